@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+# FindHDF5 needs the C language.
+project(lamina VERSION 0.1.0 DESCRIPTION "Keras for C++" LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LAMINA_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(core)
+add_subdirectory(layers)
+add_subdirectory(models)
+add_subdirectory(io)
+
+add_library(lamina INTERFACE)
+add_library(lamina::lamina ALIAS lamina)
+target_link_libraries(lamina INTERFACE lamina_io)
+
+include(cmake/Install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()

@@ -1,0 +1,11 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lamina)
+
+install(TARGETS lamina EXPORT laminaTargets)
+install(EXPORT laminaTargets NAMESPACE lamina:: DESTINATION ${package_dir})
+
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/laminaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/laminaConfig.cmake cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/laminaConfigVersion.cmake
+        DESTINATION ${package_dir})
+install(FILES LICENSE TYPE DOC)

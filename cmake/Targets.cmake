@@ -1,0 +1,41 @@
+function(lamina_enable_warnings target)
+  # Clang's -Wconversion includes changes of sign, and GCC's does not. Sizes are signed here, so GCC's rule holds.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion $<$<BOOL:${LAMINA_WERROR}>:-Werror>)
+  # GCC 12 sees overlapping copies in ordinary std::string concatenation (its bug 105329).
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
+endfunction()
+
+# One of the four modules, as the library lamina_<name>. Its include/ is public and its src/ is private. Its internal/
+# is for the modules above it, which link to lamina_<name>_internal, and is not installed.
+function(lamina_add_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "USES" "")
+  set(target lamina_${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  add_library(${target} ${sources})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    INSTALL_RPATH "$ORIGIN")
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE src)
+  lamina_enable_warnings(${target})
+
+  add_library(${target}_internal INTERFACE)
+  target_include_directories(${target}_internal INTERFACE internal)
+  target_link_libraries(${target}_internal INTERFACE fmt::fmt)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${target}_internal> fmt::fmt)
+  if(MODULE_USES)
+    target_link_libraries(${target} PUBLIC lamina_${MODULE_USES})
+    target_link_libraries(${target}_internal INTERFACE lamina_${MODULE_USES}_internal)
+  endif()
+
+  install(TARGETS ${target} EXPORT laminaTargets)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()

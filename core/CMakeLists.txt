@@ -1,0 +1,7 @@
+lamina_add_module(core)
+target_link_libraries(lamina_core PRIVATE hwy::hwy lamina::pthreadpool)
+set_source_files_properties(src/version.cpp PROPERTIES COMPILE_DEFINITIONS LAMINA_VERSION="${PROJECT_VERSION}")
+
+# The kernels keep vectors in arrays, which rules out SVE and RVV. The other two would add only build time.
+target_compile_definitions(lamina_core PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|HWY_AVX3_DL)")

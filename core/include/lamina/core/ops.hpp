@@ -1,0 +1,10 @@
+// Tensor operations. On tensors that hold values they run at once; inside a layer's `forward` they are traced.
+#pragma once
+
+#include <lamina/core/ops/activation.hpp>
+#include <lamina/core/ops/elementwise.hpp>
+#include <lamina/core/ops/layout.hpp>
+#include <lamina/core/ops/linear.hpp>
+#include <lamina/core/ops/pad.hpp>
+#include <lamina/core/ops/reduction.hpp>
+#include <lamina/core/ops/resample.hpp>

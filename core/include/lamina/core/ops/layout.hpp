@@ -1,0 +1,41 @@
+// Operations that rearrange elements without changing them.
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace lamina {
+
+/// Python's `start:stop:step`. Negative positions count from the end, and positions past either end are clamped.
+struct Range {
+  std::optional<std::int64_t> start{};
+  std::optional<std::int64_t> stop{};
+  std::int64_t step = 1;
+};
+
+namespace ops {
+
+/// The same elements in another shape, in which one size may be -1 to have it worked out.
+Tensor reshape(const Tensor& x, const Shape& shape);
+/// Inserts an axis of size 1, which becomes axis `axis` of the result.
+Tensor expandDims(const Tensor& x, int axis);
+/// Removes an axis of size 1.
+Tensor squeeze(const Tensor& x, int axis);
+/// Axis i of the result is axis `axes[i]` of x.
+Tensor transpose(const Tensor& x, const std::vector<int>& axes);
+/// Moves one axis, and keeps the others in order.
+Tensor moveAxis(const Tensor& x, int from, int to);
+Tensor broadcastTo(const Tensor& x, const Shape& shape);
+/// One range for each of the leading axes. The others stay whole.
+Tensor slice(const Tensor& x, const std::vector<Range>& ranges);
+/// A range of one axis.
+Tensor sliceAxis(const Tensor& x, int axis, const Range& range);
+Tensor concatenate(const Tensors& parts, int axis = 0);
+/// Repeats each element along an axis: 1 2 becomes 1 1 2 2.
+Tensor repeat(const Tensor& x, int repeats, int axis);
+
+}  // namespace ops
+}  // namespace lamina

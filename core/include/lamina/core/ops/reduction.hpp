@@ -1,0 +1,22 @@
+// Operations along whole axes. Where `axes` is empty, they take every axis.
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <vector>
+
+namespace lamina::ops {
+
+Tensor sum(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+Tensor mean(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+Tensor max(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+Tensor min(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+Tensor any(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+Tensor all(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+
+/// The running total along an axis.
+Tensor cumsum(const Tensor& x, int axis = -1);
+/// Ascending along an axis, with NaNs last.
+Tensor sort(const Tensor& x, int axis = -1);
+
+}  // namespace lamina::ops

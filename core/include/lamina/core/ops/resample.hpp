@@ -1,0 +1,31 @@
+// Pooling and resizing of inputs with a batch axis, one to three spatial axes, and channels.
+#pragma once
+
+#include <lamina/core/spatial.hpp>
+#include <lamina/core/tensor.hpp>
+
+namespace lamina {
+
+struct PoolOpOptions {
+  Sizes strides{};  ///< Empty means the pool size
+  Padding padding = Padding::Valid;
+  DataFormat dataFormat = DataFormat::ChannelsLast;
+};
+
+struct ResizeOpOptions {
+  Interpolation interpolation = Interpolation::Bilinear;
+  DataFormat dataFormat = DataFormat::ChannelsLast;
+  bool halfPixelCenters = true;  ///< False samples at index / scale, as TensorFlow 1 did
+};
+
+namespace ops {
+
+Tensor maxPool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options = {});
+/// Padding does not count towards the average.
+Tensor averagePool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options = {});
+
+/// Interpolates to other spatial `sizes`, as TensorFlow does without antialiasing.
+Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& options = {});
+
+}  // namespace ops
+}  // namespace lamina

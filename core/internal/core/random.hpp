@@ -1,0 +1,28 @@
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <cstdint>
+#include <optional>
+
+namespace lamina::detail {
+
+/// Output number `index` of the SplitMix64 generator, which needs no state and is the same on every platform.
+constexpr std::uint64_t randomBits(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15U;
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31U);
+}
+
+/// Maps random bits evenly to [0, 1).
+constexpr float unitInterval(std::uint64_t bits) { return static_cast<float>(bits >> 40U) * 0x1p-24F; }
+
+/// The next seed from the process' generator, which `setRandomSeed` restarts.
+std::uint64_t nextSeed();
+
+/// Numbers in [0, 1), as a pure function of `key`: two int64 values, a seed and the number of the run. A given `seed`
+/// replaces the key's, and `stream` tells apart the draws of one run.
+Tensor randomUniform(const Tensor& key, const Shape& shape, std::optional<std::int64_t> seed, int stream);
+
+}  // namespace lamina::detail

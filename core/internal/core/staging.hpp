@@ -1,0 +1,27 @@
+// Moving elements between Tensors and an Executor's buffers.
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace lamina::detail {
+
+/// Copies `count` elements, from number `first` on.
+void stage(const Tensor& source, std::int64_t first, std::int64_t count, void* buffer);
+
+/// Builds a tensor from buffers, joined along their first axis.
+class TensorAssembly {
+ public:
+  void append(const TensorType& type, const void* buffer);
+  Tensor finish();
+
+ private:
+  std::optional<TensorType> type_;
+  std::vector<std::byte> bytes_;
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <lamina/core/error.hpp>
+#include <lamina/core/tensor.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace lamina::detail {
+
+/// The private side of Tensor, which holds values, stands for a node of a Graph, or is a bare type.
+struct TensorAccess {
+  /// A tensor that has only a type. Ops on it infer types, and record nothing.
+  static Tensor abstract(const TensorType& type) { return Tensor(type); }
+  static Tensor traced(std::shared_ptr<Graph> graph, int node);
+  /// A tensor that owns `data`, which nothing may change from now on.
+  static Tensor adopt(const TensorType& type, std::shared_ptr<const void> data);
+  /// The same elements in another shape.
+  static Tensor reshaped(Tensor tensor, const Shape& shape);
+  /// The tensor itself, or a copy if it wraps a caller's buffer.
+  static Tensor owned(const Tensor& tensor);
+
+  static const void* data(const Tensor& tensor) { return tensor.dataAs(tensor.dtype()); }
+  /// Equal only for tensors that share their elements, and never reused.
+  static std::uint64_t storageId(const Tensor& tensor) { return tensor.storageId_; }
+  static const std::shared_ptr<Graph>& graph(const Tensor& tensor) { return tensor.graph_; }
+  static int node(const Tensor& tensor) { return tensor.node_; }
+};
+
+/// Calls `visit` with a zero of the C++ type that `dtype` stands for.
+template <class Visit>
+decltype(auto) visitNumeric(DType dtype, const Visit& visit) {
+  switch (dtype) {
+    case DType::Bool: return visit(false);
+    case DType::Int32: return visit(std::int32_t{});
+    case DType::Int64: return visit(std::int64_t{});
+    case DType::Float32: return visit(0.0F);
+    case DType::String: break;
+  }
+  throw ValueError("expected numbers, but got a tensor of strings");
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,89 @@
+#include "core/random.hpp"
+#include "core/tensor_access.hpp"
+#include "cpu/scalar.hpp"
+#include "cpu/simd/routines.hpp"
+#include "cpu/strided_loop.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail::cpu {
+namespace {
+
+using Tile = StridedLoop::Tile;
+
+/// A plain loop, for the dtypes and ops that are not worth vector code.
+template <class Result, class... Operands, class Function>
+Kernel mapElements(const Signature& signature, Function function) {
+  return {[loop = StridedLoop::elementwise(signature), function](const Launch& launch) {
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      loop.forEachElement(*launch.pool, [&](const Tile& tile, std::int64_t row, std::int64_t column) {
+        launch.result<Result>()[tile.at(0, row, column)] =
+            function(launch.operand<Operands>(Index)[tile.at(Index + 1, row, column)]...);
+      });
+    }(std::index_sequence_for<Operands...>());
+  }};
+}
+
+}  // namespace
+
+Kernel prepare(const op::Unary& op, const Signature& signature) {
+  return {[op, count = signature.result.shape.elementCount(), map = simd::elementwise().map](const Launch& launch) {
+    constexpr std::int64_t chunk = 4096;
+    launch.pool->forRanges(divideRoundingUp(count, chunk), chunk, [&](std::int64_t first, std::int64_t last) {
+      const std::int64_t start = first * chunk;
+      map(op, launch.operand(0) + start, launch.result() + start, std::min(last * chunk, count) - start);
+    });
+  }};
+}
+
+Kernel prepare(const op::Binary& op, const Signature& signature) {
+  if (signature.result.dtype != DType::Float32) {
+    return visitNumeric(signature.result.dtype, [&]<class T>(T) {
+      return mapElements<T, T, T>(signature, [op](T left, T right) { return combine(op.kind, left, right); });
+    });
+  }
+  return {[op, loop = StridedLoop::elementwise(signature), zip = simd::elementwise().zip](const Launch& launch) {
+    loop.forEachTile(*launch.pool, [&](const Tile& tile) {
+      const auto operand = [&](std::size_t index) {
+        return simd::ZipOperand{launch.operand(index) + tile.start[index + 1], tile.rowStep[index + 1],
+                                tile.columnStep[index + 1] == 0};
+      };
+      zip(op.kind, {operand(0), operand(1), launch.result() + tile.start[0], tile.rowStep[0], tile.rows, tile.columns});
+    });
+  }};
+}
+
+Kernel prepare(const op::Compare& op, const Signature& signature) {
+  return visitNumeric(signature.operands[0].dtype, [&]<class T>(T) {
+    return mapElements<bool, T, T>(signature, [op](T left, T right) {
+      if (op.kind == op::Compare::Kind::Equal) return left == right;
+      return op.kind == op::Compare::Kind::Less ? left < right : left <= right;
+    });
+  });
+}
+
+Kernel prepare(const op::Select& /*op*/, const Signature& signature) {
+  return visitNumeric(signature.result.dtype, [&]<class T>(T) {
+    return mapElements<T, bool, T, T>(signature,
+                                      [](bool holds, T ifTrue, T ifFalse) { return holds ? ifTrue : ifFalse; });
+  });
+}
+
+Kernel prepare(const op::Cast& op, const Signature& signature) {
+  return visitNumeric(signature.operands[0].dtype, [&]<class From>(From) {
+    return visitNumeric(op.dtype, [&]<class To>(To) {
+      return mapElements<To, From>(signature, [](From value) { return convert<To>(value); });
+    });
+  });
+}
+
+Kernel prepare(const op::Random& op, const Signature& /*signature*/) {
+  return {[op](const Launch& launch) {
+    const auto* key = launch.operand<std::int64_t>(0);
+    const std::uint64_t seed = randomBits(randomBits(op.seed.value_or(key[0]), key[1]), op.stream);
+    launch.pool->forEach(op.shape.elementCount(), 4,
+                         [&](std::int64_t index) { launch.result()[index] = unitInterval(randomBits(seed, index)); });
+  }};
+}
+
+}  // namespace lamina::detail::cpu

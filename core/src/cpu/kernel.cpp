@@ -1,0 +1,39 @@
+#include "cpu/kernel.hpp"
+
+#include "core/memory.hpp"
+#include "core/program.hpp"
+#include "core/tensor_access.hpp"
+
+#include <stdexcept>
+
+namespace lamina::detail::cpu {
+
+Kernel prepareAny(const Op& op, const Signature& signature) {
+  if (signature.result.shape.elementCount() == 0) return {[](const Launch&) {}};
+  return std::visit(
+      [&]<class Kind>(const Kind& kind) -> Kernel {
+        if constexpr (std::same_as<Kind, op::Input> || std::same_as<Kind, op::Constant> ||
+                      std::same_as<Kind, op::Reshape>) {
+          throw std::logic_error("an op that only names memory has no kernel");
+        } else {
+          return prepare(kind, signature);
+        }
+      },
+      op);
+}
+
+Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result) {
+  std::shared_ptr<void> output = allocate(byteCount(result), "a tensor");
+  Signature signature{.constants = std::vector<const Tensor*>(operands.size()), .result = result};
+  std::vector<const void*> data;
+  for (const Tensor& operand : operands) {
+    signature.operands.push_back(operand.type());
+    data.push_back(TensorAccess::data(operand));
+  }
+  const Kernel kernel = prepareAny(op, signature);
+  const std::shared_ptr<void> scratch = allocate(kernel.scratchBytes, "an op's workspace");
+  kernel.run({data.data(), output.get(), scratch.get(), &sharedThreadPool()});
+  return TensorAccess::adopt(result, std::move(output));
+}
+
+}  // namespace lamina::detail::cpu

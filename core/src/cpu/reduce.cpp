@@ -1,0 +1,115 @@
+// The input is seen as (outer, length, inner), and its middle axis is reduced.
+#include "core/tensor_access.hpp"
+#include "cpu/kernel.hpp"
+#include "cpu/scalar.hpp"
+#include "cpu/simd/routines.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace lamina::detail::cpu {
+namespace {
+
+using Step = op::Binary::Kind;
+
+struct Reduction {
+  Step step;
+  std::int64_t outer;
+  std::int64_t length;
+  std::int64_t inner;
+};
+
+template <class T>
+T reduceSerially(Step step, const T* values, std::int64_t count, std::int64_t stride) {
+  T total = count > 0 ? values[0] : T{};
+  for (std::int64_t index = 1; index < count; ++index) total = combine(step, total, values[index * stride]);
+  return total;
+}
+
+class FloatReducer {
+ public:
+  FloatReducer(const Reduction& reduction, bool average)
+      : reduction_(reduction), divisor_(average ? static_cast<float>(reduction.length) : 1) {}
+
+  void operator()(const Launch& launch) const {
+    const std::int64_t length = reduction_.length;
+    const std::int64_t inner = reduction_.inner;
+    const std::int64_t strips = divideRoundingUp(inner, stripWidth);
+    launch.pool->forEach(reduction_.outer * strips, length * std::min(inner, stripWidth) / 4, [&](std::int64_t task) {
+      const std::int64_t column = task % strips * stripWidth;
+      const std::int64_t columns = std::min(stripWidth, inner - column);
+      const float* source = launch.operand(0) + task / strips * length * inner + column;
+      float* target = launch.result() + task / strips * inner + column;
+      if (inner == 1) {
+        *target = reduceContiguous(source, length);
+      } else {
+        reduceRows(source, length, inner, columns, target);
+      }
+      for (std::int64_t index = 0; index < columns; ++index) target[index] /= divisor_;
+    });
+  }
+
+ private:
+  static constexpr std::int64_t stripWidth = 256;
+
+  /// Combines each of `rows` rows into `total`.
+  void accumulate(const float* source, std::int64_t rows, std::int64_t stride, std::int64_t columns,
+                  float* total) const {
+    zip_(reduction_.step, {{total, 0, false}, {source, stride, false}, total, 0, rows, columns});
+  }
+
+  /// Works by halves, so that a sum's rounding error grows with the logarithm of its length.
+  void reduceRows(const float* source, std::int64_t rows, std::int64_t stride, std::int64_t columns,
+                  float* total) const {
+    constexpr std::int64_t longestRun = 128;
+    if (rows == 0) {
+      std::fill_n(total, columns, 0.0F);
+    } else if (rows <= longestRun) {
+      std::copy_n(source, columns, total);
+      accumulate(source + stride, rows - 1, stride, columns, total);
+    } else {
+      std::array<float, stripWidth> rest;
+      reduceRows(source, rows / 2, stride, columns, total);
+      reduceRows(source + rows / 2 * stride, rows - rows / 2, stride, columns, rest.data());
+      accumulate(rest.data(), 1, 0, columns, total);
+    }
+  }
+
+  float reduceContiguous(const float* source, std::int64_t count) const {
+    constexpr std::int64_t width = 32;
+    if (count < 2 * width) return reduceSerially(reduction_.step, source, count, 1);
+    std::array<float, width> partial;
+    reduceRows(source, count / width, width, width, partial.data());
+    accumulate(source + count / width * width, 1, 0, count % width, partial.data());
+    return reduceSerially(reduction_.step, partial.data(), width, 1);
+  }
+
+  Reduction reduction_;
+  float divisor_;
+  decltype(simd::Elementwise::zip) zip_ = simd::elementwise().zip;
+};
+
+Step stepOf(op::Reduce::Kind kind) {
+  if (kind == op::Reduce::Kind::Max) return Step::Maximum;
+  return kind == op::Reduce::Kind::Min ? Step::Minimum : Step::Add;
+}
+
+}  // namespace
+
+Kernel prepare(const op::Reduce& op, const Signature& signature) {
+  const Shape& shape = signature.operands[0].shape;
+  const Reduction reduction{stepOf(op.kind), shape.slice(0, op.first).elementCount(),
+                            shape.slice(op.first, op.last).elementCount(), shape.slice(op.last).elementCount()};
+  if (signature.result.dtype == DType::Float32) return {FloatReducer(reduction, op.kind == op::Reduce::Kind::Mean)};
+  return visitNumeric(signature.result.dtype, [&]<class T>(T) {
+    return Kernel{[reduction](const Launch& launch) {
+      const std::int64_t inner = reduction.inner;
+      launch.pool->forEach(reduction.outer * inner, reduction.length, [&](std::int64_t index) {
+        const T* source = launch.operand<T>(0) + index / inner * reduction.length * inner + index % inner;
+        launch.result<T>()[index] = reduceSerially(reduction.step, source, reduction.length, inner);
+      });
+    }};
+  });
+}
+
+}  // namespace lamina::detail::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+struct pthreadpool;
+
+namespace lamina::detail {
+
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads);
+
+  /// Calls `work(first, last)` on ranges that together cover [0, count). `cost` is roughly the number of vector
+  /// operations for each item: work too small to repay waking the other threads stays on this one. `work` must not
+  /// throw.
+  template <class Work>
+  void forRanges(std::int64_t count, std::int64_t cost, const Work& work) {
+    if (threads_ == 1 || count < 2 || cost < smallestSharedCost / count) return work(0, count);
+    share(count, &work, [](const void* erased, std::int64_t first, std::int64_t last) {
+      (*static_cast<const Work*>(erased))(first, last);
+    });
+  }
+
+  /// Calls `work(index)` for each index in [0, count).
+  template <class Work>
+  void forEach(std::int64_t count, std::int64_t cost, const Work& work) {
+    forRanges(count, cost, [&work](std::int64_t first, std::int64_t last) {
+      for (std::int64_t index = first; index < last; ++index) work(index);
+    });
+  }
+
+ private:
+  using Call = void (*)(const void* work, std::int64_t first, std::int64_t last);
+  static constexpr std::int64_t smallestSharedCost = 1 << 15;
+
+  void share(std::int64_t count, const void* work, Call call);
+
+  int threads_;
+  std::atomic_flag busy_;
+  std::unique_ptr<pthreadpool, void (*)(pthreadpool*)> workers_;  // started by the first work worth sharing
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,38 @@
+#include "passes/rewrite.hpp"
+
+namespace lamina::detail {
+namespace {
+
+/// How often each node is read by an output, or by a node that an output needs.
+std::vector<int> countUses(const Graph& graph) {
+  std::vector<int> uses(graph.size());
+  for (const NodeId output : graph.outputs()) ++uses[output];
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (uses[id] == 0) continue;
+    for (const NodeId operand : graph[id].operands) ++uses[operand];
+  }
+  return uses;
+}
+
+}  // namespace
+
+Graph rewrite(const Graph& graph, Rule rule) {
+  const std::vector<int> uses = countUses(graph);
+  Rewriter rewriter;
+  std::vector<NodeId> renamed(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (uses[id] == 0 && graph[id].as<op::Input>() == nullptr) continue;
+    Node node = graph[id];
+    for (NodeId& operand : node.operands) operand = renamed[operand];
+    const Replacement replacement = node.operands.empty() ? std::nullopt : rule(rewriter, node);
+    renamed[id] = replacement ? *replacement : rewriter.graph.add(std::move(node));
+    rewriter.uses.resize(rewriter.graph.size());
+    rewriter.uses[renamed[id]] += uses[id];
+  }
+  std::vector<NodeId> outputs = graph.outputs();
+  for (NodeId& output : outputs) output = renamed[output];
+  rewriter.graph.setOutputs(std::move(outputs));
+  return std::move(rewriter.graph);
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "graph/graph.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace lamina::detail {
+
+/// The graph that a pass is building.
+struct Rewriter {
+  Graph graph;
+  std::vector<int> uses;
+
+  /// Whether only the node at hand reads `id`. A rule that absorbed a shared node would compute it twice.
+  bool isUsedOnce(NodeId id) const { return uses.at(id) == 1; }
+};
+
+/// The node that takes another's place, or nothing to keep it.
+using Replacement = std::optional<NodeId>;
+
+/// Looks at one node, whose operands are already in the new graph. It may add nodes, but never changes one.
+using Rule = Replacement (*)(Rewriter& rewriter, const Node& node);
+
+/// Copies the inputs, and every node that an output needs, through `rule`.
+Graph rewrite(const Graph& graph, Rule rule);
+
+/// Computes the ops whose operands are all constant.
+Replacement foldConstants(Rewriter& rewriter, const Node& node);
+
+/// Merges reshapes and transposes, and moves transposes later until they meet and cancel. This lets a channels-first
+/// network run channels-last from end to end.
+Replacement simplifyLayout(Rewriter& rewriter, const Node& node);
+
+/// Makes zero padding a part of the convolution that reads it.
+Replacement foldPadding(Rewriter& rewriter, const Node& node);
+
+/// Moves a scale, a bias, a residual add and an activation into the product before them. BatchNormalization at
+/// inference is a scale and a bias.
+Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
+
+}  // namespace lamina::detail

@@ -1,0 +1,86 @@
+#include <lamina/core/ops/layout.hpp>
+
+#include "passes/rewrite.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+std::vector<int> inverse(const std::vector<int>& axes) {
+  std::vector<int> inverted(axes.size());
+  for (int axis = 0; axis < std::ssize(axes); ++axis) inverted[axes[axis]] = axis;
+  return inverted;
+}
+
+Replacement mergeReshapes(Graph& graph, const Node& node) {
+  NodeId source = node.operands[0];
+  if (graph[source].as<op::Reshape>() != nullptr) source = graph[source].operands[0];
+  return graph[source].type == node.type ? source : graph.add({node.op, {source}, node.type});
+}
+
+Replacement mergeTransposes(Graph& graph, const Node& node, const op::Transpose& second) {
+  const Node& operand = graph[node.operands[0]];
+  const auto* first = operand.as<op::Transpose>();
+  if (first == nullptr) return std::nullopt;
+  op::Transpose both;
+  for (const int axis : second.axes) both.axes.push_back(first->axes[axis]);
+  return std::ranges::is_sorted(both.axes) ? operand.operands[0] : graph.add({both, operand.operands, node.type});
+}
+
+/// The one transpose that all the operands come from, constants apart.
+const op::Transpose* commonTranspose(const Graph& graph, const Node& node) {
+  const op::Transpose* common = nullptr;
+  for (const NodeId operand : node.operands) {
+    if (graph.constant(operand) != nullptr) continue;
+    const auto* transpose = graph[operand].as<op::Transpose>();
+    if (transpose == nullptr || std::ssize(transpose->axes) != node.type.shape.rank()) return nullptr;
+    if (common != nullptr && common->axes != transpose->axes) return nullptr;
+    common = transpose;
+  }
+  return common;
+}
+
+/// The op that does the same work before the transpose, if there is one.
+std::optional<Op> beforeTranspose(const Node& node, const std::vector<int>& axes) {
+  if (node.as<op::Unary>() != nullptr || node.as<op::Binary>() != nullptr) return node.op;
+  if (const auto* concat = node.as<op::Concat>()) return op::Concat{axes[concat->axis]};
+  if (const auto* pad = node.as<op::Pad>()) {
+    op::Pad moved = *pad;
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) moved.margins[axes[axis]] = pad->margins[axis];
+    return moved;
+  }
+  return std::nullopt;
+}
+
+Replacement sinkTranspose(Graph& graph, const Node& node) {
+  const op::Transpose* transpose = commonTranspose(graph, node);
+  if (transpose == nullptr) return std::nullopt;
+  std::optional<Op> op = beforeTranspose(node, transpose->axes);
+  if (!op) return std::nullopt;
+
+  const std::vector<int> undo = inverse(transpose->axes);
+  Node earlier{std::move(*op), {}, {.dtype = node.type.dtype}};
+  for (const int axis : undo) earlier.type.shape.append(node.type.shape[axis]);
+  for (const NodeId operand : node.operands) {
+    if (const Tensor* constant = graph.constant(operand)) {
+      Tensor value = *constant;
+      while (value.rank() < node.type.shape.rank()) value = ops::expandDims(value, 0);
+      earlier.operands.push_back(graph.addConstant(ops::transpose(value, undo)));
+    } else {
+      earlier.operands.push_back(graph[operand].operands[0]);
+    }
+  }
+  return graph.add({*transpose, {graph.add(std::move(earlier))}, node.type});
+}
+
+}  // namespace
+
+Replacement simplifyLayout(Rewriter& rewriter, const Node& node) {
+  Graph& graph = rewriter.graph;
+  if (node.as<op::Reshape>() != nullptr) return mergeReshapes(graph, node);
+  if (const auto* transpose = node.as<op::Transpose>()) return mergeTransposes(graph, node, *transpose);
+  return sinkTranspose(graph, node);
+}
+
+}  // namespace lamina::detail

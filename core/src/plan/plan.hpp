@@ -1,0 +1,47 @@
+#pragma once
+
+#include "cpu/kernel.hpp"
+#include "graph/graph.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace lamina::detail {
+
+class Plan {
+ public:
+  /// Where a value lives: in a constant, or else in the arena.
+  struct Location {
+    std::optional<Tensor> constant{};
+    std::int64_t offset = 0;
+  };
+
+  struct Step {
+    cpu::Kernel kernel;
+    std::vector<Location> operands;
+    std::int64_t resultOffset = 0;
+    std::int64_t scratchOffset = 0;
+  };
+
+  /// The inputs or the outputs.
+  struct Ends {
+    std::vector<TensorType> types;
+    std::vector<Location> locations;
+  };
+
+  explicit Plan(const Graph& graph);
+
+  const std::vector<Step>& steps() const { return steps_; }
+  const Ends& inputs() const { return inputs_; }
+  const Ends& outputs() const { return outputs_; }
+  std::int64_t arenaBytes() const { return arenaBytes_; }
+
+ private:
+  std::vector<Step> steps_;
+  Ends inputs_;
+  Ends outputs_;
+  std::int64_t arenaBytes_ = 0;
+};
+
+}  // namespace lamina::detail

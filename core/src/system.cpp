@@ -1,0 +1,16 @@
+#include "core/system.hpp"
+
+#include <unistd.h>
+
+#include <limits>
+
+namespace lamina::detail {
+
+std::int64_t physicalMemoryBytes() {
+  const std::int64_t pages = sysconf(_SC_PHYS_PAGES);
+  return pages > 0 ? pages * sysconf(_SC_PAGESIZE) : std::numeric_limits<std::int64_t>::max();
+}
+
+bool flushToDisk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
+
+}  // namespace lamina::detail

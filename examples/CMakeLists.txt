@@ -1,0 +1,13 @@
+foreach(example IN ITEMS build_and_save classify custom_layer)
+  add_executable(example_${example} ${example}.cpp)
+  target_link_libraries(example_${example} PRIVATE lamina::lamina)
+  lamina_enable_warnings(example_${example})
+endforeach()
+
+add_test(NAME example.build_and_save COMMAND example_build_and_save)
+add_test(NAME example.custom_layer COMMAND example_custom_layer)
+add_test(NAME example.classify COMMAND example_classify fashion.keras fashion.npy
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(example.build_and_save PROPERTIES PASS_REGULAR_EXPRESSION "Total params: 8,790.*\\(4, 10\\)")
+set_tests_properties(example.custom_layer PROPERTIES PASS_REGULAR_EXPRESSION "^3 7\n$")
+set_tests_properties(example.classify PROPERTIES PASS_REGULAR_EXPRESSION "^ankle boot.*pullover.*trouser")

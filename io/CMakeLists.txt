@@ -1,0 +1,17 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+
+lamina_add_module(io USES models)
+target_link_libraries(lamina_io PRIVATE
+  HDF5::HDF5 ${HDF5_HL_LIBRARIES} PkgConfig::LaminaZip $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(lamina_cli ${cli_sources})
+target_link_libraries(lamina_cli PRIVATE lamina_io lamina_io_internal CLI11::CLI11)
+lamina_enable_warnings(lamina_cli)
+file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(lamina_cli PROPERTIES
+  OUTPUT_NAME lamina
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  INSTALL_RPATH "$ORIGIN/${library_dir}")
+install(TARGETS lamina_cli)

@@ -1,0 +1,54 @@
+// Reading what Keras saved. A file's kind is told from its content, never from its name, and nothing in it is run.
+// These throw IoError if a file cannot be read, and FormatError for anything wrong inside it.
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lamina {
+
+/// How to make a layer of one of your own classes from its saved config.
+struct CustomLayer {
+  std::string className;
+  std::function<LayerPtr(const Config&)> make;
+};
+
+/// For a class with a static `fromConfig(const Config&)`.
+template <class Kind>
+CustomLayer customLayer(std::string className) {
+  return {std::move(className), [](const Config& config) { return Kind::fromConfig(config).share(); }};
+}
+
+struct LoadOptions {
+  std::vector<CustomLayer> customLayers{};
+  /// A file to take the weights from, in place of any that come with the model.
+  std::filesystem::path weights{};
+  /// Other shapes for the model's inputs, without the batch axis, by name. For a model's only input, "" will do.
+  std::map<std::string, Shape> inputShapes{};
+  /// Loads a layer even if it has an option that lamina does not know, at the risk of other numbers than Keras'.
+  bool ignoreUnknownOptions = false;
+};
+
+/// A model with its weights, from a `.keras` file or folder, an `.h5` file, or JSON along with `options.weights`.
+Model loadModel(const std::filesystem::path& path, const LoadOptions& options = {});
+/// The same from a file's content.
+Model loadModel(std::span<const std::byte> content, const LoadOptions& options = {});
+
+/// A model without reading any weights. Its own come from its initializers, when they are first needed.
+Model loadArchitecture(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// The model that Keras' `to_json`, or `modelToJson`, described. Its weights are new unless `options.weights` is set.
+Model modelFromJson(std::string_view json, const LoadOptions& options = {});
+
+/// Replaces all the model's weights or, on any error, none. As in Keras, layers are paired by position, not by name.
+void loadWeights(Model& model, const std::filesystem::path& path);
+
+}  // namespace lamina

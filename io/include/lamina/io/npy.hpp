@@ -1,0 +1,16 @@
+// NumPy's files of one array.
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <filesystem>
+
+namespace lamina {
+
+/// Reads any byte order and either memory order. Floats become float32, and integers int32 or int64, whichever holds
+/// them. Pickled objects are refused.
+Tensor loadNpy(const std::filesystem::path& path);
+
+void saveNpy(const Tensor& tensor, const std::filesystem::path& path);
+
+}  // namespace lamina

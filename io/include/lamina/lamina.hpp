@@ -1,0 +1,15 @@
+// All of lamina.
+#pragma once
+
+#include <lamina/core/config.hpp>
+#include <lamina/core/error.hpp>
+#include <lamina/core/ops.hpp>
+#include <lamina/core/settings.hpp>
+#include <lamina/core/tensor.hpp>
+#include <lamina/io/load.hpp>
+#include <lamina/io/npy.hpp>
+#include <lamina/io/save.hpp>
+#include <lamina/layers.hpp>
+#include <lamina/models/model.hpp>
+#include <lamina/models/sequential.hpp>
+#include <lamina/models/session.hpp>

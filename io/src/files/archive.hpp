@@ -1,0 +1,41 @@
+#pragma once
+
+#include "files/source.hpp"
+#include "io/pending_file.hpp"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+struct zip;
+
+namespace lamina::detail {
+
+/// The files of a `.keras` model, zipped or in a folder. Nothing is ever extracted to disk.
+class Archive {
+ public:
+  /// The files may be inside a folder of the zip, as they are after someone has unpacked and repacked it.
+  explicit Archive(Source source);
+
+  bool contains(const std::string& name) const;
+  /// Throws FormatError if it is missing, fails its checksum or has more than `limit` bytes.
+  Source open(const std::string& name, std::int64_t limit) const;
+
+ private:
+  std::optional<std::uint64_t> locate(const std::string& name) const;
+  Source inflate(std::uint64_t index, std::int64_t limit) const;
+
+  Source source_;
+  std::shared_ptr<zip> zip_;  // null for a folder
+  std::vector<std::string> names_;
+  std::string prefix_;
+};
+
+/// Writes a zip of (name, content) pairs, uncompressed as Keras' are.
+void writeZip(const std::vector<std::pair<std::string, std::string>>& members, PendingFile& file);
+
+}  // namespace lamina::detail

@@ -1,0 +1,80 @@
+#include "files/hdf5_writer.hpp"
+
+#include "core/tensor_access.hpp"
+#include "files/hdf5_handle.hpp"
+
+namespace lamina::detail {
+
+using hdf5::check;
+using hdf5::Handle;
+
+namespace {
+
+Handle createFile() {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_fapl_core(access, std::size_t{16} << 20U, false));
+  // Files in memory are told apart by name, and the library first tries to read one of that name from the disk.
+  static int created = 0;
+  const std::string name = "/dev/null/lamina-" + std::to_string(++created);
+  return Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+}
+
+/// Variable-length strings live outside the attribute, which is limited to 64 KiB.
+void writeTexts(hid_t file, const std::string& object, const std::string& attribute, hid_t space,
+                const char* const* texts) {
+  const Handle type(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type, H5T_VARIABLE));
+  check(H5Tset_cset(type, H5T_CSET_UTF8));
+  const Handle stored(
+      H5Acreate_by_name(file, object.c_str(), attribute.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  if (texts != nullptr) check(H5Awrite(stored, type, static_cast<const void*>(texts)));
+}
+
+}  // namespace
+
+struct Hdf5Writer::File {
+  hdf5::Lock lock;
+  Handle handle = createFile();
+  Handle linking{H5Pcreate(H5P_LINK_CREATE)};
+};
+
+Hdf5Writer::Hdf5Writer() : file_(std::make_shared<File>()) {
+  check(H5Pset_create_intermediate_group(file_->linking, 1));
+  check(H5Pset_char_encoding(file_->linking, H5T_CSET_UTF8));
+}
+
+void Hdf5Writer::addGroup(const std::string& path) {
+  const Handle group(H5Gcreate2(file_->handle, path.c_str(), file_->linking, H5P_DEFAULT, H5P_DEFAULT));
+}
+
+void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
+  std::vector<hsize_t> sizes;
+  for (const Dim size : value.shape()) sizes.push_back(size.value());
+  const Handle space(H5Screate_simple(value.rank(), sizes.data(), nullptr));
+  const hid_t type = hdf5::nativeType(value.dtype());
+  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), type, space, file_->linking, H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, TensorAccess::data(value)));
+}
+
+void Hdf5Writer::setText(const std::string& object, const std::string& attribute, const std::string& text) {
+  const char* pointer = text.c_str();
+  writeTexts(file_->handle, object, attribute, Handle(H5Screate(H5S_SCALAR)), &pointer);
+}
+
+void Hdf5Writer::setTexts(const std::string& object, const std::string& attribute,
+                          const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  const hsize_t count = texts.size();
+  writeTexts(file_->handle, object, attribute, Handle(H5Screate_simple(1, &count, nullptr)), pointers.data());
+}
+
+std::string Hdf5Writer::content() const {
+  check(H5Fflush(file_->handle, H5F_SCOPE_LOCAL));
+  std::string bytes(check(H5Fget_file_image(file_->handle, nullptr, 0)), '\0');
+  check(H5Fget_file_image(file_->handle, bytes.data(), bytes.size()));
+  return bytes;
+}
+
+}  // namespace lamina::detail

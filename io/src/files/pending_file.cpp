@@ -1,0 +1,60 @@
+#include "io/pending_file.hpp"
+
+#include "core/fail.hpp"
+#include "core/system.hpp"
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+namespace lamina::detail {
+
+namespace fs = std::filesystem;
+
+PendingFile::PendingFile(fs::path path) : path_(std::move(path)), target_(path_), file_(nullptr, std::fclose) {
+  std::error_code error;
+  const fs::file_status old = fs::status(path_, error);
+  if (fs::is_regular_file(old)) target_ = fs::canonical(path_, error);
+  if (fs::is_regular_file(old) || !fs::exists(old)) {
+    temporary_ = target_.parent_path() / fmt::format(".lamina-{:08x}.tmp", std::random_device()());
+  }
+  file_.reset(temporary_.empty() ? std::fopen(path_.c_str(), "wb") : std::fopen(temporary_.c_str(), "wbx"));
+  if (!file_) refuse(errno);
+  if (fs::is_regular_file(old)) fs::permissions(temporary_, old.permissions(), error);
+}
+
+PendingFile::PendingFile(PendingFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      target_(std::move(other.target_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      file_(std::move(other.file_)) {}
+
+PendingFile::~PendingFile() {
+  std::error_code ignored;
+  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+}
+
+void PendingFile::write(std::string_view bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) refuse(errno);
+}
+
+void PendingFile::close() {
+  if (!file_) return;
+  if (!temporary_.empty() && !flushToDisk(file_.get())) refuse(errno);
+  if (std::fclose(file_.release()) != 0) refuse(errno);
+}
+
+void PendingFile::commit() {
+  close();
+  if (temporary_.empty()) return;
+  std::error_code error;
+  fs::rename(temporary_, target_, error);
+  if (error) refuse(error.value());
+  temporary_.clear();
+}
+
+void PendingFile::refuse(int errorNumber) const {
+  fail<IoError>("{}: cannot write it: {}", printable(path_.string()), std::generic_category().message(errorNumber));
+}
+
+}  // namespace lamina::detail

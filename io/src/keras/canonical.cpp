@@ -1,0 +1,136 @@
+#include "keras/canonical.hpp"
+
+#include "core/fail.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace lamina::detail {
+namespace {
+
+/// A policy's name, or a plain dtype.
+std::string dtypeName(const ConfigValue* dtype) {
+  if (dtype == nullptr || dtype->isNull()) return "float32";
+  if (dtype->isText()) return dtype->text();
+  const Config policy = dtype->config().get<Config>("config");
+  if (policy.contains("mode"))
+    return policy.get<std::string>("mode") + "_from_" + policy.get<std::string>("source_name", "float32");
+  return policy.get<std::string>("name");
+}
+
+void rename(Config& options, std::string_view from, std::string_view to) {
+  if (const ConfigValue* value = options.find(from)) {
+    options.set(to, ConfigValue(*value));
+    options.erase(from);
+  }
+}
+
+void eraseIfEquals(Config& options, std::string_view key, const ConfigValue& harmless) {
+  if (const ConfigValue* value = options.find(key); value != nullptr && *value == harmless) options.erase(key);
+}
+
+void eraseAll(Config& options, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) options.erase(key);
+}
+
+/// An initializer, a regularizer or a constraint, as a class and its options and nothing else.
+ConfigValue plainObject(const ConfigValue& value) {
+  if (!value.isConfig() || !value.config().contains("class_name")) return value;
+  const ConfigValue* stored = value.config().find("config");
+  Config options = stored != nullptr && stored->isConfig() ? stored->config() : Config();
+  options.erase("dtype");
+  return Config{{"class_name", value.config().at("class_name")}, {"config", options}};
+}
+
+void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
+  const std::string& kind = layer.className;
+  Config& options = layer.options;
+  for (const std::string_view key : {"activation", "recurrent_activation"}) {
+    if (const ConfigValue* name = options.find(key); name != nullptr && *name == "hard_sigmoid")
+      options.set(key, "hard_sigmoid_keras2");
+  }
+  // These classes inherited options from the plain convolution, and never used them.
+  const bool hasDepthwiseKernel = kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv");
+  if (hasDepthwiseKernel) eraseAll(options, {"kernel_initializer", "kernel_regularizer", "kernel_constraint"});
+  if (kind.starts_with("LocallyConnected")) eraseIfEquals(options, "implementation", 1);
+  if (kind == "BatchNormalization") options.erase("fused");
+  if (kind == "UpSampling2D" && dialect.isStandaloneKeras2() &&
+      options.get<std::string>("interpolation", "") == "bilinear") {
+    options.set("half_pixel_centers", false);
+  }
+}
+
+void dropHarmless(CanonicalLayer& layer) {
+  const std::string& kind = layer.className;
+  Config& options = layer.options;
+  if (kind == "LeakyReLU") rename(options, "alpha", "negative_slope");
+  if (kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv") || kind.ends_with("Transpose")) {
+    eraseIfEquals(options, "groups", 1);
+  }
+  if (kind == "BatchNormalization") eraseAll(options, {"synchronized", "renorm_momentum"});
+  if (kind == "InputLayer") eraseAll(options, {"batch_shape", "sparse"});
+}
+
+}  // namespace
+
+ConfigValue untagged(const ConfigValue& value) {
+  if (value.isList()) {
+    ConfigValue::List items;
+    for (const ConfigValue& item : value.list()) items.push_back(untagged(item));
+    return items;
+  }
+  if (!value.isConfig()) return value;
+  const Config& object = value.config();
+  const ConfigValue* tag = object.find("class_name");
+  if (tag != nullptr && (*tag == "__numpy__" || *tag == "__tensor__")) return object.at("config").config().at("value");
+  if (tag != nullptr && *tag == "__tuple__") {
+    return untagged(object.contains("items") ? object.at("items") : object.at("config").config().at("value"));
+  }
+  if (tag != nullptr && *tag == "TensorShape") return object.at("items");
+  const ConfigValue* inner = object.find("config");
+  if (inner != nullptr && inner->isConfig() && inner->config().contains("name")) return value;
+  std::vector<Config::Entry> entries;
+  for (const auto& [key, item] : object) entries.push_back({key, untagged(item)});
+  return Config(std::move(entries));
+}
+
+CanonicalLayer canonicalLayer(const std::string& className, const Config& config, const Dialect& dialect) {
+  constexpr std::array common{"name", "trainable", "dtype", "batch_input_shape", "autocast"};
+  std::vector<Config::Entry> options;
+  for (const auto& [key, value] : config) {
+    if (std::ranges::count(common, key) != 0) continue;
+    const bool isObject =
+        key.ends_with("_initializer") || key.ends_with("_regularizer") || key.ends_with("_constraint");
+    options.push_back({key, isObject ? plainObject(untagged(value)) : untagged(value)});
+  }
+  // Any other policy only chooses a precision, and lamina's is always float32.
+  if (const std::string policy = dtypeName(config.find("dtype")); policy.find("_from_") != std::string::npos) {
+    fail<FormatError>("its weights are quantized ({}), which lamina does not support", quote(policy));
+  }
+  CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
+                       Config(std::move(options))};
+  if (dialect.generation() < 3) upgradeKeras2(layer, dialect);
+  dropHarmless(layer);
+  return layer;
+}
+
+std::optional<TensorType> declaredInput(const Config& config) {
+  const ConfigValue* shape = config.find(config.contains("batch_shape") ? "batch_shape" : "batch_input_shape");
+  if (shape == nullptr || shape->isNull()) return std::nullopt;
+  TensorType type{withContext("batch_shape", [&] { return untagged(*shape).as<Shape>(); })};
+  const std::string dtype = dtypeName(config.find(config.contains("input_dtype") ? "input_dtype" : "dtype"));
+  if (dtype == "bool") {
+    type.dtype = DType::Bool;
+  } else if (dtype == "string") {
+    type.dtype = DType::String;
+  } else if (dtype == "int64" || dtype == "uint32" || dtype == "uint64") {
+    type.dtype = DType::Int64;
+  } else if (dtype.starts_with("int") || dtype.starts_with("uint")) {
+    type.dtype = DType::Int32;
+  } else if (dtype.find("float") == std::string::npos) {
+    fail<FormatError>("inputs of dtype {} are not supported", quote(dtype));
+  }
+  return type;
+}
+
+}  // namespace lamina::detail

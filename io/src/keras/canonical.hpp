@@ -1,0 +1,29 @@
+// Turns what any Keras wrote into the one form that the rest of lamina reads, which is Keras 3's.
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include "keras/dialect.hpp"
+
+#include <optional>
+#include <string>
+
+namespace lamina::detail {
+
+struct CanonicalLayer {
+  std::string className;
+  std::string name;
+  bool trainable = true;
+  Config options{};  ///< Without the keys that are known to change nothing
+};
+
+/// From a layer's "class_name" and "config".
+CanonicalLayer canonicalLayer(const std::string& className, const Config& config, const Dialect& dialect);
+
+/// Unwraps the arrays, tuples and functions that Keras tags with a class. Layers inside are left as they are.
+ConfigValue untagged(const ConfigValue& value);
+
+/// The shape and dtype of the input that a layer's config declares, if it does.
+std::optional<TensorType> declaredInput(const Config& config);
+
+}  // namespace lamina::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <lamina/core/config.hpp>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lamina::detail {
+
+/// Which Keras wrote a config. The same words mean different things in different releases.
+class Dialect {
+ public:
+  using Version = std::array<int, 3>;
+
+  /// The release whose format lamina writes.
+  static constexpr std::string_view written = "3.15.1";
+
+  /// Goes by the `version` that the file states or, without one, by the form of the `model`.
+  Dialect(const std::optional<std::string>& version, const Config& model);
+
+  /// 1, 2 (tf.keras included) or 3.
+  int generation() const { return version_[0]; }
+  /// A file that states no version counts as the last release of its generation.
+  bool isBefore(const Version& release) const { return version_ < release; }
+  /// Keras 2 from before it became a part of TensorFlow.
+  bool isStandaloneKeras2() const { return generation() == 2 && isBefore({2, 4, 0}) && !tensorFlow_; }
+
+ private:
+  Version version_{};
+  bool tensorFlow_ = false;
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "keras/dialect.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lamina::detail {
+
+/// One entry of a functional model's "layers".
+struct GraphEntry {
+  std::string name;  ///< By which the other entries refer to it
+  LayerPtr layer;
+  const Config* saved;
+  std::optional<Symbol> input{};  ///< For an InputLayer
+};
+
+/// Makes the calls that the entries record, and gives the model between the config's inputs and outputs.
+Model connectGraph(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect);
+
+}  // namespace lamina::detail

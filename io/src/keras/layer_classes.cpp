@@ -1,0 +1,98 @@
+#include "keras/layer_classes.hpp"
+
+#include <lamina/layers/padding.hpp>
+
+#include "core/fail.hpp"
+#include "layers/registry.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+constexpr std::string_view ownPackage = "lamina>";
+
+/// Keras 2's `.h5` files put the package that a class was registered in before its name: "Custom>Gain".
+std::string withoutPackage(const std::string& name) { return name.substr(name.find('>') + 1); }
+
+bool isFromKeras(const Config& object) {
+  if (object.get<std::string>("registered_name", "").find('>') != std::string::npos) return false;
+  if (!object.contains("module")) return true;
+  const auto module = object.get<std::string>("module", "");
+  const std::string_view package = std::string_view(module).substr(0, module.find('.'));
+  return package == "keras" || package == "tf_keras" || package == "tensorflow" || package == "keras_core";
+}
+
+/// Whether Keras lacks the class.
+bool isLaminasOwn(std::string_view className) { return className.ends_with("Padding"); }
+
+}  // namespace
+
+bool isModelClass(const Config& object) {
+  const ConfigValue& name = object.at("class_name");
+  return name == "Functional" || name == "Model" || name == "Sequential";
+}
+
+std::optional<std::string> builtInClassOf(const Config& object) {
+  const auto saved = object.get<std::string>("class_name");
+  const std::string name = withoutPackage(saved);
+  if (!isBuiltInClass(name)) return std::nullopt;
+  if (isLaminasOwn(name)) {
+    return object.get("registered_name", saved).starts_with(ownPackage) ? std::optional(name) : std::nullopt;
+  }
+  const bool isOp = object.get<std::string>("module", "").find(".ops.") != std::string::npos;
+  return name == saved && isFromKeras(object) && !isOp ? std::optional(name) : std::nullopt;
+}
+
+const CustomLayer* findCustomClass(const Config& object, const std::vector<CustomLayer>& classes) {
+  const auto name = object.get<std::string>("class_name");
+  const auto found = std::ranges::find_if(classes, [&](const CustomLayer& custom) {
+    return custom.className == name || custom.className == withoutPackage(name) ||
+           custom.className == object.get<std::string>("registered_name", "");
+  });
+  return found != classes.end() ? &*found : nullptr;
+}
+
+Config classKeysOf(const Layer& layer) {
+  const std::string name = layer.className();
+  const auto keys = [&](const ConfigValue& module, const ConfigValue& registered) {
+    return Config{{"module", module}, {"class_name", name}, {"registered_name", registered}};
+  };
+  if (dynamic_cast<const Model*>(&layer) != nullptr) {
+    return name == "Sequential" ? keys("keras", nullptr) : keys("keras.src.models.functional", name);
+  }
+  if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return keys(nullptr, name);
+  return isLaminasOwn(name) ? keys(nullptr, std::string(ownPackage) + name) : keys("keras.layers", nullptr);
+}
+
+void UnknownClasses::add(const Config& object) {
+  layerNames_[object.get<std::string>("class_name")].push_back(
+      object.at("config").config().get<std::string>("name", ""));
+}
+
+void UnknownClasses::report() const {
+  if (empty()) return;
+  constexpr std::size_t mostClasses = 12;
+  constexpr std::size_t mostNames = 3;
+  std::string message = "the model has layers that lamina cannot run:";
+  std::size_t listed = 0;
+  for (const auto& [className, names] : layerNames_) {
+    if (listed++ == mostClasses) {
+      message += fmt::format("\n  and {} more classes", layerNames_.size() - mostClasses);
+      break;
+    }
+    message += fmt::format("\n  {:.80}: {}", printable(className), quote(names[0]));
+    for (std::size_t index = 1; index < std::min(names.size(), mostNames); ++index)
+      message += ", " + quote(names[index]);
+    if (names.size() > mostNames) message += fmt::format(" and {} more", names.size() - mostNames);
+  }
+  if (layerNames_.contains("Lambda")) {
+    message +=
+        "\nA Lambda layer holds Python code, which lamina never runs. Put standard layers in its place in Keras, and "
+        "save again.";
+  }
+  throw FormatError(message +
+                    "\nTo supply a class from C++, derive it from LayerOf and list it in LoadOptions::customLayers.");
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,138 @@
+#include "keras/model_writer.hpp"
+
+#include "keras/call_binding.hpp"
+#include "keras/layer_classes.hpp"
+#include "keras/saved_names.hpp"
+#include "layers/registry.hpp"
+#include "models/model_graph.hpp"
+
+#include <unordered_map>
+
+namespace lamina::detail {
+namespace {
+
+using Value = ModelGraph::Value;
+template <class T>
+using ByLayer = std::unordered_map<const LayerState*, T>;
+
+const LayerState* identity(const Layer& layer) { return &LayerAccess::state(layer); }
+
+/// Keras would refuse an initializer that only the original's Python could find. Trained weights need none.
+void dropUnknownInitializers(Config& config) {
+  for (const auto& [key, value] : Config(config)) {
+    if (key.ends_with("_initializer") && value.isConfig() &&
+        !isKnownInitializer(value.config().get<std::string>("class_name", ""))) {
+      config.erase(key);
+    }
+  }
+}
+
+class ModelWriter {
+ public:
+  explicit ModelWriter(const Model& model) : names_(model) { countOccurrences(model); }
+
+  Config writeLayer(const Layer& layer) {
+    Config config{{"name", names_.of(layer)}};
+    // Keras 3 would pass a functional model's "true" on to the frozen layers inside it.
+    const bool leavesFlagOut =
+        layer.className() == "InputLayer" || (layer.className() == "Functional" && layer.isTrainable());
+    if (!leavesFlagOut) config.set("trainable", layer.isTrainable());
+    const auto* model = dynamic_cast<const Model*>(&layer);
+    if (model == nullptr) {
+      for (const auto& [key, value] : configOf(layer, [this](const Layer& inner) { return writeLayer(inner); })) {
+        config.set(key, value);
+      }
+      dropUnknownInitializers(config);
+    } else if (ModelGraph::of(*model).isSequential()) {
+      writeSequence(*model, config);
+    } else {
+      writeGraph(*model, config);
+    }
+    Config object = classKeysOf(layer);
+    object.set("config", std::move(config));
+    if (const auto found = occurrences_.find(identity(layer)); found != occurrences_.end() && found->second.count > 1) {
+      object.set("shared_object_id", found->second.id);
+    }
+    return object;
+  }
+
+ private:
+  struct Occurrences {
+    std::size_t id;
+    int count = 0;
+  };
+
+  void countOccurrences(const Layer& layer) {
+    if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0)
+      return;
+    const auto* model = dynamic_cast<const Model*>(&layer);
+    if (model != nullptr && ModelGraph::of(*model).isSequential()) {
+      for (const LayerPtr& inner : ModelGraph::of(*model).sequence()) countOccurrences(*inner);
+    } else {
+      for (const LayerState::Sublayer& inner : identity(layer)->sublayers) countOccurrences(*inner.layer);
+    }
+  }
+
+  void writeSequence(const Model& model, Config& config) {
+    const ModelGraph& graph = ModelGraph::of(model);
+    ConfigValue::List layers;
+    if (graph.isWired()) layers.emplace_back(writeLayer(*graph.steps()[0].layer));
+    for (const LayerPtr& layer : graph.sequence()) layers.emplace_back(writeLayer(*layer));
+    config.set("layers", std::move(layers));
+  }
+
+  void writeGraph(const Model& model, Config& config) {
+    const ModelGraph& graph = ModelGraph::of(model);
+    const std::vector<ModelGraph::Step>& steps = graph.steps();
+    ByLayer<ConfigValue::List> calls;
+    std::vector<std::size_t> callNumbers;
+
+    const auto history = [&](Value value, bool isEndpoint) {
+      const Layer& layer = *steps[value.step].layer;
+      // Among the outputs, but only there, Keras counts a nested functional model's own graph as its first call.
+      const std::size_t skipped = isEndpoint && layer.className() == "Functional" ? 1 : 0;
+      return ConfigValue::List{names_.of(layer), callNumbers[value.step] + skipped, value.output};
+    };
+    const auto tensor = [&](Value value) -> ConfigValue {
+      const TensorType& type = steps[value.step].outputs[value.output];
+      return Config{
+          {"class_name", "__keras_tensor__"},
+          {"config",
+           Config{{"shape", type.shape}, {"dtype", toString(type.dtype)}, {"keras_history", history(value, false)}}}};
+    };
+    ConfigValue::List inputs;
+    for (const ModelGraph::Step& step : steps) {
+      ConfigValue::List& own = calls[identity(*step.layer)];
+      callNumbers.push_back(own.size());
+      ConfigValue::List operands;
+      for (const Value input : step.inputs) operands.push_back(tensor(input));
+      if (operands.empty()) {
+        inputs.emplace_back(history({inputs.size(), 0}, true));
+      } else {
+        own.emplace_back(writeCall(*step.layer, operands, convertArguments(step.arguments, tensor)));
+      }
+    }
+
+    ConfigValue::List layers;
+    for (const LayerPtr& layer : model.layers()) {
+      Config entry = writeLayer(*layer);
+      entry.set("name", names_.of(*layer));
+      entry.set("inbound_nodes", std::move(calls.at(identity(*layer))));
+      layers.emplace_back(std::move(entry));
+    }
+    ConfigValue::List outputs;
+    for (const Value output : graph.outputValues()) outputs.emplace_back(history(output, true));
+    config.set("layers", std::move(layers));
+    config.set("input_layers", pack(inputs, graph.inputs().keys()));
+    config.set("output_layers", pack(outputs, graph.outputs().keys()));
+  }
+
+  SavedNames names_;
+  ByLayer<Occurrences> occurrences_;
+};
+
+}  // namespace
+
+Config writeModel(const Model& model) { return ModelWriter(model).writeLayer(model); }
+
+}  // namespace lamina::detail

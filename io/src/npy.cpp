@@ -1,0 +1,162 @@
+#include <lamina/core/ops/layout.hpp>
+#include <lamina/core/settings.hpp>
+#include <lamina/io/npy.hpp>
+
+#include "core/memory.hpp"
+#include "core/tensor_access.hpp"
+#include "files/source.hpp"
+#include "io/json.hpp"
+#include "io/pending_file.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+constexpr char nativeOrder = std::endian::native == std::endian::little ? '<' : '>';
+
+struct Array {
+  std::string descriptor;  ///< Such as "<f4": the byte order, the kind and the size
+  bool fortranOrder;
+  Shape shape;
+  std::string_view data;
+};
+
+/// The header is a Python dictionary, which differs from JSON in a few spellings.
+Config parseHeader(std::string_view python) {
+  std::string json;
+  bool quoted = false;
+  for (const char letter : python) {
+    quoted = quoted != (letter == '\'');
+    if (quoted || letter == '\'') {
+      json += letter == '\'' ? '"' : letter;
+    } else if (letter == ')' || letter == '}') {
+      if (json.ends_with(',')) json.pop_back();
+      json += letter == ')' ? ']' : letter;
+    } else if (letter != ' ' && letter != 'L') {  // Python 2 wrote sizes as 3L
+      json += letter == '(' ? '[' : letter == 'T' ? 't' : letter == 'F' ? 'f' : letter;
+    }
+  }
+  return withContext("its header", [&] { return parseJson(json).config(); });
+}
+
+Array parseArray(std::string_view bytes) {
+  if (bytes.starts_with("PK")) throw FormatError("this is a zip archive, such as an .npz file, not an .npy file");
+  if (!bytes.starts_with(magic) || bytes.size() < magic.size() + 6) throw FormatError("this is not a NumPy .npy file");
+  const std::size_t lengthBytes = bytes[magic.size()] == 1 ? 2 : 4;
+  bytes.remove_prefix(magic.size() + 2);
+  std::size_t length = 0;
+  for (std::size_t index = lengthBytes; index-- > 0;) length = length << 8U | static_cast<unsigned char>(bytes[index]);
+  bytes.remove_prefix(lengthBytes);
+  if (length > bytes.size()) throw FormatError("the file is cut short inside its header");
+  const Config header = parseHeader(bytes.substr(0, length));
+  if (!header.at("descr").isText()) throw FormatError("it holds records, not plain numbers");
+  return {header.get<std::string>("descr"), header.get<bool>("fortran_order"), header.get<Shape>("shape"),
+          bytes.substr(length)};
+}
+
+float halfToFloat(std::uint16_t bits) {
+  const int exponent = bits >> 10U & 0x1FU;
+  const auto fraction = static_cast<float>(bits & 0x3FFU);
+  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 0x1F) size = fraction == 0 ? INFINITY : NAN;
+  return bits >> 15U != 0 ? -size : size;
+}
+
+void checkLength(const Array& array, std::int64_t itemBytes) {
+  const Dim expected = Dim(byteCount({array.shape, DType::Bool})) * itemBytes;
+  if (expected != array.data.size()) {
+    fail<FormatError>("its shape {} needs {} bytes of data, but it has {}", array.shape, expected, array.data.size());
+  }
+}
+
+template <class Stored>
+Stored itemAt(const Array& array, std::size_t index) {
+  std::array<char, sizeof(Stored)> bytes{};
+  std::memcpy(bytes.data(), array.data.data() + index * bytes.size(), bytes.size());
+  if (array.descriptor[0] != nativeOrder) std::ranges::reverse(bytes);
+  return std::bit_cast<Stored>(bytes);
+}
+
+template <class Stored, class Result>
+Tensor decode(const Array& array, Result (*convert)(Stored) = [](Stored item) { return static_cast<Result>(item); }) {
+  checkLength(array, sizeof(Stored));
+  std::vector<Result> values(array.shape.elementCount());
+  for (std::size_t index = 0; index < values.size(); ++index) values[index] = convert(itemAt<Stored>(array, index));
+  return Tensor::of(array.shape, std::move(values));
+}
+
+Tensor decodeAny(const Array& array) {
+  const std::string_view type = std::string_view(array.descriptor).substr(array.descriptor.empty() ? 0 : 1);
+  if (type == "f4") return decode<float, float>(array);
+  if (type == "f8") return decode<double, float>(array);
+  if (type == "f2") return decode<std::uint16_t, float>(array, halfToFloat);
+  if (type == "b1") return decode<std::uint8_t, bool>(array);
+  if (type == "i1") return decode<std::int8_t, std::int32_t>(array);
+  if (type == "u1") return decode<std::uint8_t, std::int32_t>(array);
+  if (type == "i2") return decode<std::int16_t, std::int32_t>(array);
+  if (type == "u2") return decode<std::uint16_t, std::int32_t>(array);
+  if (type == "i4") return decode<std::int32_t, std::int32_t>(array);
+  if (type == "u4") return decode<std::uint32_t, std::int64_t>(array);
+  if (type == "i8") return decode<std::int64_t, std::int64_t>(array);
+  if (type == "u8") {
+    return decode<std::uint64_t, std::int64_t>(array, [](std::uint64_t item) {
+      if (!std::in_range<std::int64_t>(item)) fail<FormatError>("the value {} is too large for int64", item);
+      return static_cast<std::int64_t>(item);
+    });
+  }
+  if (type.starts_with('O')) throw FormatError("it holds pickled Python objects, which cannot be read safely");
+  fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
+}
+
+Tensor toTensor(Array array) {
+  if (!array.fortranOrder) return decodeAny(array);
+  // Column-major elements are the row-major ones of the transpose.
+  std::vector<int> axes;
+  Shape reversed;
+  for (int axis = array.shape.rank() - 1; axis >= 0; --axis) {
+    axes.push_back(axis);
+    reversed.append(array.shape[axis]);
+  }
+  array.shape = reversed;
+  return ops::transpose(decodeAny(array), axes);
+}
+
+std::string headerOf(std::string_view type, const Shape& shape) {
+  constexpr std::size_t alignment = 64;
+  constexpr std::size_t preamble = magic.size() + 4;
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", nativeOrder, type, shape);
+  header.append(alignment - 1 - (preamble + header.size()) % alignment, ' ') += '\n';
+  return std::string(magic) +
+         std::string{1, 0, static_cast<char>(header.size() & 0xFFU), static_cast<char>(header.size() >> 8U)} + header;
+}
+
+}  // namespace
+
+Tensor loadNpy(const std::filesystem::path& path) {
+  const Source source(path);
+  return reading(source, [&] { return toTensor(parseArray(source.readAll(memoryBudget()))); });
+}
+
+PendingFile detail::prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path) {
+  const char kind = tensor.dtype() == DType::Float32 ? 'f' : tensor.dtype() == DType::Bool ? 'b' : 'i';
+  PendingFile file(path);
+  file.write(headerOf(fmt::format("{}{}", kind, elementSize(tensor.dtype())), tensor.shape()));
+  file.write(
+      {static_cast<const char*>(TensorAccess::data(tensor)), static_cast<std::size_t>(byteCount(tensor.type()))});
+  file.close();
+  return file;
+}
+
+void saveNpy(const Tensor& tensor, const std::filesystem::path& path) { prepareNpyFile(tensor, path).commit(); }
+
+}  // namespace lamina

@@ -1,0 +1,86 @@
+#include <lamina/core/settings.hpp>
+#include <lamina/io/save.hpp>
+
+#include "files/archive.hpp"
+#include "io/json.hpp"
+#include "keras/dialect.hpp"
+#include "keras/model_writer.hpp"
+#include "weights/weights.hpp"
+
+#include <fmt/chrono.h>
+
+#include <ctime>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+std::string weightTreeOf(const Model& model) {
+  Hdf5Writer file;
+  writeWeightTree(file, model);
+  return file.content();
+}
+
+std::string legacyFileOf(const Model& model) {
+  Hdf5Writer file;
+  file.setText(".", "model_config", modelToJson(model));
+  writeLegacyWeights(file, "model_weights", model);
+  for (const char* group : {".", "model_weights"}) {
+    file.setText(group, "keras_version", std::string(Dialect::written));
+    file.setText(group, "backend", "tensorflow");  // whose conventions the kernels follow
+  }
+  return file.content();
+}
+
+void writeArchive(const Model& model, PendingFile& file) {
+  const Config metadata{{"keras_version", Dialect::written},
+                        {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
+                        {"lamina_version", version()}};
+  std::vector<std::pair<std::string, std::string>> members;
+  members.emplace_back("metadata.json", writeJson(metadata));
+  members.emplace_back("config.json", modelToJson(model));
+  members.emplace_back("model.weights.h5", weightTreeOf(model));
+  writeZip(members, file);
+}
+
+}  // namespace
+
+SaveFormat detail::saveFormatOf(const std::filesystem::path& path) {
+  const std::string name = path.filename().string();
+  if (name.ends_with(".keras")) return SaveFormat::Keras;
+  if (name.ends_with(".weights.h5")) return SaveFormat::Weights;
+  if (name.ends_with(".h5") || name.ends_with(".hdf5")) return SaveFormat::LegacyH5;
+  if (name.ends_with(".json")) return SaveFormat::Json;
+  fail<ValueError>("{}: the name must end with .keras, .h5, .hdf5, .json or .weights.h5", printable(path.string()));
+}
+
+PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::path& path) {
+  const SaveFormat format = saveFormatOf(path);
+  if (format != SaveFormat::Json && !model.isBuilt()) {
+    fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
+  }
+  PendingFile file(path);
+  switch (format) {
+    case SaveFormat::Keras: writeArchive(model, file); break;
+    case SaveFormat::LegacyH5: file.write(legacyFileOf(model)); break;
+    case SaveFormat::Json: file.write(modelToJson(model) + '\n'); break;
+    case SaveFormat::Weights: file.write(weightTreeOf(model)); break;
+  }
+  file.close();
+  return file;
+}
+
+void saveModel(const Model& model, const std::filesystem::path& path) { prepareModelFile(model, path).commit(); }
+
+void saveWeights(const Model& model, const std::filesystem::path& path) {
+  if (!path.filename().string().ends_with(".weights.h5")) {
+    fail<ValueError>("{}: the name of a weights file must end with .weights.h5", printable(path.string()));
+  }
+  saveModel(model, path);
+}
+
+std::string modelToJson(const Model& model) { return writeJson(writeModel(model)); }
+
+}  // namespace lamina

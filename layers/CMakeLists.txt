@@ -1,0 +1,1 @@
+lamina_add_module(layers USES core)

@@ -1,0 +1,54 @@
+// The bases of lamina's own layers. Nothing here is for use outside lamina.
+#pragma once
+
+#include <lamina/layers/layer.hpp>
+
+namespace lamina {
+class ActivationFunction;
+}
+
+namespace lamina::detail {
+
+class Fields;
+
+class BuiltInLayer : public Layer {
+ public:
+  Config config() const final;
+
+ protected:
+  using Layer::Layer;
+
+ private:
+  friend class Fields;
+
+  /// Lists the options with their keys, for reading and for writing, and then checks them.
+  virtual void describe(Fields& fields);
+};
+
+/// A layer with one input and one output.
+class UnaryLayer : public BuiltInLayer {
+ public:
+  using Layer::build;
+  using Layer::forward;
+
+  void build(const Shapes& inputs, Builder& builder) const final;
+  Tensors forward(const Tensors& inputs, Context& context) const final;
+  Masks computeMask(const Tensors& inputs, const Masks& masks) const override;
+  bool hasActivation() const override;
+
+ protected:
+  using BuiltInLayer::BuiltInLayer;
+
+ private:
+  void checkInputs(const Shapes& inputs) const final;
+
+  virtual void checkInput(const Shape& input) const;
+  virtual void addWeights(const Shape& input, Builder& builder) const;
+  virtual Tensor transform(const Tensor& x, Context& context) const = 0;
+  /// The `activation` option, which is applied after `transform`. Null if there is no such option.
+  virtual const ActivationFunction* activation() const { return nullptr; }
+  /// Whether the input's mask holds for the output too.
+  virtual bool keepsMask() const { return false; }
+};
+
+}  // namespace lamina::detail

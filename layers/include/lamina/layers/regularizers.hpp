@@ -1,0 +1,57 @@
+// Penalties and constraints on weights. They have no effect on prediction, and are kept so that a saved model trains in
+// Keras as it was meant to.
+#pragma once
+
+#include <lamina/core/config.hpp>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lamina {
+
+/// A class name and its config, as Keras saves them. `Role` keeps regularizers and constraints apart.
+template <class Role>
+class WeightRule {
+ public:
+  /// No rule.
+  WeightRule() = default;
+  WeightRule(std::string className, Config config) : className_(std::move(className)), config_(std::move(config)) {}
+
+  explicit operator bool() const { return !className_.empty(); }
+  const std::string& className() const { return className_; }
+  const Config& config() const { return config_; }
+
+ private:
+  std::string className_;
+  Config config_;
+};
+
+using Regularizer = WeightRule<struct RegularizerRole>;
+using Constraint = WeightRule<struct ConstraintRole>;
+
+// NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
+namespace regularizers {
+
+inline Regularizer L1(float l1 = 0.01F) { return {"L1", {{"l1", l1}}}; }
+inline Regularizer L2(float l2 = 0.01F) { return {"L2", {{"l2", l2}}}; }
+inline Regularizer L1L2(float l1 = 0, float l2 = 0) { return {"L1L2", {{"l1", l1}, {"l2", l2}}}; }
+
+}  // namespace regularizers
+
+namespace constraints {
+
+inline Constraint NonNeg() { return {"NonNeg", {}}; }
+inline Constraint UnitNorm(const std::vector<int>& axes = {0}) { return {"UnitNorm", {{"axis", axes}}}; }
+inline Constraint MaxNorm(float maxValue = 2, const std::vector<int>& axes = {0}) {
+  return {"MaxNorm", {{"max_value", maxValue}, {"axis", axes}}};
+}
+inline Constraint MinMaxNorm(float minValue = 0, float maxValue = 1, float rate = 1,
+                             const std::vector<int>& axes = {0}) {
+  return {"MinMaxNorm", {{"min_value", minValue}, {"max_value", maxValue}, {"rate", rate}, {"axis", axes}}};
+}
+
+}  // namespace constraints
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace lamina

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace lamina {
+
+class Layer;
+
+namespace detail {
+struct Call;
+struct LayerAccess;
+}  // namespace detail
+
+/// A tensor to come: an input, or one output of one call of a layer. It keeps alive all that it is computed from.
+class Symbol {
+ public:
+  const TensorType& type() const;
+  const Shape& shape() const { return type().shape; }
+  DType dtype() const { return type().dtype; }
+  /// The layer that computes it.
+  Layer& layer() const;
+
+  friend bool operator==(const Symbol&, const Symbol&) = default;
+
+ private:
+  friend struct detail::Call;
+  friend struct detail::LayerAccess;
+
+  Symbol(std::shared_ptr<detail::Call> call, std::size_t index) : call_(std::move(call)), index_(index) {}
+
+  std::shared_ptr<detail::Call> call_;
+  std::size_t index_;
+};
+
+using Symbols = std::vector<Symbol>;
+
+/// What a call of a layer takes beside its inputs.
+template <class Value>
+struct CallArguments {
+  std::optional<Value> mask{};  ///< Replaces the mask that comes with the first input
+  std::vector<Value> initialState{};
+  std::optional<bool> training{};  ///< Fixes the mode of this call, whatever mode the model runs in
+};
+
+using CallOptions = CallArguments<Symbol>;
+using ForwardOptions = CallArguments<Tensor>;
+
+}  // namespace lamina

@@ -1,0 +1,30 @@
+// Built-in layers to and from their configs, which here are always in the canonical form: Keras 3's.
+#pragma once
+
+#include <lamina/layers/layer.hpp>
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lamina::detail {
+
+// A layer's options can hold other layers, even models, whose form in a file is for the caller to say.
+using EncodeLayer = std::function<ConfigValue(const Layer&)>;
+using DecodeLayer = std::function<LayerPtr(const ConfigValue&)>;
+
+/// The class names, in the order of the table.
+std::vector<std::string> builtInClassNames();
+bool isBuiltInClass(std::string_view className);
+
+/// A new layer of a built-in class. Keys that the class does not have are not looked at.
+LayerPtr makeBuiltIn(std::string_view className, const Config& config, const DecodeLayer& decode);
+
+/// `layer.config()`, but with the layers in it written by `encode`.
+Config configOf(const Layer& layer, const EncodeLayer& encode);
+
+/// Whether lamina can run this initializer.
+bool isKnownInitializer(std::string_view className);
+
+}  // namespace lamina::detail

@@ -1,0 +1,144 @@
+// A layer in a graph: calling it on Symbols, and the links that this makes.
+#include <lamina/layers/layer.hpp>
+
+#include "core/fail.hpp"
+#include "core/tensor_access.hpp"
+#include "layers/evaluation.hpp"
+
+#include <unordered_set>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+/// Collects layers in order, each once.
+class LayerSet {
+ public:
+  void add(const LayerPtr& layer) {
+    if (seen_.insert(&LayerAccess::state(*layer)).second) layers_.push_back(layer);
+  }
+  Layers take() { return std::move(layers_); }
+
+ private:
+  std::unordered_set<const LayerState*> seen_;
+  Layers layers_;
+};
+
+const LayerState::CallRecord& recordOf(const Layer& layer, std::size_t call) {
+  const std::vector<LayerState::CallRecord>& calls = LayerAccess::state(layer).calls;
+  if (call >= calls.size()) {
+    fail<ValueError>("{} has no call {}: it was called {}", label(layer), call, countOf(calls.size(), "time"));
+  }
+  return calls[call];
+}
+
+}  // namespace
+
+const TensorType& Symbol::type() const { return call_->outputs[index_]; }
+Layer& Symbol::layer() const { return *call_->layer; }
+
+Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, std::vector<TensorType> types)
+    : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)), outputs(std::move(types)) {}
+
+Call::~Call() {
+  // Left to themselves, the destructors of a long chain of calls would nest as deep as it is long. So the outermost
+  // one takes over the work of the others.
+  thread_local Symbols* pending = nullptr;
+  Symbols operands = operandsOf(std::exchange(inputs, {}), std::exchange(options, {}));
+  if (pending != nullptr) {
+    pending->insert(pending->end(), std::move_iterator(operands.begin()), std::move_iterator(operands.end()));
+    return;
+  }
+  pending = &operands;
+  while (!operands.empty()) {
+    const Symbol last = std::move(operands.back());
+    operands.pop_back();
+  }
+  pending = nullptr;
+}
+
+Symbols LayerAccess::outputsOf(const std::shared_ptr<Call>& call) {
+  Symbols outputs;
+  for (std::size_t index = 0; index < call->outputs.size(); ++index) outputs.push_back(Symbol(call, index));
+  return outputs;
+}
+
+Symbols LayerAccess::link(const Layer& layer, const Symbols& inputs, const CallOptions& options,
+                          std::vector<TensorType> types) {
+  layer.name();  // settled now, so that unnamed layers are numbered in the order in which they are called
+  const auto call = std::make_shared<Call>(layer.share(), inputs, options, std::move(types));
+  Symbols outputs = outputsOf(call);
+  state(layer).calls.push_back({call, shapesOf(inputs), shapesOf(outputs)});
+  for (const Symbol& operand : operandsOf(inputs, options)) state(operand.layer()).consumers.emplace_back(call);
+  return outputs;
+}
+
+Symbols Layer::invoke(const Symbols& inputs, const CallOptions& options) const {
+  if (inputs.empty()) fail<ValueError>("{} was called without inputs", label(*this));
+  const auto placeholder = [](const Symbol& symbol) { return TensorAccess::abstract(symbol.type()); };
+  Tensors operands;
+  for (const Symbol& input : inputs) operands.push_back(placeholder(input));
+  const Tensors outputs =
+      Evaluation::ofShapes().call(*this, operands, {}, convertArguments(options, placeholder), false).values;
+  std::vector<TensorType> types;
+  for (const Tensor& output : outputs) types.push_back(output.type());
+  return LayerAccess::link(*this, inputs, options, std::move(types));
+}
+
+Symbol Layer::operator()(const Symbols& inputs, const CallOptions& options) const {
+  return onlyOutput(*this, invoke(inputs, options), "invoke");
+}
+
+Symbol Layer::operator()(const Symbol& input, const CallOptions& options) const {
+  return (*this)(Symbols{input}, options);
+}
+
+Layers Layer::inboundLayers() const {
+  LayerSet layers;
+  for (const LayerState::CallRecord& record : state_->calls) {
+    const std::shared_ptr<Call> call = record.call.lock();
+    if (!call) continue;
+    for (const Symbol& operand : operandsOf(call->inputs, call->options)) layers.add(LayerAccess::call(operand).layer);
+  }
+  return layers.take();
+}
+
+Layers Layer::outboundLayers() const {
+  LayerSet layers;
+  for (const std::weak_ptr<Call>& consumer : state_->consumers) {
+    if (const std::shared_ptr<Call> call = consumer.lock()) layers.add(call->layer);
+  }
+  return layers.take();
+}
+
+std::shared_ptr<Model> Layer::parentModel() const {
+  const std::shared_ptr<Parent> parent = state_->parent.lock();
+  return parent ? parent->model() : nullptr;
+}
+
+Symbols Layer::outputSymbols(std::size_t call) const {
+  if (Symbols own = ownOutputs(); call == 0 && state_->calls.empty() && !own.empty()) return own;
+  const std::shared_ptr<Call> alive = recordOf(*this, call).call.lock();
+  if (!alive) fail<ValueError>("call {} of {} is gone, as no Symbol or Model holds its output", call, label(*this));
+  return LayerAccess::outputsOf(alive);
+}
+
+Symbol Layer::output(std::size_t call) const { return onlyOutput(*this, outputSymbols(call), "outputSymbols"); }
+
+Shapes Layer::outputShapes(std::size_t call) const {
+  return state_->calls.empty() ? shapesOf(outputSymbols(call)) : recordOf(*this, call).outputs;
+}
+
+Shape Layer::outputShape(std::size_t call) const { return onlyOutput(*this, outputShapes(call), "outputShapes"); }
+
+void Layer::buildFromInboundLayers(std::size_t call) const { build(recordOf(*this, call).inputs); }
+
+Shape Layer::computeOutputShapeFromInboundLayers(std::size_t call) const {
+  const Shapes& inputs = recordOf(*this, call).inputs;
+  if (inputs.empty()) return outputShape(call);  // an input has no layers before it
+  return onlyOutput(*this, computeOutputShape(inputs), "outputShapes");
+}
+
+}  // namespace lamina

@@ -1,0 +1,44 @@
+#include <lamina/core/ops.hpp>
+#include <lamina/layers/core.hpp>
+
+#include "fields.hpp"
+#include "layers/state.hpp"
+
+#include <algorithm>
+
+namespace lamina {
+
+using namespace detail;
+
+Symbol Input(const Shape& shape, const InputOptions& options) {
+  const TensorType type{Shape{options.batchSize} + shape, options.dtype};
+  if (std::ranges::any_of(type.shape, [](Dim size) { return size.valueOr(0) < 0; })) {
+    fail<ShapeError>("an input's sizes cannot be negative, but got {}. Use None for a size that varies", type.shape);
+  }
+  const InputLayer layer(type, options.name);
+  LayerAccess::state(layer).built = true;
+  return LayerAccess::link(layer, {}, {}, {type})[0];
+}
+
+void InputLayer::describe(Fields& fields) {
+  std::string dtype(lamina::toString(type_.dtype));
+  fields("batch_shape", type_.shape);
+  fields("dtype", dtype);
+}
+
+Tensor InputLayer::transform(const Tensor& x, Context& /*context*/) const {
+  // As in Keras, any batch size will do, and a last axis of size 1 may be missing or extra.
+  const Shape expected = type_.shape.with(0, None);
+  Tensor fitted = x;
+  if (x.rank() == expected.rank() + 1 && x.shape().back() == 1) fitted = ops::squeeze(x, -1);
+  if (x.rank() == expected.rank() - 1 && expected.back() == 1) fitted = ops::expandDims(x, -1);
+  if (!fitted.shape().isCompatibleWith(expected))
+    fail<ShapeError>("expected the shape {}, but got {}", type_.shape, x.shape());
+
+  // What this input knows of the sizes holds for the layers after it, which may have been built on that.
+  Shape known = fitted.shape();
+  for (int axis = 1; axis < known.rank(); ++axis) known[axis] = known[axis].isKnown() ? known[axis] : expected[axis];
+  return ops::cast(known == fitted.shape() ? fitted : ops::reshape(fitted, known), type_.dtype);
+}
+
+}  // namespace lamina

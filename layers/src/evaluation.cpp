@@ -1,0 +1,98 @@
+#include "layers/evaluation.hpp"
+
+#include <lamina/core/ops/elementwise.hpp>
+
+#include "core/fail.hpp"
+#include "core/random.hpp"
+#include "core/tensor_access.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+
+Tensors placeholders(const Shapes& shapes) {
+  Tensors tensors;
+  tensors.reserve(shapes.size());
+  for (const Shape& shape : shapes) tensors.push_back(TensorAccess::abstract({shape}));
+  return tensors;
+}
+
+Evaluation::Results Evaluation::call(const Layer& layer, const Tensors& inputs, Masks masks,
+                                     const ForwardOptions& options, bool training) {
+  const Shapes shapes = shapesOf(inputs);
+  const auto place = [&] { return label(layer); };
+  withContext(place, [&] { prepare(layer, shapes); });
+  if (kind_ == Kind::Shapes && layer.overridesOutputShape()) {
+    Tensors outputs = placeholders(layer.computeOutputShape(shapes));
+    Masks none(outputs.size());
+    return {std::move(outputs), std::move(none)};
+  }
+  return withContext(place, [&] { return forward(layer, inputs, std::move(masks), options, training); });
+}
+
+Shapes Evaluation::traceShapes(const Layer& layer, const Shapes& inputs) {
+  const LayerPtr subject = layer.share();
+  if (!layer.isBuilt()) {
+    subject->state_ = std::make_shared<LayerState>();
+    subject->state_->name = layer.name();
+  }
+  return withContext([&] { return label(layer); },
+                     [&] {
+                       prepare(*subject, inputs);
+                       return shapesOf(ofShapes().forward(*subject, placeholders(inputs), {}, {}, false).values);
+                     });
+}
+
+void Evaluation::prepare(const Layer& layer, const Shapes& inputs) {
+  layer.checkInputs(inputs);
+  LayerState& state = *layer.state_;
+  const std::scoped_lock lock(state.mutex);
+  if (state.built) return;
+  LayerState declared;  // so that a `build` that throws leaves nothing behind
+  Builder builder(declared);
+  layer.build(inputs, builder);
+  state.variables = std::move(declared.variables);
+  state.sublayers.insert(state.sublayers.end(), declared.sublayers.begin(), declared.sublayers.end());
+  state.built = true;
+}
+
+Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& inputs, Masks masks,
+                                        const ForwardOptions& options, bool training) {
+  masks.resize(inputs.size());
+  if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
+  Context context;
+  context.evaluation_ = this;
+  context.state_ = layer.state_.get();
+  context.options_ = &options;
+  context.masks_ = std::move(masks);
+  context.training_ = options.training.value_or(training);
+
+  Results results{layer.forward(inputs, context), {}};
+  if (results.values.empty()) throw ValueError("`forward` gave no outputs");
+  if (!options.initialState.empty() && !context.stateWasRead_) throw ValueError("it takes no initial state");
+  results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, context.masks_);
+  results.masks.resize(results.values.size());
+  return results;
+}
+
+Tensor Evaluation::read(const VariablePtr& variable) {
+  if (kind_ == Kind::Shapes) return TensorAccess::abstract(variable->type());
+  if (kind_ == Kind::Eager) return variable->value();
+  const auto [entry, isNew] = values_.try_emplace(variable.get());
+  if (isNew) {
+    dependencies_.push_back({variable, variable->version()});
+    entry->second = trace_->constant(variable->value());
+  }
+  return entry->second;
+}
+
+Tensor Evaluation::randomKey(LayerState& state) {
+  const TensorType type{{2}, DType::Int64};
+  if (kind_ == Kind::Shapes) return TensorAccess::abstract(type);
+  if (kind_ == Kind::Eager)
+    return Tensor::of<std::int64_t>({2}, {static_cast<std::int64_t>(nextSeed()), state.eagerRuns++});
+  if (!randomKey_) randomKey_ = trace_->input(type);
+  return *randomKey_;
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,86 @@
+#include "fields.hpp"
+
+namespace lamina::detail {
+
+void Fields::read(BuiltInLayer& layer, const Config& config, const DecodeLayer& decode) {
+  Fields fields;
+  fields.source_ = &config;
+  fields.decodeLayer_ = &decode;
+  layer.describe(fields);
+}
+
+Config Fields::write(const BuiltInLayer& layer, const EncodeLayer& encode) {
+  Fields fields;
+  fields.encodeLayer_ = &encode;
+  std::static_pointer_cast<BuiltInLayer>(layer.share())->describe(fields);  // a copy, as `describe` is not const
+  return std::move(fields.written_);
+}
+
+void Fields::numberOrList(std::string_view key, Sizes& value) {
+  if (!isReading() && value.values().size() == 1) {
+    written_.set(key, value.values()[0]);
+  } else {
+    (*this)(key, value);
+  }
+}
+
+void Fields::weight(const std::string& name, Initializer& initializer, Regularizer& regularizer,
+                    Constraint& constraint) {
+  (*this)(name + "_initializer", initializer);
+  (*this)(name + "_regularizer", regularizer);
+  (*this)(name + "_constraint", constraint);
+}
+
+ConfigValue Fields::encodeObject(const std::string& className, const Config& config) {
+  return Config{{"class_name", className}, {"config", config}};
+}
+
+ConfigValue Fields::encode(const Sizes& sizes) { return sizes.empty() ? ConfigValue() : sizes.values(); }
+
+ConfigValue Fields::encode(const Initializer& initializer) {
+  return encodeObject(initializer.className(), initializer.config());
+}
+
+ConfigValue Fields::encode(const ActivationFunction& function) const {
+  return function.layer() ? encode(function.layer()) : function.name();
+}
+
+ConfigValue Fields::encode(const LayerPtr& layer) const { return layer ? (*encodeLayer_)(*layer) : ConfigValue(); }
+
+void Fields::decode(const ConfigValue& stored, Sizes& sizes) {
+  sizes = stored.isNull() ? Sizes() : stored.isList() ? Sizes(stored.as<std::vector<int>>()) : Sizes(stored.as<int>());
+}
+
+void Fields::decode(const ConfigValue& stored, DataFormat& format) {
+  if (!stored.isNull()) format = parseDataFormat(stored.text());
+}
+
+void Fields::decode(const ConfigValue& stored, Padding& padding) { padding = parsePadding(stored.text()); }
+
+void Fields::decode(const ConfigValue& stored, Interpolation& interpolation) {
+  interpolation = parseInterpolation(stored.text());
+}
+
+void Fields::decode(const ConfigValue& stored, Initializer& initializer) {
+  if (stored.isText()) {
+    initializer = Initializer(stored.text(), {});
+  } else if (!stored.isNull()) {
+    const ConfigValue* config = stored.config().find("config");  // for a Python function, this is its name
+    initializer = Initializer(stored.config().get<std::string>("class_name"),
+                              config != nullptr && config->isConfig() ? config->config() : Config());
+  }
+}
+
+void Fields::decode(const ConfigValue& stored, ActivationFunction& function) const {
+  if (stored.isConfig()) {
+    function = *(*decodeLayer_)(stored);
+  } else {
+    function = stored.isNull() ? ActivationFunction() : ActivationFunction(stored.text());
+  }
+}
+
+void Fields::decode(const ConfigValue& stored, LayerPtr& layer) const {
+  layer = stored.isNull() ? nullptr : (*decodeLayer_)(stored);
+}
+
+}  // namespace lamina::detail

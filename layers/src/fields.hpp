@@ -1,0 +1,104 @@
+// A layer lists its options once, in `describe`. Going through that list either reads its config or writes it.
+#pragma once
+
+#include <lamina/core/spatial.hpp>
+#include <lamina/layers/activation_function.hpp>
+#include <lamina/layers/built_in.hpp>
+
+#include "core/fail.hpp"
+#include "layers/registry.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace lamina::detail {
+
+class Fields {
+ public:
+  static void read(BuiltInLayer& layer, const Config& config, const DecodeLayer& decode);
+  static Config write(const BuiltInLayer& layer, const EncodeLayer& encode);
+
+  bool isReading() const { return source_ != nullptr; }
+
+  /// An option that keeps its default if the config lacks it.
+  template <class T>
+  void operator()(std::string_view key, T& value) {
+    if (!isReading()) {
+      written_.set(key, encode(value));
+    } else if (const ConfigValue* stored = source_->find(key)) {
+      withContext(key, [&] { decode(*stored, value); });
+    }
+  }
+
+  template <class T>
+  void required(std::string_view key, T& value) {
+    if (isReading()) source_->at(key);
+    (*this)(key, value);
+  }
+
+  /// An option that Keras 3 lacks. It is written only if it matters, so that Keras refuses only what it would misread.
+  template <class T>
+  void extension(std::string_view key, T& value, const T& inKeras) {
+    if (isReading() || value != inKeras) (*this)(key, value);
+  }
+
+  /// Sizes that Keras writes as a bare number when there is only one.
+  void numberOrList(std::string_view key, Sizes& value);
+
+  /// The three options of a weight, such as "kernel_initializer".
+  void weight(const std::string& name, Initializer& initializer, Regularizer& regularizer, Constraint& constraint);
+
+  /// The options that follow the weights of Dense and the convolutions.
+  template <class Options>
+  void biasAndActivation(Options& options) {
+    (*this)("activation", options.activation);
+    (*this)("use_bias", options.useBias);
+    weight("bias", options.biasInitializer, options.biasRegularizer, options.biasConstraint);
+    (*this)("activity_regularizer", options.activityRegularizer);
+  }
+
+ private:
+  Fields() = default;
+
+  template <class T>
+  ConfigValue encode(const T& value) const {
+    if constexpr (std::is_enum_v<T>) {
+      return toString(value);
+    } else {
+      return value;
+    }
+  }
+  template <class Role>
+  ConfigValue encode(const WeightRule<Role>& rule) const {
+    return rule ? encodeObject(rule.className(), rule.config()) : ConfigValue();
+  }
+  static ConfigValue encode(const Sizes& sizes);
+  static ConfigValue encode(const Initializer& initializer);
+  ConfigValue encode(const ActivationFunction& function) const;
+  ConfigValue encode(const LayerPtr& layer) const;
+  static ConfigValue encodeObject(const std::string& className, const Config& config);
+
+  template <class T>
+  void decode(const ConfigValue& stored, T& value) const {
+    value = stored.as<T>();
+  }
+  template <class Role>
+  void decode(const ConfigValue& stored, WeightRule<Role>& rule) const {
+    if (stored.isNull()) return;
+    rule = {stored.config().get<std::string>("class_name"), stored.config().get<Config>("config", {})};
+  }
+  static void decode(const ConfigValue& stored, Sizes& sizes);
+  static void decode(const ConfigValue& stored, DataFormat& format);
+  static void decode(const ConfigValue& stored, Padding& padding);
+  static void decode(const ConfigValue& stored, Interpolation& interpolation);
+  static void decode(const ConfigValue& stored, Initializer& initializer);
+  void decode(const ConfigValue& stored, ActivationFunction& function) const;
+  void decode(const ConfigValue& stored, LayerPtr& layer) const;
+
+  const Config* source_ = nullptr;
+  Config written_;
+  const DecodeLayer* decodeLayer_ = nullptr;
+  const EncodeLayer* encodeLayer_ = nullptr;
+};
+
+}  // namespace lamina::detail

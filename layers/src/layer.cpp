@@ -1,0 +1,142 @@
+// A layer on its own: its name, its weights, and running it.
+#include <lamina/layers/layer.hpp>
+
+#include "core/fail.hpp"
+#include "layers/evaluation.hpp"
+#include "layers/naming.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+template <class Entries, class Name>
+const auto& findWeight(const Entries& entries, std::string_view name, Name nameOf) {
+  const auto found = std::ranges::find(entries, name, nameOf);
+  if (found == entries.end()) {
+    std::vector<std::string> names;
+    for (const auto& entry : entries) names.push_back(quote(std::invoke(nameOf, entry)));
+    fail<ValueError>("there is no weight named {} among [{:.400}]", quote(name),
+                     fmt::to_string(fmt::join(names, ", ")));
+  }
+  return *found;
+}
+
+std::int64_t countParameters(const Layer& layer, bool trainableOnly) {
+  Dim count = 0;
+  for (const HeldVariable& held : variablesOf(layer)) {
+    if (held.trainable || !trainableOnly) count = count + held.variable->type().shape.product();
+  }
+  return count.value();
+}
+
+}  // namespace
+
+Tensor Weights::at(std::string_view name) const { return findWeight(entries_, name, &Entry::first).second; }
+
+std::string detail::label(const Layer& layer) {
+  return fmt::format("layer {} ({})", quote(layer.name()), printable(layer.className()));
+}
+
+Layer::Layer(std::string name, bool trainable) : state_(std::make_shared<LayerState>()) {
+  state_->name = std::move(name);
+  state_->trainable = trainable;
+}
+
+void Layer::build(const Shapes& /*inputs*/, Builder& /*builder*/) const {}
+
+void Layer::checkInputs(const Shapes& /*inputs*/) const {}
+
+Masks Layer::computeMask(const Tensors& /*inputs*/, const Masks& /*masks*/) const { return {}; }
+
+Shapes Layer::computeOutputShape(const Shapes& inputs) const { return Evaluation::traceShapes(*this, inputs); }
+
+Shape Layer::computeOutputShape(const Shape& input) const {
+  return onlyOutput(*this, computeOutputShape(Shapes{input}), "a list of shapes");
+}
+
+void Layer::build(const Shapes& inputs) const {
+  // Tracing builds the layers inside it as well.
+  if (!isBuilt()) Evaluation::ofShapes().call(*this, placeholders(inputs), {}, {}, false);
+}
+
+Tensors Layer::forward(const Tensors& inputs, const ForwardOptions& options) const {
+  if (!std::ranges::all_of(inputs, &Tensor::hasValues)) {
+    fail<ValueError>("{} was given traced tensors: inside another layer, run it with Context::call", label(*this));
+  }
+  Evaluation evaluation = Evaluation::eager();
+  Tensors outputs = evaluation.call(*this, inputs, {}, options, false).values;
+  for (const auto& [variable, value] : evaluation.updates()) variable->assign(value);
+  return outputs;
+}
+
+Tensor Layer::forward(const Tensor& input, const ForwardOptions& options) const {
+  return onlyOutput(*this, forward(Tensors{input}, options), "a list of inputs");
+}
+
+std::string Layer::name() const {
+  // Not in the constructor, where the class is not known yet.
+  const std::scoped_lock lock(state_->mutex);
+  if (!std::exchange(state_->nameIsSettled, true)) {
+    if (state_->name.empty()) {
+      state_->name = nextName(className());
+    } else {
+      reserveName(className(), state_->name);
+    }
+  }
+  return state_->name;
+}
+
+bool Layer::isBuilt() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->built;
+}
+
+Weights Layer::weights() const {
+  std::vector<Weights::Entry> entries;
+  withContext([&] { return label(*this); },
+              [&] {
+                for (const HeldVariable& held : variablesOf(*this))
+                  entries.emplace_back(held.path, held.variable->value());
+              });
+  return Weights(std::move(entries));
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the layer, though not this handle
+void Layer::setWeight(std::string_view name, const Tensor& value) {
+  withContext([&] { return label(*this); },
+              [&] {
+                if (!isBuilt()) throw ValueError("it has no weights until it is called or built");
+                const std::vector<HeldVariable> held = variablesOf(*this);
+                findWeight(held, name, &HeldVariable::path).variable->assign(value);
+              });
+}
+
+std::int64_t Layer::paramCount() const { return countParameters(*this, false); }
+std::int64_t Layer::trainableParamCount() const { return countParameters(*this, true); }
+
+bool Layer::isTrainable() const { return state_->trainable; }
+
+void Layer::setTrainable(bool trainable) {
+  if (state_->trainable.exchange(trainable) != trainable) {
+    // A frozen BatchNormalization computes something else in a call that is fixed to training.
+    for (const VariablePtr& variable : state_->variables) variable->touch();
+  }
+  for (const LayerState::Sublayer& inner : state_->sublayers) inner.layer->setTrainable(trainable);
+}
+
+std::string Layer::toString() const {
+  std::string text = fmt::format("{}(name={}", printable(className()), quote(name()));
+  for (const auto& [key, value] : config()) {
+    if (value.isNull()) continue;
+    const ConfigValue* innerClass = value.isConfig() ? value.config().find("class_name") : nullptr;
+    text += fmt::format(", {}={}", printable(key), (innerClass != nullptr ? *innerClass : value).toString());
+  }
+  return text + ")";
+}
+
+}  // namespace lamina

@@ -1,0 +1,34 @@
+#include "normalization/statistics.hpp"
+
+#include <lamina/core/ops.hpp>
+
+#include <algorithm>
+
+namespace lamina::detail {
+
+std::vector<int> otherAxes(const Shape& shape, const std::vector<int>& axes) {
+  std::vector<int> others;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (std::ranges::none_of(axes, [&](int named) { return shape.resolveAxis(named) == axis; })) others.push_back(axis);
+  }
+  return others;
+}
+
+Shape keepingOnly(const Shape& shape, const std::vector<int>& axes) {
+  Shape kept = shape;
+  for (const int axis : otherAxes(shape, axes)) kept[axis] = 1;
+  return kept;
+}
+
+Moments momentsOf(const Tensor& x, const std::vector<int>& axes, const Mask& mask) {
+  const auto average = [&](const Tensor& values) {
+    if (axes.empty()) return values;
+    if (!mask) return ops::mean(values, axes, true);
+    const Tensor kept = ops::broadcastTo(ops::expandDims(ops::cast(*mask, DType::Float32), -1), values.shape());
+    return ops::sum(values * kept, axes, true) / (ops::sum(kept, axes, true) + 1e-7F);
+  };
+  const Tensor mean = average(x);
+  return {mean, average(ops::square(x - mean))};
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <lamina/layers/context.hpp>
+
+#include <vector>
+
+namespace lamina::detail {
+
+/// The axes of `shape` that are not among `axes`.
+std::vector<int> otherAxes(const Shape& shape, const std::vector<int>& axes);
+
+/// `shape` with a size of 1 on every axis but these.
+Shape keepingOnly(const Shape& shape, const std::vector<int>& axes);
+
+struct Moments {
+  Tensor mean;
+  Tensor variance;
+};
+
+/// Over `axes`, which are kept with a size of 1. Masked steps are left out.
+Moments momentsOf(const Tensor& x, const std::vector<int>& axes, const Mask& mask = {});
+
+}  // namespace lamina::detail

@@ -1,0 +1,66 @@
+#include <lamina/core/ops.hpp>
+#include <lamina/layers/pooling.hpp>
+
+#include "checks.hpp"
+#include "core/spatial_axes.hpp"
+#include "fields.hpp"
+
+#include <numeric>
+
+namespace lamina::detail {
+namespace {
+
+std::string_view nameOf(PoolKind kind) { return kind == PoolKind::Max ? "Max" : "Average"; }
+
+}  // namespace
+
+Pooling::Pooling(PoolKind kind, int rank, Sizes poolSize, const PoolingOptions& options)
+    : UnaryLayer(options.name), kind_(kind), rank_(rank), poolSize_(std::move(poolSize)), options_(options) {
+  normalize();
+}
+
+std::string Pooling::className() const { return fmt::format("{}Pooling{}D", nameOf(kind_), rank_); }
+
+void Pooling::describe(Fields& fields) {
+  fields("pool_size", poolSize_);
+  fields("strides", options_.strides);
+  fields("padding", options_.padding);
+  fields("data_format", options_.dataFormat);
+  normalize();
+}
+
+void Pooling::normalize() {
+  poolSize_ = poolSize_.expand(rank_, "pool_size");
+  if (!options_.strides.empty()) options_.strides = options_.strides.expand(rank_, "strides");
+  if (options_.padding != Padding::Valid && options_.padding != Padding::Same) {
+    fail<ValueError>("padding must be valid or same, but got {}", lamina::toString(options_.padding));
+  }
+}
+
+void Pooling::checkInput(const Shape& input) const { checkRank(input, rank_ + 2); }
+
+Tensor Pooling::transform(const Tensor& x, Context& /*context*/) const {
+  const PoolOpOptions options{options_.strides, options_.padding, options_.dataFormat};
+  return kind_ == PoolKind::Max ? ops::maxPool(x, poolSize_, options) : ops::averagePool(x, poolSize_, options);
+}
+
+std::string GlobalPooling::className() const { return fmt::format("Global{}Pooling{}D", nameOf(kind_), rank_); }
+
+void GlobalPooling::describe(Fields& fields) {
+  fields("data_format", options_.dataFormat);
+  fields("keepdims", options_.keepDims);
+}
+
+void GlobalPooling::checkInput(const Shape& input) const { checkRank(input, rank_ + 2); }
+
+Tensor GlobalPooling::transform(const Tensor& x, Context& context) const {
+  std::vector<int> axes(rank_);
+  std::iota(axes.begin(), axes.end(), firstSpatialAxis(options_.dataFormat));
+  if (kind_ == PoolKind::Max) return ops::max(x, axes, options_.keepDims);
+  const Mask& mask = context.mask();
+  if (rank_ != 1 || !mask) return ops::mean(x, axes, options_.keepDims);
+  const Tensor kept = ops::expandDims(ops::cast(*mask, DType::Float32), channelAxis(options_.dataFormat));
+  return ops::sum(x * kept, axes, options_.keepDims) / ops::sum(kept, axes, options_.keepDims);
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,129 @@
+#include "layers/registry.hpp"
+
+#include <lamina/layers.hpp>
+
+#include "fields.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+/// Makes a layer with its default options, and placeholders for the arguments that a config must give.
+using Factory = std::shared_ptr<BuiltInLayer> (*)();
+
+template <class Kind, auto... Placeholders>
+std::shared_ptr<BuiltInLayer> make() {
+  return std::make_shared<Kind>(Placeholders...);
+}
+
+template <class Kind, class... Arguments>
+std::shared_ptr<BuiltInLayer> makeEmpty() {
+  return std::make_shared<Kind>(Arguments()...);
+}
+
+using Amounts = std::vector<int>;
+
+// An explicit table, since a linker drops self-registering objects from a static library.
+constexpr std::array factories = std::to_array<Factory>({
+    make<Dense, 1>,
+    make<Identity>,
+
+    makeEmpty<Activation, ActivationFunction>,
+    make<ELU>,
+    make<LeakyReLU>,
+    make<PReLU>,
+    make<ReLU>,
+    make<Softmax>,
+    make<ThresholdedReLU>,
+
+    make<Conv1D, 1, 1>,
+    make<Conv2D, 1, 1>,
+    make<Conv3D, 1, 1>,
+    make<Conv1DTranspose, 1, 1>,
+    make<Conv2DTranspose, 1, 1>,
+    make<Conv3DTranspose, 1, 1>,
+    make<DepthwiseConv1D, 1>,
+    make<DepthwiseConv2D, 1>,
+    make<SeparableConv1D, 1, 1>,
+    make<SeparableConv2D, 1, 1>,
+    make<LocallyConnected1D, 1, 1>,
+    make<LocallyConnected2D, 1, 1>,
+
+    make<MaxPooling1D>,
+    make<MaxPooling2D>,
+    make<MaxPooling3D>,
+    make<AveragePooling1D>,
+    make<AveragePooling2D>,
+    make<AveragePooling3D>,
+    make<GlobalMaxPooling1D>,
+    make<GlobalMaxPooling2D>,
+    make<GlobalMaxPooling3D>,
+    make<GlobalAveragePooling1D>,
+    make<GlobalAveragePooling2D>,
+    make<GlobalAveragePooling3D>,
+
+    make<ZeroPadding1D>,
+    make<ZeroPadding2D>,
+    make<ZeroPadding3D>,
+    make<Cropping1D>,
+    make<Cropping2D>,
+    make<Cropping3D>,
+    makeEmpty<ZeroPadding, Amounts, Amounts>,
+    makeEmpty<ConstantPadding, Amounts, Amounts>,
+    makeEmpty<CircularPadding, Amounts, Amounts>,
+    makeEmpty<ReflectionPadding, Amounts, Amounts>,
+    makeEmpty<ReplicationPadding, Amounts, Amounts>,
+
+    make<Flatten>,
+    makeEmpty<Reshape, Shape>,
+    make<Permute, 1>,
+    make<RepeatVector, 1>,
+    make<UpSampling1D>,
+    make<UpSampling2D>,
+    make<UpSampling3D>,
+
+    make<Add>,
+    make<Subtract>,
+    make<Multiply>,
+    make<Average>,
+    make<Maximum>,
+    make<Minimum>,
+    make<Concatenate>,
+    make<Dot, 1>,
+
+    make<BatchNormalization>,
+
+    makeEmpty<Dropout, float>,
+
+    make<Rescaling, 1>,
+});
+
+const std::vector<std::string>& classNames() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> found(factories.size());
+    std::ranges::transform(factories, found.begin(), [](Factory factory) { return factory()->className(); });
+    return found;
+  }();
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> builtInClassNames() { return classNames(); }
+
+bool isBuiltInClass(std::string_view className) { return std::ranges::count(classNames(), className) != 0; }
+
+LayerPtr makeBuiltIn(std::string_view className, const Config& config, const DecodeLayer& decode) {
+  const std::shared_ptr<BuiltInLayer> layer =
+      factories.at(std::ranges::find(classNames(), className) - classNames().begin())();
+  Fields::read(*layer, config, decode);
+  return layer;
+}
+
+Config configOf(const Layer& layer, const EncodeLayer& encode) {
+  const auto* builtIn = dynamic_cast<const BuiltInLayer*>(&layer);
+  return builtIn != nullptr ? Fields::write(*builtIn, encode) : layer.config();
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,1 @@
+lamina_add_module(models USES layers)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <lamina/layers/layer.hpp>
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace lamina {
+
+namespace detail {
+class ModelGraph;
+}
+
+/// A model's inputs or its outputs: one Symbol, a list, or a map, which is ordered by key as in Keras.
+class Endpoints {
+ public:
+  Endpoints(const Symbol& symbol) : symbols_{symbol} {}
+  Endpoints(std::initializer_list<Symbol> symbols) : symbols_(symbols) {}
+  Endpoints(Symbols symbols) : symbols_(std::move(symbols)) {}
+  Endpoints(const std::map<std::string, Symbol>& named);
+
+  const Symbols& symbols() const { return symbols_; }
+  /// Empty unless it was made from a map.
+  const std::vector<std::string>& keys() const { return keys_; }
+
+ private:
+  Symbols symbols_;
+  std::vector<std::string> keys_;
+};
+
+struct ModelOptions {
+  std::string name{};
+};
+
+struct PredictOptions {
+  std::int64_t batchSize = 32;  ///< The most samples to run at once, which bounds the memory
+  int threads = 0;              ///< 0 means one for each core
+};
+
+/// The layers that lead from some Symbols to others. It is a layer itself, so models nest.
+class Model : public LayerOf<Model> {
+ public:
+  /// The `inputs` need not come from `Input`: any Symbols will do, which cuts a part out of another model.
+  Model(const Endpoints& inputs, const Endpoints& outputs, const ModelOptions& options = {});
+
+  const Symbols& inputs() const;
+  const Symbols& outputs() const;
+  /// The keys if there are any, and otherwise the layers' names.
+  std::vector<std::string> inputNames() const;
+  std::vector<std::string> outputNames() const;
+
+  /// In Keras' order, and without those inside nested models.
+  Layers layers() const;
+  /// Throws ValueError if there is no such layer.
+  Layer& layer(std::string_view name) const;
+
+  /// A table of the layers, with their output shapes and parameters.
+  std::string summary() const;
+
+  /// Computes the outputs for a batch of samples. Many threads may call this at once. The first call with each input
+  /// shape compiles the model, and so does the first after a weight has changed.
+  Tensors predict(const Tensors& inputs, const PredictOptions& options = {}) const;
+  Tensor predict(const Tensor& input, const PredictOptions& options = {}) const;
+
+  using Layer::forward;
+  std::string className() const override;
+  Tensors forward(const Tensors& inputs, Context& context) const override;
+  Masks computeMask(const Tensors& inputs, const Masks& masks) const override;
+
+ protected:
+  /// An empty Sequential model.
+  explicit Model(const ModelOptions& options);
+
+ private:
+  friend class detail::ModelGraph;
+
+  explicit Model(std::shared_ptr<detail::ModelGraph> graph);
+  Symbols ownOutputs() const override;
+
+  std::shared_ptr<detail::ModelGraph> graph_;
+};
+
+}  // namespace lamina

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace lamina {
+
+struct SessionOptions {
+  Shapes inputShapes{};  ///< With the batch axis. By default they are the model's, for one sample
+  int threads = 0;       ///< 0 means one for each core
+};
+
+/// A model compiled for fixed input shapes, with its own buffers, for one thread at a time. Write the inputs, call
+/// `run`, and read the outputs. With `threads` at 1, `run` neither allocates nor locks.
+///
+/// It is a snapshot: later changes to the model do not reach it. A copy shares the weights, and has its own buffers.
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(const Session& other);
+  Session(Session&& other) noexcept;
+  Session& operator=(const Session& other);
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// An input's buffer, by position or by name. It starts as zeros, and `run` leaves it as it is.
+  template <Element T = float>
+  std::span<T> input(std::size_t index) {
+    return {static_cast<T*>(inputData(index, dtypeOf<T>)), sizeOf(inputType(index))};
+  }
+  template <Element T = float>
+  std::span<T> input(std::string_view name) {
+    return input<T>(inputIndex(name));
+  }
+
+  void run();
+
+  /// An output's buffer, by position or by name. The next `run` overwrites it.
+  template <Element T = float>
+  std::span<const T> output(std::size_t index) const {
+    return {static_cast<const T*>(outputData(index, dtypeOf<T>)), sizeOf(outputType(index))};
+  }
+  template <Element T = float>
+  std::span<const T> output(std::string_view name) const {
+    return output<T>(outputIndex(name));
+  }
+
+  const TensorType& inputType(std::size_t index) const;
+  const TensorType& outputType(std::size_t index) const;
+
+ private:
+  struct State;
+
+  static std::size_t sizeOf(const TensorType& type) { return static_cast<std::size_t>(type.shape.elementCount()); }
+  std::size_t inputIndex(std::string_view name) const;
+  std::size_t outputIndex(std::string_view name) const;
+  void* inputData(std::size_t index, DType dtype);
+  const void* outputData(std::size_t index, DType dtype) const;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lamina

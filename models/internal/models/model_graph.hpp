@@ -1,0 +1,91 @@
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "layers/evaluation.hpp"
+#include "layers/state.hpp"
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace lamina::detail {
+
+class Predictor;
+
+/// The most layer calls that a model may have, counting those of a nested model at each of its calls.
+inline constexpr std::int64_t maxExpandedLayers = 1'000'000;
+
+/// What the handles to one model share: its calls as a flat list, which every walk over the model follows.
+class ModelGraph final : public Parent, public std::enable_shared_from_this<ModelGraph> {
+ public:
+  /// One output of one step.
+  struct Value {
+    std::size_t step;
+    std::size_t output;
+  };
+
+  struct Step {
+    LayerPtr layer;
+    std::vector<Value> inputs;
+    CallArguments<Value> arguments;
+    std::vector<TensorType> outputs;
+  };
+
+  static ModelGraph& of(const Model& model) { return *model.graph_; }
+
+  ModelGraph(std::shared_ptr<LayerState> state, bool sequential);
+  ModelGraph(const ModelGraph&) = delete;
+  ModelGraph& operator=(const ModelGraph&) = delete;
+  ~ModelGraph() override;
+
+  /// Makes a functional model.
+  void connect(const Endpoints& inputs, const Endpoints& outputs);
+  /// Gives a Sequential model its input, and calls the layers that were waiting for one.
+  void start(const Symbol& input);
+  void append(const Layer& layer);
+
+  bool isSequential() const { return sequential_; }
+  /// False for a Sequential model that has no input yet.
+  bool isWired() const { return !wiring_.steps.empty(); }
+
+  /// The inputs' layers come first, and every other step stands after those that it reads.
+  const std::vector<Step>& steps() const { return wiring_.steps; }
+  const std::vector<Value>& outputValues() const { return wiring_.outputValues; }
+  const Endpoints& inputs() const { return wiring_.inputs; }
+  const Endpoints& outputs() const { return wiring_.outputs; }
+  /// A Sequential model's layers as they were added, in which one may repeat.
+  const Layers& sequence() const { return sequence_; }
+  Layer* find(std::string_view name) const;
+
+  Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training);
+  Predictor& predictor() { return *predictor_; }
+  std::shared_ptr<Model> model() override;
+
+ private:
+  struct Wiring {
+    Endpoints inputs{Symbols()};
+    Endpoints outputs{Symbols()};
+    std::vector<Step> steps;
+    std::vector<Value> outputValues;
+    std::int64_t expandedLayers = 0;
+
+    void add(Step step);
+    void chain(const Layer& layer);
+  };
+
+  void checkNameIsFree(const Layer& layer) const;
+  void adopt(const LayerPtr& layer);
+  bool holds(const LayerState& state) const;
+
+  std::shared_ptr<LayerState> state_;
+  bool sequential_;
+  Wiring wiring_;
+  Layers sequence_;
+  std::map<std::string, LayerPtr, std::less<>> byName_;
+  std::unique_ptr<Predictor> predictor_;
+};
+
+}  // namespace lamina::detail

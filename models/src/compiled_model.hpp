@@ -1,0 +1,40 @@
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "core/program.hpp"
+#include "layers/evaluation.hpp"
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+namespace lamina::detail {
+
+/// A model's inference, traced and compiled for inputs of fixed types and for the weights as they were.
+class CompiledModel {
+ public:
+  CompiledModel(const Model& model, std::vector<TensorType> inputs);
+
+  const std::vector<TensorType>& inputTypes() const { return inputs_; }
+  /// False once one of the weights has changed.
+  bool isCurrent() const;
+
+  Executor makeExecutor() const { return Executor(plan_); }
+  /// Runs one of this model's executors, whose inputs are filled in.
+  void run(Executor& executor, ThreadPool& pool) const;
+
+ private:
+  struct Dependency {
+    std::weak_ptr<const Variable> variable;  // weak, so that a Session does not keep the unpacked weights alive
+    std::uint64_t version;
+  };
+
+  std::vector<TensorType> inputs_;
+  std::shared_ptr<const Plan> plan_;
+  std::vector<Dependency> dependencies_;
+  std::int64_t seed_ = 0;
+  mutable std::atomic<std::int64_t> runs_;
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,100 @@
+#include <lamina/layers/core.hpp>
+#include <lamina/models/model.hpp>
+#include <lamina/models/sequential.hpp>
+
+#include "core/fail.hpp"
+#include "models/model_graph.hpp"
+#include "predictor.hpp"
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+const ModelGraph& wired(const Model& model) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  if (!graph.isWired()) fail<ValueError>("the model {} has no input shape yet", quote(model.name()));
+  return graph;
+}
+
+}  // namespace
+
+Endpoints::Endpoints(const std::map<std::string, Symbol>& named) {
+  for (const auto& [key, symbol] : named) {
+    keys_.push_back(key);
+    symbols_.push_back(symbol);
+  }
+}
+
+Model::Model(const Endpoints& inputs, const Endpoints& outputs, const ModelOptions& options)
+    : LayerOf(options.name), graph_(std::make_shared<ModelGraph>(LayerAccess::sharedState(*this), false)) {
+  graph_->connect(inputs, outputs);
+}
+
+Model::Model(const ModelOptions& options)
+    : LayerOf(options.name), graph_(std::make_shared<ModelGraph>(LayerAccess::sharedState(*this), true)) {}
+
+Model::Model(std::shared_ptr<ModelGraph> graph) : LayerOf(std::string()), graph_(std::move(graph)) {}
+
+std::string Model::className() const { return graph_->isSequential() ? "Sequential" : "Functional"; }
+
+const Symbols& Model::inputs() const { return wired(*this).inputs().symbols(); }
+const Symbols& Model::outputs() const { return wired(*this).outputs().symbols(); }
+Symbols Model::ownOutputs() const { return graph_->outputs().symbols(); }
+
+std::vector<std::string> Model::inputNames() const {
+  std::vector<std::string> names = wired(*this).inputs().keys();
+  while (names.size() < inputs().size()) names.push_back(graph_->steps()[names.size()].layer->name());
+  return names;
+}
+
+std::vector<std::string> Model::outputNames() const {
+  std::vector<std::string> names = wired(*this).outputs().keys();
+  while (names.size() < outputs().size()) names.push_back(outputs()[names.size()].layer().name());
+  return names;
+}
+
+Layers Model::layers() const {
+  Layers layers;
+  for (const LayerState::Sublayer& inner : LayerAccess::state(*this).sublayers) layers.push_back(inner.layer);
+  return layers;
+}
+
+Layer& Model::layer(std::string_view name) const {
+  Layer* found = graph_->find(name);
+  if (found == nullptr) fail<ValueError>("the model {} has no layer named {}", quote(this->name()), quote(name));
+  return *found;
+}
+
+Tensors Model::forward(const Tensors& inputs, Context& context) const {
+  Evaluation::Results results = graph_->run(Evaluation::of(context), inputs, context.masks(), context.training());
+  Evaluation::setOutputMasks(context, std::move(results.masks));
+  return std::move(results.values);
+}
+
+Masks Model::computeMask(const Tensors& inputs, const Masks& masks) const {
+  Evaluation evaluation = Evaluation::eager();
+  return graph_->run(evaluation, inputs, masks, false).masks;
+}
+
+Tensors Model::predict(const Tensors& inputs, const PredictOptions& options) const {
+  return graph_->predictor().predict(*this, inputs, options);
+}
+
+Tensor Model::predict(const Tensor& input, const PredictOptions& options) const {
+  return onlyOutput(*this, predict(Tensors{input}, options), "predict with a list of inputs");
+}
+
+Sequential::Sequential(const Shape& inputShape, const ModelOptions& options) : Sequential(Input(inputShape), options) {}
+
+Sequential::Sequential(const Symbol& input, const ModelOptions& options) : LayerOf(options) {
+  ModelGraph::of(*this).start(input);
+}
+
+Sequential& Sequential::add(const Layer& layer) {
+  ModelGraph::of(*this).append(layer);
+  return *this;
+}
+
+}  // namespace lamina

@@ -1,0 +1,131 @@
+#include "models/model_graph.hpp"
+
+#include <lamina/layers/core.hpp>
+
+#include "core/fail.hpp"
+#include "predictor.hpp"
+#include "traversal.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+
+ModelGraph::ModelGraph(std::shared_ptr<LayerState> state, bool sequential)
+    : state_(std::move(state)), sequential_(sequential), predictor_(std::make_unique<Predictor>()) {}
+
+ModelGraph::~ModelGraph() = default;
+
+void ModelGraph::Wiring::add(Step step) {
+  const auto* nested = dynamic_cast<const Model*>(step.layer.get());
+  const std::int64_t total = expandedLayers + 1 + (nested != nullptr ? of(*nested).wiring_.expandedLayers : 0);
+  if (total > maxExpandedLayers) {
+    fail<ValueError>("a model is limited to {} layers, counting those of nested models at each call",
+                     maxExpandedLayers);
+  }
+  expandedLayers = total;
+  steps.push_back(std::move(step));
+}
+
+void ModelGraph::Wiring::chain(const Layer& layer) {
+  const Symbols results = layer.invoke(outputs.symbols());
+  const Call& call = LayerAccess::call(results[0]);
+  add({call.layer, outputValues, {}, call.outputs});
+  outputs = results;
+  outputValues.clear();
+  for (std::size_t output = 0; output < results.size(); ++output) outputValues.push_back({steps.size() - 1, output});
+}
+
+void ModelGraph::connect(const Endpoints& inputs, const Endpoints& outputs) {
+  if (inputs.symbols().empty() || outputs.symbols().empty()) throw ValueError("a model needs an input and an output");
+  Traversal traversal = traverse(inputs.symbols(), outputs.symbols());
+  wiring_.inputs = inputs;
+  wiring_.outputs = outputs;
+  wiring_.outputValues = std::move(traversal.outputs);
+  for (Step& step : traversal.steps) wiring_.add(std::move(step));
+  for (const LayerPtr& layer : traversal.layers) {
+    checkNameIsFree(*layer);
+    adopt(layer);
+  }
+  state_->built = true;
+}
+
+void ModelGraph::start(const Symbol& input) {
+  Wiring wiring{input, input, {}, {{0, 0}}};
+  wiring.add(traverse({input}, {input}).steps[0]);
+  for (const LayerPtr& layer : sequence_) wiring.chain(*layer);
+  wiring_ = std::move(wiring);
+  state_->built = true;
+}
+
+void ModelGraph::append(const Layer& layer) {
+  const auto* nested = dynamic_cast<const Model*>(&layer);
+  if (nested != nullptr && of(*nested).holds(*state_)) throw ValueError("a model cannot contain itself");
+  if (!state_->calls.empty()) throw ValueError("a Sequential model cannot grow once it has been called as a layer");
+  checkNameIsFree(layer);
+  if (isWired()) wiring_.chain(layer);
+  sequence_.push_back(layer.share());
+  adopt(sequence_.back());
+  predictor_ = std::make_unique<Predictor>();
+}
+
+void ModelGraph::checkNameIsFree(const Layer& layer) const {
+  const Layer* namesake = find(layer.name());
+  if (namesake != nullptr && *namesake != layer)
+    fail<ValueError>("two layers of one model are named {}", quote(layer.name()));
+}
+
+void ModelGraph::adopt(const LayerPtr& layer) {
+  if (!byName_.emplace(layer->name(), layer).second) return;
+  state_->sublayers.push_back({layer->name(), layer});
+  LayerAccess::state(*layer).parent = weak_from_this();
+}
+
+bool ModelGraph::holds(const LayerState& state) const {
+  return state_.get() == &state || std::ranges::any_of(state_->sublayers, [&](const LayerState::Sublayer& inner) {
+           const auto* nested = dynamic_cast<const Model*>(inner.layer.get());
+           return nested != nullptr && of(*nested).holds(state);
+         });
+}
+
+Layer* ModelGraph::find(std::string_view name) const {
+  const auto found = byName_.find(name);
+  return found != byName_.end() ? found->second.get() : nullptr;
+}
+
+Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training) {
+  if (const std::scoped_lock lock(state_->mutex); !isWired() && inputs.size() == 1) {
+    start(Input(inputs[0].shape().slice(1), {.dtype = inputs[0].dtype()}));
+  }
+  const std::size_t inputCount = isWired() ? wiring_.inputs.symbols().size() : 1;
+  if (inputs.size() != inputCount)
+    fail<ShapeError>("expected {}, but got {}", countOf(inputCount, "input"), inputs.size());
+
+  std::vector<Evaluation::Results> results;
+  results.reserve(steps().size());
+  const auto gather = [&](const std::vector<Value>& values) {
+    Evaluation::Results gathered;
+    for (const auto& [step, output] : values) {
+      gathered.values.push_back(results[step].values.at(output));
+      gathered.masks.push_back(results[step].masks.at(output));
+    }
+    return gathered;
+  };
+  for (const Step& step : steps()) {
+    const std::size_t index = results.size();
+    Evaluation::Results operands =
+        index < inputCount ? Evaluation::Results{{inputs[index]}, {index < masks.size() ? masks[index] : Mask()}}
+                           : gather(step.inputs);
+    const ForwardOptions options =
+        convertArguments(step.arguments, [&](Value value) { return gather({value}).values[0]; });
+    results.push_back(evaluation.call(*step.layer, operands.values, std::move(operands.masks), options, training));
+  }
+  return gather(outputValues());
+}
+
+std::shared_ptr<Model> ModelGraph::model() {
+  Model handle(shared_from_this());
+  LayerAccess::setState(handle, state_);
+  return std::make_shared<Model>(handle);
+}
+
+}  // namespace lamina::detail

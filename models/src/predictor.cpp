@@ -1,0 +1,108 @@
+#include "predictor.hpp"
+
+#include "core/fail.hpp"
+#include "core/staging.hpp"
+#include "core/tensor_access.hpp"
+#include "models/model_graph.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+constexpr std::size_t cachedShapes = 8;
+
+/// How many samples there are, or nothing if the inputs and outputs do not all have an axis of them.
+std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs) {
+  const auto hasFreeBatch = [](const Symbol& symbol) { return symbol.shape().rank() > 0 && symbol.shape()[0] == None; };
+  const auto matchesFirst = [&](const Tensor& input) {
+    return input.rank() > 0 && input.shape()[0] == inputs[0].shape()[0];
+  };
+  const ModelGraph& graph = ModelGraph::of(model);
+  const bool splits = !inputs.empty() && std::ranges::all_of(inputs, matchesFirst) &&
+                      std::ranges::all_of(graph.inputs().symbols(), hasFreeBatch) &&
+                      std::ranges::all_of(graph.outputs().symbols(), hasFreeBatch);
+  return splits ? std::optional(inputs[0].shape()[0].value()) : std::nullopt;
+}
+
+Tensors withoutValues(Tensors tensors) {
+  for (Tensor& tensor : tensors) tensor = TensorAccess::abstract(tensor.type());
+  return tensors;
+}
+
+/// Broadcasting would otherwise pair one sample of an input with all those of another.
+void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
+  if (inputs.size() < 2 || inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
+  for (std::size_t index = 1; index < inputs.size(); ++index) {
+    if (model.inputs()[index].shape().front() == model.inputs()[0].shape().front() &&
+        inputs[index].shape().front() != inputs[0].shape().front()) {
+      const std::vector<std::string> names = model.inputNames();
+      fail<ShapeError>("the input {} has {} samples, but {} has {}", quote(names[0]), inputs[0].shape()[0],
+                       quote(names[index]), inputs[index].shape()[0]);
+    }
+  }
+}
+
+}  // namespace
+
+Tensors Predictor::predict(const Model& model, const Tensors& inputs, const PredictOptions& options) {
+  if (options.batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", options.batchSize);
+  if (!model.isBuilt()) Evaluation::ofShapes().call(model, withoutValues(inputs), {}, {}, false);
+  checkSampleCountsMatch(model, inputs);
+  ThreadPool& pool = sharedThreadPool(options.threads);
+  const std::int64_t samples = sampleCount(model, inputs).value_or(0);
+  const bool inBatches = samples > options.batchSize;
+
+  std::vector<TensorAssembly> outputs;
+  for (std::int64_t first = 0; first == 0 || (inBatches && first < samples); first += options.batchSize) {
+    const std::int64_t count = std::min(options.batchSize, samples - first);
+    std::vector<TensorType> types;
+    for (const Tensor& input : inputs)
+      types.push_back({inBatches ? input.shape().with(0, count) : input.shape(), input.dtype()});
+
+    Runner runner = borrow(model, types);
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      const std::int64_t start = first * inputs[index].shape().slice(1).elementCount();
+      stage(inputs[index], start, types[index].shape.elementCount(), runner.executor.input(index));
+    }
+    runner.compiled->run(runner.executor, pool);
+    outputs.resize(runner.executor.outputTypes().size());
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      outputs[index].append(runner.executor.outputTypes()[index], runner.executor.output(index));
+    }
+    giveBack(std::move(runner));
+  }
+
+  Tensors results;
+  for (TensorAssembly& output : outputs) results.push_back(output.finish());
+  return results;
+}
+
+Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types) {
+  // Compiling under the lock makes the threads that arrive together wait for one plan, not make one each.
+  const std::scoped_lock lock(mutex_);
+  auto entry =
+      std::ranges::find_if(entries_, [&](const Entry& known) { return known.compiled->inputTypes() == types; });
+  if (entry != entries_.end() && entry->compiled->isCurrent()) {
+    entries_.splice(entries_.begin(), entries_, entry);
+  } else {
+    auto compiled = std::make_shared<const CompiledModel>(model, types);
+    // Only now, so that the new plan could take over the packed weights that did not change.
+    entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
+    entries_.push_front({std::move(compiled), {}});
+    if (entries_.size() > cachedShapes) entries_.pop_back();
+  }
+  Entry& found = entries_.front();
+  if (found.idle.empty()) return {found.compiled, found.compiled->makeExecutor()};
+  Runner runner{found.compiled, std::move(found.idle.back())};
+  found.idle.pop_back();
+  return runner;
+}
+
+void Predictor::giveBack(Runner runner) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = std::ranges::find(entries_, runner.compiled, &Entry::compiled);
+  if (entry != entries_.end()) entry->idle.push_back(std::move(runner.executor));
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "compiled_model.hpp"
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace lamina::detail {
+
+/// `Model::predict`: splits the samples into batches, and keeps what it compiled for the latest few input shapes.
+class Predictor {
+ public:
+  Tensors predict(const Model& model, const Tensors& inputs, const PredictOptions& options);
+
+ private:
+  /// A compiled model with buffers to run it in, which one call has to itself.
+  struct Runner {
+    std::shared_ptr<const CompiledModel> compiled;
+    Executor executor;
+  };
+
+  struct Entry {
+    std::shared_ptr<const CompiledModel> compiled;
+    std::vector<Executor> idle;
+  };
+
+  Runner borrow(const Model& model, const std::vector<TensorType>& types);
+  void giveBack(Runner runner);
+
+  std::mutex mutex_;
+  std::list<Entry> entries_;  // most recently used first
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,105 @@
+#include <lamina/models/session.hpp>
+
+#include "compiled_model.hpp"
+#include "core/fail.hpp"
+
+#include <algorithm>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+std::vector<TensorType> chooseInputTypes(const Model& model, const Shapes& shapes) {
+  const Symbols& inputs = model.inputs();
+  if (!shapes.empty() && shapes.size() != inputs.size()) {
+    fail<ShapeError>("the model has {}, but inputShapes has {}", countOf(inputs.size(), "input"), shapes.size());
+  }
+  std::vector<TensorType> types;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const Shape& declared = inputs[index].shape();
+    const Shape shape = shapes.empty() ? declared.with(0, declared[0].valueOr(1)) : shapes[index];
+    if (!shape.isKnown()) {
+      fail<ShapeError>("the input {} has the shape {}, but a Session needs every size",
+                       quote(model.inputNames()[index]), shape);
+    }
+    types.push_back({shape, inputs[index].dtype()});
+  }
+  return types;
+}
+
+/// The inputs or the outputs.
+struct Side {
+  std::string_view noun;
+  std::vector<std::string> names;
+  std::vector<TensorType> types;
+
+  std::size_t indexOf(std::string_view name) const {
+    const std::ptrdiff_t matches = std::ranges::count(names, name);
+    if (matches != 1)
+      fail<ValueError>("the model has {} named {}: the names are {}", countOf(matches, noun), quote(name), names);
+    return std::ranges::find(names, name) - names.begin();
+  }
+
+  const TensorType& typeOf(std::size_t index) const {
+    if (index >= names.size()) fail<ValueError>("there is no {} {}: the model has {}", noun, index, names.size());
+    return types[index];
+  }
+
+  void checkHolds(std::size_t index, DType dtype) const {
+    if (typeOf(index).dtype != dtype) {
+      fail<ValueError>("the {} {} holds {}, not {}", noun, quote(names[index]), toString(types[index].dtype),
+                       toString(dtype));
+    }
+  }
+};
+
+}  // namespace
+
+struct Session::State {
+  State(const Model& model, const SessionOptions& options)
+      : threads(options.threads),
+        pool(makeThreadPool(threads)),
+        compiled(std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes))),
+        executor(compiled->makeExecutor()),
+        inputs{"input", model.inputNames(), compiled->inputTypes()},
+        outputs{"output", model.outputNames(), executor.outputTypes()} {}
+
+  int threads;
+  std::shared_ptr<ThreadPool> pool;
+  std::shared_ptr<const CompiledModel> compiled;
+  Executor executor;
+  Side inputs;
+  Side outputs;
+};
+
+Session::Session(const Model& model, const SessionOptions& options) : state_(std::make_unique<State>(model, options)) {}
+
+Session::Session(const Session& other) : state_(std::make_unique<State>(*other.state_)) {
+  state_->pool = makeThreadPool(state_->threads);
+}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(const Session& other) { return *this = Session(other); }
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+void Session::run() { state_->compiled->run(state_->executor, *state_->pool); }
+
+const TensorType& Session::inputType(std::size_t index) const { return state_->inputs.typeOf(index); }
+const TensorType& Session::outputType(std::size_t index) const { return state_->outputs.typeOf(index); }
+std::size_t Session::inputIndex(std::string_view name) const { return state_->inputs.indexOf(name); }
+std::size_t Session::outputIndex(std::string_view name) const { return state_->outputs.indexOf(name); }
+
+void* Session::inputData(std::size_t index, DType dtype) {
+  state_->inputs.checkHolds(index, dtype);
+  return state_->executor.input(index);
+}
+
+const void* Session::outputData(std::size_t index, DType dtype) const {
+  state_->outputs.checkHolds(index, dtype);
+  return state_->executor.output(index);
+}
+
+}  // namespace lamina

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# What the scripts beside this one share. All that it prints goes to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=${LAMINA_BUILD_DIR:-$root/build}
+
+build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
+  libpthreadpool-dev libcli11-dev libfmt-dev)
+# shellcheck disable=SC2034
+test_packages=(doctest-dev librapidcheck-dev)
+
+# Installs those of the Debian or Ubuntu packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so it is up to you to have the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" \
+    </dev/null >&2
+}
+
+# Configures the build folder with the given CMake options. Warnings are errors in CI.
+configure() {
+  local log options=(-G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@")
+  [[ -z ${CI:-} ]] || options+=(-DLAMINA_WERROR=ON)
+  if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+  log=$(cmake -S "$root" -B "$build_dir" "${options[@]}" 2>&1) || {
+    echo "$log" >&2
+    return 1
+  }
+}
+
+# Builds with the given options of `cmake --build`. Paths are cached relative to the checkout, so that clones share.
+build() {
+  CCACHE_BASEDIR=$root cmake --build "$build_dir" --parallel "$(nproc)" "$@" >&2
+}

@@ -1,0 +1,31 @@
+find_package(doctest 2.4 REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(lamina_test_support OBJECT ${support_sources})
+target_include_directories(lamina_test_support PUBLIC .)
+target_link_libraries(lamina_test_support PUBLIC lamina::lamina lamina_io_internal doctest::doctest PRIVATE rapidcheck)
+target_compile_definitions(lamina_test_support
+  PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  PRIVATE LAMINA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The time is spent in the library, so optimising the tests would only slow the build.
+target_compile_options(lamina_test_support PUBLIC -O0)
+lamina_enable_warnings(lamina_test_support)
+
+foreach(module IN ITEMS core layers models io)
+  file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp)
+  add_executable(test_${module} ${sources})
+  target_include_directories(test_${module} PRIVATE ${PROJECT_SOURCE_DIR}/${module}/src)
+  target_link_libraries(test_${module} PRIVATE lamina_test_support)
+  lamina_enable_warnings(test_${module})
+  add_test(NAME ${module} COMMAND test_${module})
+endforeach()
+
+target_link_libraries(test_core PRIVATE hwy::hwy)
+target_link_libraries(test_io PRIVATE HDF5::HDF5)
+target_compile_definitions(test_io PRIVATE LAMINA_EXECUTABLE="$<TARGET_FILE:lamina_cli>")
+add_dependencies(test_io lamina_cli)
+
+add_test(NAME package COMMAND ${CMAKE_COMMAND}
+  -DBUILD_DIR=${PROJECT_BINARY_DIR} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+  -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)

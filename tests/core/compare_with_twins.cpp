@@ -1,0 +1,73 @@
+#include "core/fail.hpp"
+#include "core/program.hpp"
+#include "core/staging.hpp"
+#include "core/twins.hpp"
+#include "support/support.hpp"
+
+#include <hwy/targets.h>
+
+namespace lamina::test {
+namespace {
+
+using namespace detail;
+
+Tensors traceInto(Trace& trace, const Function& function, const Tensors& operands, std::size_t inputs) {
+  Tensors traced;
+  for (const Tensor& operand : operands)
+    traced.push_back(traced.size() < inputs ? trace.input(operand.type()) : trace.constant(operand));
+  return function(traced);
+}
+
+Tensors runCompiled(const Function& function, const Tensors& operands, std::size_t inputs, const Passes& passes,
+                    int threads) {
+  Trace trace;
+  const Tensors traced = traceInto(trace, function, operands, inputs);
+  Executor executor(compile(trace, traced, passes));
+  for (std::size_t index = 0; index < inputs; ++index)
+    stage(operands[index], 0, operands[index].shape().elementCount(), executor.input(index));
+  // Twice, so that a kernel which relies on fresh zeros, or overwrites an input, is caught.
+  executor.run(sharedThreadPool(threads));
+  executor.run(sharedThreadPool(threads));
+  Tensors outputs;
+  for (const TensorType& type : executor.outputTypes()) {
+    TensorAssembly output;
+    output.append(type, executor.output(outputs.size()));
+    outputs.push_back(output.finish());
+  }
+  return outputs;
+}
+
+/// Makes Highway choose one instruction set.
+struct OnlyTarget {
+  explicit OnlyTarget(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+  OnlyTarget(const OnlyTarget&) = delete;
+  OnlyTarget& operator=(const OnlyTarget&) = delete;
+  ~OnlyTarget() { hwy::SetSupportedTargetsForTest(0); }
+};
+
+}  // namespace
+
+std::string compareWithTwins(const Function& function, const Tensors& operands, std::size_t constants,
+                             double tolerance) {
+  const std::size_t inputs = operands.size() - constants;
+  Trace trace;
+  const Tensors traced = traceInto(trace, function, operands, inputs);
+  const Tensors expected = runTwins(trace.finish(traced), operands);
+
+  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  for (const std::int64_t target : targets) {
+    const OnlyTarget only(target);
+    const std::vector<std::pair<const char*, Tensors>> runs{
+        {"at once", function(operands)},
+        {"without passes", runCompiled(function, operands, inputs, {false, false, false, false}, 1)},
+        {"compiled", runCompiled(function, operands, inputs, {}, 3)}};
+    for (const auto& [manner, results] : runs) {
+      if (const std::string found = difference(results, expected, tolerance); !found.empty()) {
+        return fmt::format("{} on {}: {}", manner, hwy::TargetName(target), found);
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace lamina::test

@@ -1,0 +1,128 @@
+#include "core/twins.hpp"
+#include "cpu/packing.hpp"
+#include "passes/passes.hpp"
+#include "plan/arena.hpp"
+#include "plan/plan.hpp"
+#include "support/support.hpp"
+
+#include <algorithm>
+
+namespace lamina::test {
+namespace {
+
+using namespace detail;
+
+/// How many kernels run for `function` of an input and some constants. Its results are checked too.
+std::size_t stepCount(const Function& function, const Tensors& operands, const Passes& passes = {}) {
+  CHECK_EQ(compareWithTwins(function, operands, operands.size() - 1), "");
+  Trace trace;
+  Tensors traced{trace.input(operands[0].type())};
+  for (std::size_t index = 1; index < operands.size(); ++index) traced.push_back(trace.constant(operands[index]));
+  return compile(trace, function(traced), passes)->steps().size();
+}
+
+Tensors imageKernelAndChannels() { return {noise({1, 6, 6, 4}), noise({3, 3, 4, 4}, 2), noise({4}, 3)}; }
+
+TEST_CASE("padding, bias, normalization, residual and activation become one convolution") {
+  const Function block = [](const Tensors& in) {
+    const Tensor y = ops::conv(ops::spatialPadding(in[0], 1), in[1]) + in[2];
+    return Tensors{ops::relu(in[0] + (y * ops::exp(in[2]) + -in[2]))};
+  };
+  CHECK(stepCount(block, imageKernelAndChannels()) == 1);
+  CHECK(stepCount(block, imageKernelAndChannels(), {.foldPadding = false}) == 2);
+  CHECK(stepCount(block, imageKernelAndChannels(), {.fuseEpilogues = false}) == 6);
+  CHECK(stepCount(block, imageKernelAndChannels(), {false, false, false, false}) == 9);
+}
+
+TEST_CASE("what would change a result is not fused") {
+  const auto steps = [](const std::function<Tensor(const Tensor&, const Tensor&, const Tensor&)>& function) {
+    return stepCount([&](const Tensors& in) { return Tensors{function(in[0], in[1], in[2])}; },
+                     imageKernelAndChannels());
+  };
+  CHECK(steps([](auto x, auto kernel, auto scale) { return ops::relu(ops::conv(x, kernel)) * scale; }) == 2);
+  CHECK(steps([](auto x, auto kernel, auto scale) {
+          return (ops::conv(x, kernel, {.padding = Padding::Same}) + x) * scale;
+        }) == 2);
+  CHECK(steps([](auto x, auto kernel, auto scale) { return ops::conv(x, kernel) * ops::expandDims(scale, -1); }) == 2);
+  CHECK(steps([](auto x, auto kernel, auto) { return ops::conv(x, kernel) * INFINITY; }) == 2);
+  CHECK(steps([](auto x, auto kernel, auto) { return ops::conv(ops::pad(x, {1, 0}, {}, {.value = 1}), kernel); }) == 2);
+  CHECK(steps([](auto x, auto kernel, auto) {
+          return ops::conv(ops::pad(x, {1, 0}, {}, {.mode = PadMode::Circular}), kernel);
+        }) == 2);
+  CHECK(steps([](auto x, auto kernel, auto) { return ops::conv(ops::pad(x, {1, 0, 0, 0}, {}), kernel); }) == 2);
+  CHECK(steps([](auto x, auto, auto) { return ops::maxPool(ops::spatialPadding(x - 2, 1), 2); }) == 3);
+}
+
+TEST_CASE("a product that two nodes read is computed once") {
+  const Function function = [](const Tensors& in) {
+    const Tensor y = ops::conv(in[0], in[1]);
+    return Tensors{y, y * in[2], y + y};
+  };
+  CHECK(stepCount(function, imageKernelAndChannels()) == 3);
+}
+
+TEST_CASE("a channels-first network is transposed only at its ends") {
+  const Function network = [](const Tensors& in) {
+    constexpr DataFormat first = DataFormat::ChannelsFirst;
+    const Tensor scale = ops::reshape(in[2], {4, 1, 1});
+    const Tensor a = ops::relu(ops::conv(in[0], in[1], {.padding = Padding::Same, .dataFormat = first}) * scale);
+    const Tensor b = ops::conv(ops::spatialPadding(a, 1, first), in[1], {.dataFormat = first}) + a;
+    return Tensors{ops::maxPool(ops::concatenate({a, b}, 1), 2, {.dataFormat = first})};
+  };
+  // Two transposes, two convolutions, the concatenation and the pool.
+  CHECK(stepCount(network, {noise({1, 4, 6, 5}), noise({3, 3, 4, 4}, 2), noise({4}, 3)}) == 6);
+}
+
+TEST_CASE("outputs may be inputs, constants, views and repeats") {
+  const Function function = [](const Tensors& in) {
+    const Tensor y = ops::reshape(in[0] * in[0], {-1});
+    return Tensors{in[0], in[1] + 1, y, ops::reshape(in[0], {4, -1}), y, ops::tanh(y)};
+  };
+  CHECK(stepCount(function, imageKernelAndChannels()) == 2);
+}
+
+TEST_CASE("a long chain needs only its input and two more buffers") {
+  Trace trace;
+  Tensor x = trace.input({{1024}});
+  for (int step = 0; step < 100; ++step) x = ops::tanh(ops::reshape(x, {step % 2 + 1, -1}));
+  CHECK(compile(trace, {x})->arenaBytes() == 3 * 4096);
+}
+
+TEST_CASE("buffers in the arena never overlap") {
+  forAll(50, []() -> std::string {
+    ArenaLayout arena;
+    std::vector<std::pair<std::int64_t, std::int64_t>> live;
+    for (int step = 0; step < 40; ++step) {
+      if (!live.empty() && pick(0, 2) == 0) {
+        const auto released = live.begin() + pick(0, static_cast<int>(live.size()) - 1);
+        arena.release(released->first, released->second);
+        live.erase(released);
+        continue;
+      }
+      const std::int64_t bytes = pick(1, 500);
+      const std::int64_t offset = arena.reserve(bytes);
+      const auto overlaps = [&](const auto& other) {
+        return offset < other.first + other.second && other.first < offset + bytes;
+      };
+      if (offset % 64 != 0 || offset + bytes > arena.size() || std::ranges::any_of(live, overlaps))
+        return "a buffer is misplaced";
+      live.emplace_back(offset, bytes);
+    }
+    const std::int64_t size = arena.size();
+    for (const auto& [offset, bytes] : live) arena.release(offset, bytes);
+    return arena.reserve(size) == 0 ? "" : "the gaps were not merged";
+  });
+}
+
+TEST_CASE("plans share packed weights only where those are the same") {
+  const Tensor weights = noise({5, 3});
+  const cpu::PackedLayout layout({{.segments = {0}, .segmentLength = 5, .rowStep = 3, .columns = 3}}, 4);
+  const auto packed = layout.packShared(weights, ramp({3}));
+  CHECK(layout.packShared(ops::reshape(weights, {15}), ramp({3})).get() == packed.get());
+  CHECK(layout.packShared(weights, ramp({3}) + 1).get() != packed.get());
+  CHECK(layout.packShared(weights, {}).get() != packed.get());
+  CHECK(layout.packShared(weights * 2, ramp({3})).get() != packed.get());
+}
+
+}  // namespace
+}  // namespace lamina::test

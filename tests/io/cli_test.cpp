@@ -1,0 +1,119 @@
+// The real executable.
+#include "core/fail.hpp"
+#include "io/json.hpp"
+#include "support/support.hpp"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+namespace lamina::test {
+namespace {
+
+/// A folder with m.keras, which gives a - b and a, and an array for each of its inputs.
+class Workspace : public Scratch {
+ public:
+  struct Result {
+    int status;
+    std::string out;
+    std::string err;
+  };
+
+  Workspace() {
+    const Symbol a = Input({None}, {.name = "a"});
+    const Symbol b = Input({2}, {.name = "b"});
+    saveModel(Model({a, b}, {Subtract({.name = "rest"})({a, b}), Identity({.name = "echo"})(a)}, {.name = "m"}),
+              *this / "m.keras");
+    saveNpy(Tensor({1, 2}, {5, 7.5F}), *this / "a.npy");
+    saveNpy(ramp({1, 2}), *this / "b.npy");
+  }
+
+  Result run(std::string_view arguments) const {
+    const Scratch logs;
+    const std::string command = fmt::format("cd '{}' && '{}' {} >'{}' 2>'{}'", (*this / "").string(), LAMINA_EXECUTABLE,
+                                            arguments, (logs / "out").string(), (logs / "err").string());
+    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c, concurrency-mt-unsafe)
+    return {WEXITSTATUS(status), readFile(logs / "out"), readFile(logs / "err")};
+  }
+
+  void checkFails(std::string_view arguments, int status, std::string_view message) const {
+    INFO(arguments);
+    const std::vector<std::string> before = fileNames();
+    const Result result = run(arguments);
+    CHECK(result.status == status);
+    CHECK(result.out.empty());
+    CHECK_MENTIONS(result.err, message);
+    CHECK(fileNames() == before);
+  }
+};
+
+TEST_CASE_FIXTURE(Workspace, "help and version") {
+  CHECK(run("--version").out == fmt::format("lamina {}\n", version()));
+  for (const std::string command : {"summary", "predict", "convert", "bench"}) {
+    const Result general = run("--help");
+    const Result own = run(command + " --help");
+    CHECK(own.status == 0);
+    CHECK_MENTIONS(general.out, command);
+    CHECK_MENTIONS(own.out, "Example: lamina " + command);
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "summary") {
+  CHECK(run("summary m.keras").out == loadModel(*this / "m.keras").summary());
+  CHECK(detail::parseJson(run("summary m.keras --json --input-shape a=1").out) == detail::parseJson(R"({
+      "name": "m", "total_params": 0, "trainable_params": 0,
+      "inputs": [{"name": "a", "shape": [null, 1], "dtype": "float32"}, {"name": "b", "shape": [null, 2], "dtype": "float32"}],
+      "outputs": [{"name": "rest", "shape": [null, 2], "dtype": "float32"}, {"name": "echo", "shape": [null, 1], "dtype": "float32"}],
+      "layers": [{"name": "a", "class_name": "InputLayer", "output_shapes": [[null, 1]], "params": 0, "inbound": []},
+                 {"name": "b", "class_name": "InputLayer", "output_shapes": [[null, 2]], "params": 0, "inbound": []},
+                 {"name": "rest", "class_name": "Subtract", "output_shapes": [[null, 2]], "params": 0, "inbound": ["a", "b"]},
+                 {"name": "echo", "class_name": "Identity", "output_shapes": [[null, 1]], "params": 0, "inbound": ["a"]}]})"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "predict takes files in order or by name, and otherwise prints") {
+  CHECK(run("predict m.keras --input a.npy --input b.npy --output rest.npy --output echo.npy").status == 0);
+  CHECK_CLOSE(loadNpy(*this / "rest.npy"), Tensor({1, 2}, {4, 5.5F}));
+  CHECK(run("predict --input b=a.npy --input b.npy m.keras --output echo=only.npy --threads 1").status == 0);
+  CHECK_CLOSE(loadNpy(*this / "only.npy"), ramp({1, 2}));
+  CHECK(run("predict m.keras --input a.npy --input b.npy").out ==
+        "rest (1, 2)\n         4        5.5\necho (1, 2)\n         5        7.5\n");
+}
+
+TEST_CASE_FIXTURE(Workspace, "convert") {
+  const std::string source = sourcePath("examples/fashion.keras").string();
+  REQUIRE(run(fmt::format("convert '{}' --output f.h5 --output f.json --output f.weights.h5", source)).status == 0);
+  REQUIRE(run("convert f.json --weights f.weights.h5 --output f.keras").status == 0);
+  const Tensor images = loadNpy(sourcePath("examples/fashion.npy"));
+  for (const char* name : {"f.h5", "f.keras"})
+    CHECK_CLOSE(loadModel(*this / name).predict(images), loadModel(source).predict(images), 0);
+  checkFails("convert f.json --output g.keras", 1, "f.json: it holds an architecture but no weights");
+}
+
+TEST_CASE_FIXTURE(Workspace, "bench") {
+  const Config report =
+      detail::parseJson(run("bench m.keras --input-shape a=2 --seconds 0.01 --batch-size 3 --json").out).config();
+  CHECK(report.get<int>("runs") >= 1);
+  CHECK(report.get<double>("min_ms") <= report.get<double>("median_ms"));
+  checkFails("bench m.keras", 2, "--input-shape");
+}
+
+TEST_CASE_FIXTURE(Workspace, "a bad call exits with 2, and a bad file with 1, and neither writes anything") {
+  checkFails("", 2, "summary, predict");
+  checkFails("sumary m.keras", 2, "sumary");
+  checkFails("summary m.keras --input-shape 2x2", 2, "224,224,3");
+  checkFails("predict m.keras --input a.npy", 2, "has 2 inputs");
+  checkFails("predict m.keras --input a.npy --input b.npy --output y.npy", 2, "has 2 outputs");
+  checkFails("predict m.keras --input a.npy --input b.npy --output y.npy --output y.npy", 2, "two outputs");
+  checkFails("convert m.keras --output n.h5 --output n.onnx", 2, "n.onnx");
+
+  saveNpy(ramp({1, 3}), *this / "long.npy");
+  checkFails("summary absent.keras", 1, "absent.keras: cannot read it");
+  checkFails("summary a.npy", 1, "NumPy array");
+  checkFails("predict m.keras --input long.npy --input b.npy", 1,
+             "m.keras on long.npy, b.npy: layer 'rest' (Subtract)");
+  checkFails("predict m.keras --input a.npy --input b.npy --output y.npy --output absent/z.npy", 1, "absent/z.npy");
+  checkFails("convert m.keras --output n.h5 --output absent/n.keras", 1, "absent/n.keras");
+}
+
+}  // namespace
+}  // namespace lamina::test

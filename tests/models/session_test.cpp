@@ -1,0 +1,85 @@
+#include "support/support.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+namespace {
+
+std::atomic<long> allocations;
+
+void* counted(void* memory) {
+  ++allocations;
+  return memory != nullptr ? memory : throw std::bad_alloc();
+}
+
+}  // namespace
+
+// The other forms of `new` call these, or else fill buffers that are made once.
+void* operator new(std::size_t bytes) { return counted(std::malloc(std::max<std::size_t>(bytes, 1))); }
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
+  return ++allocations, std::malloc(std::max<std::size_t>(bytes, 1));
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+namespace lamina::test {
+namespace {
+
+Model twoWays() {
+  const Symbol ids = Input({2}, {.dtype = DType::Int32, .name = "ids"});
+  const Symbol shift = Input({None}, {.name = "shift"});
+  return {{ids, shift}, {Add({.name = "sum"})({ids, shift}), ids}};
+}
+
+TEST_CASE("a Session's buffers are found by position or by name, and keep their inputs") {
+  Session session(twoWays(), {.inputShapes = {Shape{1, 2}, Shape{1, 1}}});
+  session.input<std::int32_t>("ids")[1] = 5;
+  session.input(1)[0] = 0.5F;
+  session.run();
+  session.run();
+  CHECK(std::ranges::equal(session.output("sum"), std::vector{0.5F, 5.5F}));
+  CHECK(session.output<std::int32_t>(1)[1] == 5);
+  CHECK(session.outputType(0) == TensorType{{1, 2}});
+
+  CHECK_REFUSES(ValueError, "holds int32, not float32", session.input("ids"));
+  CHECK_REFUSES(ValueError, "shift", session.input("shaft"));
+  CHECK_REFUSES(ValueError, "no output 2", session.output(2));
+  CHECK_REFUSES(ShapeError, "'shift' has the shape (1, None)", Session{twoWays()});
+  CHECK_REFUSES(ShapeError, "2 inputs", Session(twoWays(), {.inputShapes = {Shape{1, 2}}}));
+}
+
+TEST_CASE("a copy has its own buffers, and outlives the model") {
+  Session first(Sequential({1}).add(Dense(1, {.kernelInitializer = initializers::Constant(3)})));
+  first.input(0)[0] = 1;
+  Session second = first;
+  first.input(0)[0] = 2;
+  first.run();
+  second.run();
+  CHECK(first.output(0)[0] == 6);
+  CHECK(second.output(0)[0] == 3);
+}
+
+TEST_CASE("running allocates nothing") {
+  const Symbol image = Input({9, 9, 3});
+  Symbol x = Conv2D(8, 3, {.padding = Padding::Same, .activation = "gelu"})(ReflectionPadding({1, 0}, {1, 0})(image));
+  x = SeparableConv2D(4, 2, {.depthMultiplier = 2})(AveragePooling2D(2, {.padding = Padding::Same})(x));
+  x = UpSampling2D(2,
+                   {.interpolation = Interpolation::Bicubic})(Conv2DTranspose(2, 3, {.strides = 2})(MaxPooling2D()(x)));
+  x = Dropout(0.5F)(Reshape({-1, 5})(Concatenate()({x, PReLU()(x)})), {.training = true});
+  x = Activation("sparsemax")(Dot(1)({x, Permute({1, 2})(x)}));
+  Session session(Model(image, Dense(3, {.activation = "softmax"})(GlobalAveragePooling1D()(x))), {.threads = 1});
+
+  const long before = allocations;
+  session.input(0)[0] = 1;
+  session.run();
+  const float probability = session.output(0)[0];
+  const long after = allocations;
+  CHECK(before > 0);
+  CHECK(after == before);
+  CHECK(probability > 0);
+}
+
+}  // namespace
+}  // namespace lamina::test
