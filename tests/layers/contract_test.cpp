@@ -4,6 +4,7 @@
 #include "support/support.hpp"
 
 #include <set>
+#include <sstream>
 
 namespace lamina::test {
 namespace {
@@ -62,6 +63,18 @@ TEST_CASE("every layer infers the shapes that it computes, survives saving, and 
   }
   for (const std::string& className : detail::builtInClassNames())
     CHECK_MESSAGE(covered.contains(className), className, " has no row");
+}
+
+TEST_CASE("the manual lists exactly the built-in layers") {
+  std::multiset<std::string> listed;
+  std::istringstream manual(readFile(sourcePath("docs/layers.md")));
+  for (std::string line; std::getline(manual, line);) {
+    if (!line.starts_with("| `")) continue;
+    std::istringstream classes(line.substr(line.find(" | ")));
+    for (std::string name; std::getline(std::getline(classes, name, '`'), name, '`');) listed.insert(name);
+  }
+  const std::vector<std::string> names = detail::builtInClassNames();
+  CHECK(listed == std::multiset(names.begin(), names.end()));
 }
 
 /// Keras writes out the defaults of an initializer, and lamina leaves them implied.
