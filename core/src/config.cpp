@@ -11,6 +11,11 @@ namespace lamina {
 using detail::fail;
 
 Config::Config() = default;
+Config::Config(const Config&) = default;
+Config::Config(Config&&) noexcept = default;
+Config& Config::operator=(const Config&) = default;
+Config& Config::operator=(Config&&) noexcept = default;
+Config::~Config() = default;
 
 Config::Config(std::initializer_list<Entry> entries) : Config(std::vector<Entry>(entries)) {}
 

@@ -13,6 +13,11 @@ namespace {
 constexpr int badFile = 1;
 constexpr int badCall = 2;
 
+/// An unset shell variable would otherwise pass for leaving the flag out.
+std::string checkNamesFile(const std::string& argument) {
+  return argument.empty() || argument.ends_with('=') ? "the file's name is empty" : "";
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -65,7 +70,9 @@ class CommandLine {
     command.add_option("MODEL", arguments_.model, "A .keras file or folder, an .h5 file, or a JSON config")
         ->required()
         ->type_name("");
-    command.add_option("--weights", arguments_.weights, "Take the weights from this file")->type_name("FILE");
+    command.add_option("--weights", arguments_.weights, "Take the weights from this file")
+        ->check(checkNamesFile)
+        ->type_name("FILE");
     command.add_option("--input-shape", arguments_.inputShapes, "Another shape for an input, without the batch axis")
         ->allow_extra_args(false)
         ->type_name("[NAME=]224,224,3");
@@ -76,7 +83,7 @@ class CommandLine {
 
   static CLI::Option* addFiles(CLI::App& command, const std::string& flag, std::vector<std::string>& files,
                                const std::string& help) {
-    return command.add_option(flag, files, help)->allow_extra_args(false)->type_name("FILE");
+    return command.add_option(flag, files, help)->check(checkNamesFile)->allow_extra_args(false)->type_name("FILE");
   }
 
   void addJson(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON"); }

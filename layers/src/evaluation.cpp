@@ -19,6 +19,26 @@ Tensors placeholders(const Shapes& shapes) {
 
 Evaluation::Results Evaluation::call(const Layer& layer, const Tensors& inputs, Masks masks,
                                      const ForwardOptions& options, bool training) {
+  // Other threads wait for a first call to end, and one that fails leaves the layer unbuilt.
+  LayerState& state = *layer.state_;
+  std::unique_lock firstCall(state.mutex);
+  if (state.built) {
+    firstCall.unlock();
+    return callChecked(layer, inputs, std::move(masks), options, training);
+  }
+  const std::vector<LayerState::Sublayer> sublayers = state.sublayers;
+  try {
+    return callChecked(layer, inputs, std::move(masks), options, training);
+  } catch (...) {
+    state.built = false;
+    state.variables.clear();
+    state.sublayers = sublayers;
+    throw;
+  }
+}
+
+Evaluation::Results Evaluation::callChecked(const Layer& layer, const Tensors& inputs, Masks masks,
+                                            const ForwardOptions& options, bool training) {
   const Shapes shapes = shapesOf(inputs);
   const auto place = [&] { return label(layer); };
   withContext(place, [&] { prepare(layer, shapes); });
@@ -32,7 +52,7 @@ Evaluation::Results Evaluation::call(const Layer& layer, const Tensors& inputs, 
 
 Shapes Evaluation::traceShapes(const Layer& layer, const Shapes& inputs) {
   const LayerPtr subject = layer.share();
-  if (!layer.isBuilt()) {
+  if (!layer.isBuilt()) {  // built on the side, for this once
     subject->state_ = std::make_shared<LayerState>();
     subject->state_->name = layer.name();
   }

@@ -2,6 +2,7 @@
 #include <lamina/layers/layer.hpp>
 
 #include "core/fail.hpp"
+#include "core/tensor_access.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/naming.hpp"
 
@@ -71,6 +72,7 @@ Tensors Layer::forward(const Tensors& inputs, const ForwardOptions& options) con
   Evaluation evaluation = Evaluation::eager();
   Tensors outputs = evaluation.call(*this, inputs, {}, options, false).values;
   for (const auto& [variable, value] : evaluation.updates()) variable->assign(value);
+  for (Tensor& output : outputs) output = TensorAccess::owned(output);  // it may be a view of a caller's buffer
   return outputs;
 }
 

@@ -15,21 +15,24 @@ ModelGraph::ModelGraph(std::shared_ptr<LayerState> state, bool sequential)
 
 ModelGraph::~ModelGraph() = default;
 
-void ModelGraph::Wiring::add(Step step) {
-  const auto* nested = dynamic_cast<const Model*>(step.layer.get());
-  const std::int64_t total = expandedLayers + 1 + (nested != nullptr ? of(*nested).wiring_.expandedLayers : 0);
-  if (total > maxExpandedLayers) {
-    fail<ValueError>("a model is limited to {} layers, counting those of nested models at each call",
-                     maxExpandedLayers);
+void ExpandedSize::add(const Layer& layer) {
+  ExpandedSize inner;
+  if (const auto* nested = dynamic_cast<const Model*>(&layer)) {
+    inner = ModelGraph::of(*nested).size();
+  } else {
+    for (const LayerState::Sublayer& wrapped : LayerAccess::state(layer).sublayers) inner.add(*wrapped.layer);
   }
-  expandedLayers = total;
-  steps.push_back(std::move(step));
+  layers_ += 1 + inner.layers_;
+  depth_ = std::max(depth_, 1 + inner.depth_);
+  if (layers_ > maxLayers)
+    fail<ValueError>("a model is limited to {} layers, counting those of nested models at each call", maxLayers);
+  if (depth_ > maxDepth) fail<ValueError>("models may be nested at most {} deep", maxDepth);
 }
 
 void ModelGraph::Wiring::chain(const Layer& layer) {
   const Symbols results = layer.invoke(outputs.symbols());
   const Call& call = LayerAccess::call(results[0]);
-  add({call.layer, outputValues, {}, call.outputs});
+  steps.push_back({call.layer, outputValues, {}, call.outputs});
   outputs = results;
   outputValues.clear();
   for (std::size_t output = 0; output < results.size(); ++output) outputValues.push_back({steps.size() - 1, output});
@@ -41,7 +44,8 @@ void ModelGraph::connect(const Endpoints& inputs, const Endpoints& outputs) {
   wiring_.inputs = inputs;
   wiring_.outputs = outputs;
   wiring_.outputValues = std::move(traversal.outputs);
-  for (Step& step : traversal.steps) wiring_.add(std::move(step));
+  wiring_.steps = std::move(traversal.steps);
+  for (const Step& step : wiring_.steps) size_.add(*step.layer);
   for (const LayerPtr& layer : traversal.layers) {
     checkNameIsFree(*layer);
     adopt(layer);
@@ -50,19 +54,21 @@ void ModelGraph::connect(const Endpoints& inputs, const Endpoints& outputs) {
 }
 
 void ModelGraph::start(const Symbol& input) {
-  Wiring wiring{input, input, {}, {{0, 0}}};
-  wiring.add(traverse({input}, {input}).steps[0]);
+  Wiring wiring{input, input, traverse({input}, {input}).steps, {{0, 0}}};
   for (const LayerPtr& layer : sequence_) wiring.chain(*layer);
   wiring_ = std::move(wiring);
   state_->built = true;
 }
 
 void ModelGraph::append(const Layer& layer) {
-  const auto* nested = dynamic_cast<const Model*>(&layer);
-  if (nested != nullptr && of(*nested).holds(*state_)) throw ValueError("a model cannot contain itself");
-  if (!state_->calls.empty()) throw ValueError("a Sequential model cannot grow once it has been called as a layer");
+  if (&LayerAccess::state(layer) == state_.get()) throw ValueError("a model cannot contain itself");
+  if (!state_->calls.empty() || !state_->parent.expired())
+    throw ValueError("a Sequential model cannot grow once it is a layer of another");
   checkNameIsFree(layer);
+  ExpandedSize size = size_;
+  size.add(layer);
   if (isWired()) wiring_.chain(layer);
+  size_ = size;
   sequence_.push_back(layer.share());
   adopt(sequence_.back());
   predictor_ = std::make_unique<Predictor>();
@@ -80,13 +86,6 @@ void ModelGraph::adopt(const LayerPtr& layer) {
   LayerAccess::state(*layer).parent = weak_from_this();
 }
 
-bool ModelGraph::holds(const LayerState& state) const {
-  return state_.get() == &state || std::ranges::any_of(state_->sublayers, [&](const LayerState::Sublayer& inner) {
-           const auto* nested = dynamic_cast<const Model*>(inner.layer.get());
-           return nested != nullptr && of(*nested).holds(state);
-         });
-}
-
 Layer* ModelGraph::find(std::string_view name) const {
   const auto found = byName_.find(name);
   return found != byName_.end() ? found->second.get() : nullptr;
@@ -94,7 +93,8 @@ Layer* ModelGraph::find(std::string_view name) const {
 
 Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training) {
   if (const std::scoped_lock lock(state_->mutex); !isWired() && inputs.size() == 1) {
-    start(Input(inputs[0].shape().slice(1), {.dtype = inputs[0].dtype()}));
+    // Not as integers, even if these are: that would truncate every later input.
+    start(Input(inputs[0].shape().slice(1), {.dtype = std::max(inputs[0].dtype(), DType::Float32)}));
   }
   const std::size_t inputCount = isWired() ? wiring_.inputs.symbols().size() : 1;
   if (inputs.size() != inputCount)

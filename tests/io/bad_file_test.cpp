@@ -1,5 +1,5 @@
-#include "files/archive.hpp"
 #include "support/support.hpp"
+#include "weights/weights.hpp"
 
 #include <hdf5.h>
 
@@ -66,6 +66,16 @@ TEST_CASE("vectors of the right length in the wrong place are noticed") {
   saveModel(Sequential({2}).add(BatchNormalization({.center = false})), scratch / "gamma.h5");
   Model model = Sequential({2}).add(BatchNormalization({.scale = false}));
   CHECK_REFUSES(FormatError, "where its 'beta' belongs", loadWeights(model, scratch / "gamma.h5"));
+}
+
+TEST_CASE("Theano's convolutions are not run as if they were TensorFlow's") {
+  const Scratch scratch;
+  Model model = Sequential({3, 1}).add(Conv1D(1, 2));
+  detail::Hdf5Writer file;
+  detail::writeLegacyWeights(file, "model_weights", model);
+  file.setText(".", "backend", "theano");
+  writeFile(scratch / "theano.h5", file.content());
+  CHECK_REFUSES(FormatError, "Theano", loadWeights(model, scratch / "theano.h5"));
 }
 
 TEST_CASE("no path inside a file is followed") {

@@ -32,7 +32,7 @@ class Workspace : public Scratch {
     const Scratch logs;
     const std::string command = fmt::format("cd '{}' && '{}' {} >'{}' 2>'{}'", (*this / "").string(), LAMINA_EXECUTABLE,
                                             arguments, (logs / "out").string(), (logs / "err").string());
-    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c, concurrency-mt-unsafe)
+    const int status = std::system(command.c_str());  // NOLINT(concurrency-mt-unsafe)
     return {WEXITSTATUS(status), readFile(logs / "out"), readFile(logs / "err")};
   }
 
@@ -100,6 +100,8 @@ TEST_CASE_FIXTURE(Workspace, "bench") {
 TEST_CASE_FIXTURE(Workspace, "a bad call exits with 2, and a bad file with 1, and neither writes anything") {
   checkFails("", 2, "summary, predict");
   checkFails("sumary m.keras", 2, "sumary");
+  checkFails("summary m.keras --weights ''", 2, "name is empty");
+  checkFails("predict m.keras --input a.npy --input b.npy --output rest=", 2, "name is empty");
   checkFails("summary m.keras --input-shape 2x2", 2, "224,224,3");
   checkFails("predict m.keras --input a.npy", 2, "has 2 inputs");
   checkFails("predict m.keras --input a.npy --input b.npy --output y.npy", 2, "has 2 outputs");

@@ -132,6 +132,27 @@ TEST_CASE("shared layers whose calls may be misnumbered are refused") {
   CHECK_REFUSES(FormatError, "Keras 3.2", modelFromJson(graph({twoCalls, {"out", R"([[["a", 1, 0]]])"}}, "3.2.1")));
 }
 
+TEST_CASE("a layer is shared only with an occurrence that has its config") {
+  const auto models = [](const std::vector<std::pair<std::string, std::string>>& layers) {
+    std::string json = R"([{"class_name": "InputLayer", "config": {"batch_shape": [null, 1]}})";
+    for (const auto& [options, id] : layers) {
+      json += fmt::format(
+          R"(, {{"class_name": "Sequential", "config": [{{"class_name": "Dense", "config": {{"name": "fc", "units": 1{}}}{}}}]}})",
+          options, id);
+    }
+    return modelFromJson(json + "]");
+  };
+  const std::string marked = R"(, "shared_object_id": 7)";
+  const std::string unbiased = R"(, "use_bias": false)";
+  CHECK(models({{"", ""}, {unbiased, ""}, {"", marked}}).paramCount() == 3);
+  CHECK_REFUSES(FormatError, "which of 2", models({{"", ""}, {"", ""}, {"", marked}}));
+  CHECK_REFUSES(FormatError, "another config", models({{unbiased, marked}, {"", marked}}));
+  CHECK_REFUSES(
+      FormatError, "named 'a'",
+      modelFromJson(
+          R"([{"class_name": "ReLU", "config": {"name": "a"}}, {"class_name": "ELU", "config": {"name": "a"}}])"));
+}
+
 TEST_CASE("the input's shape can be replaced") {
   const std::string json = oneLayer("Flatten", R"("trainable": true)");
   CHECK(modelFromJson(json, {.inputShapes = {{"", {5, 3}}}}).outputShape() == Shape{None, 15});

@@ -140,6 +140,19 @@ TEST_CASE("shared layers, fixed modes and awkward names survive saving") {
   }
 }
 
+TEST_CASE("layers of one name in different models stay apart from one that is shared") {
+  const Scratch scratch;
+  const Dense shared(2, {.name = "fc"});
+  Sequential model({2});
+  model.add(Sequential({2}).add(Dense(2, {.name = "fc"})))
+      .add(Sequential({2}).add(shared))
+      .add(Sequential({2}).add(shared));
+  for (const char* name : {"m.keras", "m.h5"}) {
+    saveModel(model, scratch / name);
+    CHECK_CLOSE(loadModel(scratch / name).predict(ramp({1, 2})), model.predict(ramp({1, 2})));
+  }
+}
+
 TEST_CASE("more layers than one HDF5 attribute can list") {
   const Scratch scratch;
   Sequential model({1});

@@ -127,6 +127,18 @@ TEST_CASE("errors name the layer, and a failed call leaves no link") {
   CHECK(x.layer().outboundLayers().empty());
 }
 
+TEST_CASE("a first call that fails leaves the layer unbuilt") {
+  const Conv1D conv(1, 5);
+  CHECK_THROWS_AS(conv(Input({4, 3})), ShapeError);
+  conv(Input({5, 2}));
+  CHECK(conv.paramCount() == 11);
+}
+
+TEST_CASE("a subclass that copying would slice is refused") {
+  struct Sliced : MaskZeros {};
+  CHECK_REFUSES(ValueError, "LayerOf<B, A>", Sliced()(Input({1, 1})));
+}
+
 TEST_CASE("bad options are refused as a layer is made") {
   CHECK_REFUSES(ValueError, "units", Dense(0));
   CHECK_REFUSES(ValueError, "softmax", Dense(1, {.activation = "sotfmax"}));

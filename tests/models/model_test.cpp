@@ -88,12 +88,26 @@ TEST_CASE("graphs that make no model are refused") {
   CHECK_REFUSES(ValueError, "itself", loop.add(loop));
 }
 
+TEST_CASE("models that nest too deep or multiply too much are refused before they are traced") {
+  const auto nest = [](int levels, int copies) {
+    Model inner = Sequential().add(Identity());
+    for (int level = 0; level < levels; ++level) {
+      Sequential outer;
+      for (int copy = 0; copy < copies; ++copy) outer.add(inner);
+      inner = outer;
+    }
+  };
+  CHECK_REFUSES(ValueError, "100 deep", nest(200, 1));
+  CHECK_REFUSES(ValueError, "1000000 layers", nest(40, 2));
+}
+
 TEST_CASE("a Sequential model may wait for its input shape, and survives a layer that does not fit") {
   Sequential model;
   model.add(summing("sum"));
   CHECK_FALSE(model.isBuilt());
   CHECK_REFUSES(ValueError, "no input shape", model.inputs());
-  CHECK_CLOSE(model.predict(ramp({1, 4})), Tensor({1, 1}, {10}));
+  CHECK_CLOSE(model.predict(ops::cast(ramp({1, 4}), DType::Int32)), Tensor({1, 1}, {10}));
+  CHECK_CLOSE(model.predict(ramp({1, 4}) / 4), Tensor({1, 1}, {2.5F}));
   CHECK_REFUSES(ShapeError, "rank 4", model.add(Conv2D(1, 1)));
   model.add(Rescaling(3));
   CHECK(model.layers().size() == 2);

@@ -1,5 +1,6 @@
 // The outputs whose positions are equal modulo the stride form a phase. Each phase is an ordinary convolution with a
 // share of the taps, so nothing is multiplied by the zeros that a stride would insert.
+#include "core/memory.hpp"
 #include "cpu/product.hpp"
 #include "ops/rules.hpp"
 
@@ -53,6 +54,12 @@ std::vector<std::int64_t> scaled(std::vector<std::int64_t> values, std::int64_t 
 Kernel prepare(const op::ConvTranspose& op, const Signature& signature) {
   const Shape& inputShape = signature.operands[0].shape;
   const Shape& outputShape = signature.result.shape;
+  Dim tableBytes = 4 * sizeof(Product);  // with what each one points to, and its copies
+  for (int axis = 0; axis < std::ssize(op.window); ++axis) {
+    tableBytes = tableBytes * std::min<std::int64_t>(op.window[axis].stride, outputShape[axis + 1].value());
+  }
+  checkMemoryBudget(tableBytes.value(), "a transposed convolution with these strides");
+
   std::vector<std::vector<Phase>> phases;
   op::Window margins(op.window.size());
   for (int axis = 0; axis < std::ssize(op.window); ++axis) {

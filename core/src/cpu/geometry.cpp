@@ -7,7 +7,7 @@
 namespace lamina::detail::cpu {
 
 void PixelGrid::addAxis(std::int64_t size, std::int64_t inputStep, std::int64_t outputStep) {
-  std::shift_right(axes_.begin(), axes_.end(), 1);
+  std::ranges::rotate(axes_, axes_.end() - 1);
   axes_[0] = {size, inputStep, outputStep};
   size_ *= size;
 }
@@ -64,6 +64,7 @@ PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const S
 std::vector<std::int64_t> tapOffsets(const op::Window& window, const PaddedInput& input) {
   std::vector<std::int64_t> offsets{0};
   for (std::size_t axis = 0; axis < window.size(); ++axis) {
+    checkMemoryBudget((Dim(offsets.size()) * window[axis].size * sizeof(std::int64_t)).value(), "a window");
     std::vector<std::int64_t> along(window[axis].size);
     for (std::int64_t tap = 0; tap < window[axis].size; ++tap) {
       along[tap] = tap * window[axis].dilation * input.strides()[axis + 1];

@@ -74,7 +74,8 @@ class Padder {
   }
 
   void advance(Strides& position) const {
-    for (std::size_t axis = outer_.size(); axis-- > 0 && ++position[axis] == outer_[axis].paddedSize();) {
+    for (std::size_t axis = outer_.size(); axis-- > 0;) {
+      if (++position[axis] < outer_[axis].paddedSize()) return;
       position[axis] = 0;
     }
   }

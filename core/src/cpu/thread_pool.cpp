@@ -10,7 +10,12 @@
 #include <mutex>
 #include <thread>
 
-#if __has_include(<sanitizer/tsan_interface.h>) && (defined(__SANITIZE_THREAD__) || defined(LAMINA_THREAD_SANITIZER))
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define LAMINA_THREAD_SANITIZER
+#endif
+#endif
+#if defined(__SANITIZE_THREAD__) || defined(LAMINA_THREAD_SANITIZER)
 #include <sanitizer/tsan_interface.h>
 #define LAMINA_ANNOTATE(event, address) __tsan_##event(address)
 #else
@@ -41,10 +46,10 @@ void ThreadPool::share(std::int64_t count, const void* work, Call call) {
     char finished;  // an address to tell ThreadSanitizer of the ordering inside pthreadpool, which it cannot see
   } job{work, call, {}};
   const auto runRange = [](void* context, std::size_t first, std::size_t length) {
-    Job& shared = *static_cast<Job*>(context);
-    LAMINA_ANNOTATE(acquire, &shared);
-    shared.call(shared.work, static_cast<std::int64_t>(first), static_cast<std::int64_t>(first + length));
-    LAMINA_ANNOTATE(release, &shared.finished);
+    auto* shared = static_cast<Job*>(context);
+    LAMINA_ANNOTATE(acquire, shared);
+    shared->call(shared->work, static_cast<std::int64_t>(first), static_cast<std::int64_t>(first + length));
+    LAMINA_ANNOTATE(release, &shared->finished);
   };
   constexpr std::int64_t rangesPerThread = 16;  // enough for a fast thread to take over from a slow one
   const std::int64_t length = std::max<std::int64_t>(1, count / (threads_ * rangesPerThread));

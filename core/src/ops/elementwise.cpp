@@ -80,10 +80,8 @@ Tensor equal(const Operand& left, const Operand& right) { return compare(Compari
 Tensor notEqual(const Operand& left, const Operand& right) { return logicalNot(equal(left, right)); }
 Tensor less(const Operand& left, const Operand& right) { return compare(Comparison::Less, left, right); }
 Tensor lessEqual(const Operand& left, const Operand& right) { return compare(Comparison::LessEqual, left, right); }
-// NOLINTBEGIN(readability-suspicious-call-argument): swapped on purpose
 Tensor greater(const Operand& left, const Operand& right) { return less(right, left); }
 Tensor greaterEqual(const Operand& left, const Operand& right) { return lessEqual(right, left); }
-// NOLINTEND(readability-suspicious-call-argument)
 
 Tensor logicalAnd(const Tensor& left, const Tensor& right) {
   return minimum(cast(left, DType::Bool), cast(right, DType::Bool));

@@ -23,8 +23,8 @@ namespace {
 Handle openFile(const Source& source) {
   if (source.isInMemory()) {
     // With these flags the library only reads the bytes.
-    return Handle(H5LTopen_file_image(const_cast<char*>(source.bytes().data()),  // NOLINT(*-const-cast)
-                                      source.bytes().size(), H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE));
+    return Handle(H5LTopen_file_image(const_cast<char*>(source.bytes().data()), source.bytes().size(),
+                                      H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE));
   }
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_file_locking(access, false, true));  // or a file that Python still has open could not be read

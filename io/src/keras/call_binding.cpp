@@ -9,18 +9,23 @@
 namespace lamina::detail {
 namespace {
 
+/// Keras 3 would override `training=True`, and silently compute something else. This argument makes it refuse instead.
+constexpr std::string_view alwaysTrainingKey = "always_training";
+
 class Binder {
  public:
   explicit Binder(const std::function<Symbol(const Reference&)>& resolve) : resolve_(&resolve) {}
 
-  void bind(const SavedCall& call) {
+  void bind(const Layer& layer, const SavedCall& call) {
     if (call.args.size() > 1) fail<FormatError>("it is called with {} positional arguments, not one", call.args.size());
-    if (!call.args.empty()) inputs = tensors(call.args[0]);
+    if (!call.args.empty()) inputs = inputsOf(layer, call.args[0]);
     for (const auto& [key, value] : call.kwargs) {
       if (key == "training") {
         if (call.obeysTraining) options.training = value.as<std::optional<bool>>();
+      } else if (key == alwaysTrainingKey) {
+        options.training = true;
       } else if (key == "inputs" && inputs.empty()) {
-        inputs = tensors(value);
+        inputs = inputsOf(layer, value);
       } else if (key == "initial_state") {
         options.initialState = tensors(value);
       } else if (key == "mask" && asReference(value)) {
@@ -35,6 +40,18 @@ class Binder {
   CallOptions options;
 
  private:
+  /// A dictionary goes to a model's inputs by name, even if the model lists them in another order.
+  Symbols inputsOf(const Layer& layer, const ConfigValue& value) const {
+    const auto* model = dynamic_cast<const Model*>(&layer);
+    if (model == nullptr || !model->isBuilt() || !value.isConfig() || asReference(value)) return tensors(value);
+    Symbols symbols;
+    for (const std::string& name : model->inputNames()) {
+      const Symbols named = tensors(value.config().at(name));
+      symbols.insert(symbols.end(), named.begin(), named.end());
+    }
+    return symbols;
+  }
+
   Symbols tensors(const ConfigValue& value) const {
     checkHoldsOnlyTensors(value);
     Symbols symbols;
@@ -62,7 +79,7 @@ class Binder {
 
 Symbols invokeSaved(const Layer& layer, const SavedCall& call, const std::function<Symbol(const Reference&)>& resolve) {
   Binder binder(resolve);
-  withContext([&] { return label(layer); }, [&] { binder.bind(call); });
+  withContext([&] { return label(layer); }, [&] { binder.bind(layer, call); });
   return layer.invoke(binder.inputs, binder.options);
 }
 
@@ -75,9 +92,9 @@ Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const Call
   Config keywords;
   if (arguments.mask) keywords.set("mask", *arguments.mask);
   if (!arguments.initialState.empty()) keywords.set("initial_state", arguments.initialState);
-  if (arguments.training) keywords.set("training", *arguments.training);
+  if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
   Config call{{"args", ConfigValue::List{first}}, {"kwargs", keywords}};
-  if (arguments.training) call.set(fixedModeKey, true);
+  if (arguments.training == false) call.set(fixedModeKey, true);
   return call;
 }
 

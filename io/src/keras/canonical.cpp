@@ -107,6 +107,9 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
   if (const std::string policy = dtypeName(config.find("dtype")); policy.find("_from_") != std::string::npos) {
     fail<FormatError>("its weights are quantized ({}), which lamina does not support", quote(policy));
   }
+  if (className == "Rescaling" && dtypeName(config.find("dtype")).find("float") == std::string::npos) {
+    throw FormatError("lamina rescales only to floats");
+  }
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
   if (dialect.generation() < 3) upgradeKeras2(layer, dialect);

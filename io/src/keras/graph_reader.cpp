@@ -3,7 +3,7 @@
 #include "core/fail.hpp"
 #include "keras/call_binding.hpp"
 #include "keras/canonical.hpp"
-#include "layers/state.hpp"
+#include "models/model_graph.hpp"
 
 #include <algorithm>
 #include <map>
@@ -80,6 +80,7 @@ class GraphReader {
                       calls_.push_back({&entry, readCall(node)});
                   });
     }
+    for (std::size_t id = first; id < calls_.size(); ++id) size_.add(*entry.layer);
     if (!layers_.emplace(entry.name, LayerCalls{&entry, first, static_cast<std::int64_t>(calls_.size() - first)})
              .second) {
       fail<FormatError>("two layers of one model are named {}", quote(entry.name));
@@ -168,6 +169,7 @@ class GraphReader {
   }
 
   Dialect dialect_;
+  ExpandedSize size_;
   ConfigValue inputs_;
   ConfigValue outputs_;
   std::vector<PendingCall> calls_;

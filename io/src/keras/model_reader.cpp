@@ -8,10 +8,12 @@
 #include "keras/canonical.hpp"
 #include "keras/graph_reader.hpp"
 #include "keras/layer_classes.hpp"
+#include "keras/shared_layers.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
 
@@ -64,17 +66,15 @@ class ModelReader {
   LayerPtr readLayer(const Config& object) {
     const ConfigValue& config = object.at("config");
     const std::string name = config.isConfig() ? config.config().get<std::string>("name", "") : "";
-    const std::pair identity(object.get<std::string>("class_name"), name);
-    const ConfigValue* id = object.find("shared_object_id");
-    if (id != nullptr && shared_.contains(id->toString())) return shared_.at(id->toString());
-    // Keras can leave the id off a shared layer's first occurrence.
-    const auto unmarked = unmarked_.find(identity);
-    if (id != nullptr && unmarked != unmarked_.end()) return shared_[id->toString()] = unmarked->second;
-
-    const auto place = [&] { return fmt::format("layer {} ({})", quote(name), printable(identity.first)); };
-    LayerPtr layer = withContext(
-        place, [&] { return isModelClass(object) ? readModelObject(object, false) : readPlainLayer(object); });
-    return (id != nullptr ? shared_[id->toString()] : unmarked_[identity]) = std::move(layer);
+    const auto place = [&] {
+      return fmt::format("layer {} ({})", quote(name), printable(object.get<std::string>("class_name")));
+    };
+    return withContext(place, [&] {
+      if (LayerPtr known = shared_.find(object, name)) return known;
+      LayerPtr layer = isModelClass(object) ? readModelObject(object, false) : readPlainLayer(object);
+      shared_.add(object, name, layer);
+      return layer;
+    });
   }
 
   LayerPtr readPlainLayer(const Config& object) {
@@ -85,7 +85,8 @@ class ModelReader {
       unknown_.add(object);
       return Identity().share();  // to go on and find any others
     }
-    const CanonicalLayer saved = canonicalLayer(builtIn.value_or(""), config, dialect_);
+
+    const CanonicalLayer& saved = canonical_.emplace_back(canonicalLayer(builtIn.value_or(""), config, dialect_));
     const LayerPtr layer = custom != nullptr
                                ? custom->make(saved.options)
                                : makeBuiltIn(saved.className, saved.options,
@@ -130,8 +131,9 @@ class ModelReader {
 
   LayerPtr readModelObject(const Config& object, bool isOutermost) {
     const ConfigValue& config = object.at("config");
-    if (std::ssize(layersOf(config)) > maxExpandedLayers)
-      fail<FormatError>("a model is limited to {} layers", maxExpandedLayers);
+    if (std::ssize(layersOf(config)) > ExpandedSize::maxLayers) {
+      fail<FormatError>("a model is limited to {} layers", ExpandedSize::maxLayers);
+    }
     Layers layers;
     const LayerPtr model = object.at("class_name") == "Sequential"
                                ? readSequential(object, isOutermost, layers)
@@ -167,14 +169,15 @@ class ModelReader {
   LayerPtr readSequential(const Config& object, bool isOutermost, Layers& layers) {
     const ConfigValue& config = object.at("config");
     std::optional<Symbol> input;
-    std::map<std::string, LayerPtr> byName;  // a layer that was added twice is saved twice
+    std::map<std::string, std::pair<const Config*, LayerPtr>> byName;  // a layer that was added twice is saved twice
     for (const ConfigValue& entry : layersOf(config)) {
       if (isInput(entry) && layers.empty()) {
         input = readInput(entry.config(), isOutermost, true);
         continue;
       }
       const LayerPtr layer = readLayer(entry.config());
-      layers.push_back(byName.try_emplace(layer->name(), layer).first->second);
+      const auto [first, isNew] = byName.try_emplace(layer->name(), &entry.config(), layer);
+      layers.push_back(isNew || !isSameLayer(*first->second.first, entry.config()) ? layer : first->second.second);
     }
     if (!unknown_.empty()) return Identity().share();
 
@@ -210,8 +213,8 @@ class ModelReader {
   const LoadOptions* options_;
   UnknownClasses unknown_;
   LayerOrder order_;
-  std::map<std::string, LayerPtr> shared_;                            // by id
-  std::map<std::pair<std::string, std::string>, LayerPtr> unmarked_;  // by class and name
+  std::deque<CanonicalLayer> canonical_;  // kept, since `shared_` points to the layers inside them
+  SharedLayers shared_;
   std::set<std::string> reshapedInputs_;
 };
 

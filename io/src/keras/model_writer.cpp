@@ -3,6 +3,7 @@
 #include "keras/call_binding.hpp"
 #include "keras/layer_classes.hpp"
 #include "keras/saved_names.hpp"
+#include "keras/shared_layers.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
 
@@ -51,7 +52,8 @@ class ModelWriter {
     Config object = classKeysOf(layer);
     object.set("config", std::move(config));
     if (const auto found = occurrences_.find(identity(layer)); found != occurrences_.end() && found->second.count > 1) {
-      object.set("shared_object_id", found->second.id);
+      object.set(SharedLayers::idKey, found->second.id);
+      object.set(SharedLayers::completeKey, true);
     }
     return object;
   }

@@ -179,6 +179,17 @@ void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Mo
   if (!readList(file, join(root, "top_level_model_weights"), "weight_names").empty()) {
     throw FormatError("the file has weights of the model itself, outside its layers");
   }
+  const auto isConvolution = [](const Leaf& leaf) {
+    return std::ranges::any_of(leaf.variables, [](const HeldVariable& held) {
+      return held.path.ends_with("kernel") && held.variable->type().shape.rank() > 2;
+    });
+  };
+  if ((file.text(".", "backend") == "theano" || file.text(root, "backend") == "theano") &&
+      std::ranges::any_of(leavesOf(model.share(), order), isConvolution)) {
+    throw FormatError(
+        "its convolutions were trained on Theano, which flips kernels and pads in its own way: lamina does not support "
+        "that");
+  }
   Assignments assignments;
   for (std::size_t index = 0; index < layers.size(); ++index)
     readGroup(file, join(root, groups[index]), layers[index], order, assignments);

@@ -57,6 +57,8 @@ class Evaluation {
 
   Evaluation(Kind kind, Trace* trace) : kind_(kind), trace_(trace) {}
 
+  Results callChecked(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options,
+                      bool training);
   static void prepare(const Layer& layer, const Shapes& inputs);
   Results forward(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options, bool training);
   Tensor read(const VariablePtr& variable);

@@ -15,8 +15,19 @@ namespace lamina::detail {
 
 class Predictor;
 
-/// The most layer calls that a model may have, counting those of a nested model at each of its calls.
-inline constexpr std::int64_t maxExpandedLayers = 1'000'000;
+/// How much work and stack a model takes to walk, with a nested model counted at each of its calls.
+class ExpandedSize {
+ public:
+  static constexpr std::int64_t maxLayers = 1'000'000;
+  static constexpr int maxDepth = 100;
+
+  /// Counts one call. Throws ValueError past a limit, so do this before making the call.
+  void add(const Layer& layer);
+
+ private:
+  std::int64_t layers_ = 0;
+  int depth_ = 0;
+};
 
 /// What the handles to one model share: its calls as a flat list, which every walk over the model follows.
 class ModelGraph final : public Parent, public std::enable_shared_from_this<ModelGraph> {
@@ -59,6 +70,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   /// A Sequential model's layers as they were added, in which one may repeat.
   const Layers& sequence() const { return sequence_; }
   Layer* find(std::string_view name) const;
+  const ExpandedSize& size() const { return size_; }
 
   Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training);
   Predictor& predictor() { return *predictor_; }
@@ -70,19 +82,17 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     Endpoints outputs{Symbols()};
     std::vector<Step> steps;
     std::vector<Value> outputValues;
-    std::int64_t expandedLayers = 0;
 
-    void add(Step step);
     void chain(const Layer& layer);
   };
 
   void checkNameIsFree(const Layer& layer) const;
   void adopt(const LayerPtr& layer);
-  bool holds(const LayerState& state) const;
 
   std::shared_ptr<LayerState> state_;
   bool sequential_;
   Wiring wiring_;
+  ExpandedSize size_;
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;
   std::unique_ptr<Predictor> predictor_;

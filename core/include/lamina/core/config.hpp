@@ -27,6 +27,11 @@ class Config {
   Config(std::initializer_list<Entry> entries);
   /// Throws ValueError if a key repeats.
   explicit Config(std::vector<Entry> entries);
+  Config(const Config& other);
+  Config(Config&& other) noexcept;
+  Config& operator=(const Config& other);
+  Config& operator=(Config&& other) noexcept;
+  ~Config();
 
   bool empty() const;
   std::size_t size() const;

@@ -98,10 +98,9 @@ void softmax(const float* source, float* target, std::int64_t count, bool logari
   }
 }
 
-}  // namespace
-
 Elementwise elementwiseRoutines() { return {map, zip, softmax}; }
 
+}  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -34,7 +34,7 @@ template <int Rows, int Vectors>
 HWY_NOINLINE void multiplyTile(const ProductBlock& block, const Tile& tile) {
   const Floats tag;
   const Pixels& pixels = block.pixels;
-  // NOLINTBEGIN(*-avoid-c-arrays): std::array's members are not compiled for this target, and would spill the sums
+  // Plain arrays: std::array's members are not compiled for this target, and would spill the sums
   Vector sums[Rows][Vectors];
 #pragma GCC unroll 12
   for (int index = 0; index < Rows * Vectors; ++index) sums[index / Vectors][index % Vectors] = hn::Zero(tag);
@@ -60,7 +60,6 @@ HWY_NOINLINE void multiplyTile(const ProductBlock& block, const Tile& tile) {
       }
     }
   }
-  // NOLINTEND(*-avoid-c-arrays)
 
   const Destination to = block.destination;
   if (tile.firstColumn + Vectors * lanes <= pixels.channels) {
@@ -109,10 +108,9 @@ void multiply(const ProductBlock& block) {
   }
 }
 
-}  // namespace
-
 Products productRoutines() { return {panelWidth, multiply}; }
 
+}  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -27,7 +27,7 @@ HWY_INLINE void forEachVector(std::int64_t count, const Work& work) {
 /// Folds the windows of `Count` pixels at once, which hides the latency of each step and shares its weights.
 template <int Count, class Step, class Finish>
 HWY_INLINE void foldGroup(const Pixels& pixels, int first, float start, const Step& step, const Finish& finish) {
-  // NOLINTBEGIN(*-avoid-c-arrays): std::array's members are not compiled for this target, and would spill the totals
+  // Plain arrays: std::array's members are not compiled for this target, and would spill the totals
   const float* inputs[Count];
   for (int pixel = 0; pixel < Count; ++pixel) inputs[pixel] = pixels.input + pixels.inputOffsets[first + pixel];
   forEachVector(pixels.channels, [&](auto tag, std::int64_t channel) HWY_ATTR {
@@ -44,7 +44,6 @@ HWY_INLINE void foldGroup(const Pixels& pixels, int first, float start, const St
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < Count; ++pixel) finish(tag, totals[pixel], first + pixel, channel);
   });
-  // NOLINTEND(*-avoid-c-arrays)
 }
 
 template <class Step, class Finish>
@@ -96,10 +95,9 @@ void blend(const float* input, std::span<const std::int64_t> taps, const float* 
   });
 }
 
-}  // namespace
-
 Windows windowRoutines() { return {depthwise, windowMaximum, windowAverage, blend}; }
 
+}  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

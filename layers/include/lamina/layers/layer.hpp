@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -143,9 +144,13 @@ class Layer {
 
 /// The base of a layer of class `Derived`. It supplies the copying that lets a temporary be called.
 template <class Derived, class Base = Layer>
-class LayerOf : public Base {  // NOLINT(bugprone-crtp-constructor-accessibility): constructors are inherited
+class LayerOf : public Base {
  public:
-  LayerPtr share() const override { return std::make_shared<Derived>(static_cast<const Derived&>(*this)); }
+  LayerPtr share() const override {
+    if (typeid(*this) != typeid(Derived))
+      throw ValueError("a subclass B of a layer class A must derive from LayerOf<B, A>");
+    return std::make_shared<Derived>(static_cast<const Derived&>(*this));
+  }
 
  protected:
   using Base::Base;
