@@ -6,6 +6,8 @@
 
 #include "cpu/simd/vector-inl.hpp"
 
+#include <hwy/cache_control.h>
+
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
@@ -20,6 +22,9 @@ struct Tile {
   int firstPixel;
   std::int64_t firstColumn;
   const float* panel;
+  // The tiles of a panel each fetch a share of the next, so that its first tile does not wait for main memory.
+  std::uintptr_t ahead;  ///< Not a pointer, as it may be past the end of the weights
+  std::uintptr_t aheadStep;
 };
 
 /// For the columns at the end that do not fill a vector.
@@ -40,6 +45,7 @@ HWY_NOINLINE void multiplyTile(const ProductBlock& block, const Tile& tile) {
   for (int index = 0; index < Rows * Vectors; ++index) sums[index / Vectors][index % Vectors] = hn::Zero(tag);
 
   const float* weights = tile.panel;
+  std::uintptr_t ahead = tile.ahead;
   const std::int64_t length = block.segmentLength;
   for (const std::int64_t tap : pixels.taps) {
     const float* inputs[Rows];
@@ -47,6 +53,7 @@ HWY_NOINLINE void multiplyTile(const ProductBlock& block, const Tile& tile) {
     for (int row = 0; row < Rows; ++row) inputs[row] = pixels.input + pixels.inputOffsets[tile.firstPixel + row] + tap;
 #pragma GCC unroll 2
     for (std::int64_t depth = 0; depth < length; ++depth, weights += panelWidth) {
+      hwy::Prefetch(reinterpret_cast<const float*>(ahead += tile.aheadStep));
       Vector weight[Vectors];
 #pragma GCC unroll 2
       for (int vector = 0; vector < Vectors; ++vector) weight[vector] = hn::LoadU(tag, weights + vector * lanes);
@@ -95,7 +102,9 @@ void multiply(const ProductBlock& block) {
   const int shorter = pixels.count / tiles;
   const int longerTiles = pixels.count % tiles;
   for (std::int64_t column = 0; column < pixels.channels; column += panelWidth) {
-    Tile tile{0, column, block.panels + column * depth};
+    const float* panel = block.panels + column * depth;
+    Tile tile{0, column, panel, reinterpret_cast<std::uintptr_t>(panel + panelWidth * depth),
+              panelWidth * sizeof(float) / tiles + 1};
     for (int index = 0; index < tiles; ++index) {
       const int rows = shorter + (index < longerTiles ? 1 : 0);
       if (pixels.channels - column > lanes) {
@@ -104,6 +113,7 @@ void multiply(const ProductBlock& block) {
         multiplyRows<1>(rows, block, tile);
       }
       tile.firstPixel += rows;
+      tile.ahead += tile.aheadStep * depth;
     }
   }
 }
