@@ -39,13 +39,17 @@ const LayerState::CallRecord& recordOf(const Layer& layer, std::size_t call) {
 const TensorType& Symbol::type() const { return call_->outputs[index_]; }
 Layer& Symbol::layer() const { return *call_->layer; }
 
-Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, std::vector<TensorType> types)
-    : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)), outputs(std::move(types)) {}
+Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, const MaskedTensors& results)
+    : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)) {
+  for (const Tensor& output : results.values) outputs.push_back(output.type());
+  for (const Mask& mask : results.masks)
+    masks.push_back(mask ? Mask(TensorAccess::abstract(mask->type())) : std::nullopt);
+}
 
 Call::~Call() {
   // Left to themselves, the destructors of a long chain of calls would nest as deep as it is long. So the outermost
   // one takes over the work of the others.
-  thread_local Symbols* pending = nullptr;
+  static thread_local Symbols* pending = nullptr;
   Symbols operands = operandsOf(std::exchange(inputs, {}), std::exchange(options, {}));
   if (pending != nullptr) {
     pending->insert(pending->end(), std::move_iterator(operands.begin()), std::move_iterator(operands.end()));
@@ -66,25 +70,29 @@ Symbols LayerAccess::outputsOf(const std::shared_ptr<Call>& call) {
 }
 
 Symbols LayerAccess::link(const Layer& layer, const Symbols& inputs, const CallOptions& options,
-                          std::vector<TensorType> types) {
+                          const MaskedTensors& results) {
   layer.name();  // settled now, so that unnamed layers are numbered in the order in which they are called
-  const auto call = std::make_shared<Call>(layer.share(), inputs, options, std::move(types));
+  const auto call = std::make_shared<Call>(layer.share(), inputs, options, results);
   Symbols outputs = outputsOf(call);
   state(layer).calls.push_back({call, shapesOf(inputs), shapesOf(outputs)});
   for (const Symbol& operand : operandsOf(inputs, options)) state(operand.layer()).consumers.emplace_back(call);
   return outputs;
 }
 
-Symbols Layer::invoke(const Symbols& inputs, const CallOptions& options) const {
-  if (inputs.empty()) fail<ValueError>("{} was called without inputs", label(*this));
+MaskedTensors LayerAccess::infer(const Layer& layer, const Symbols& inputs, const CallOptions& options) {
+  if (inputs.empty()) fail<ValueError>("{} was called without inputs", label(layer));
   const auto placeholder = [](const Symbol& symbol) { return TensorAccess::abstract(symbol.type()); };
   Tensors operands;
-  for (const Symbol& input : inputs) operands.push_back(placeholder(input));
-  const Tensors outputs =
-      Evaluation::ofShapes().call(*this, operands, {}, convertArguments(options, placeholder), false).values;
-  std::vector<TensorType> types;
-  for (const Tensor& output : outputs) types.push_back(output.type());
-  return LayerAccess::link(*this, inputs, options, std::move(types));
+  Masks masks;
+  for (const Symbol& input : inputs) {
+    operands.push_back(placeholder(input));
+    masks.push_back(mask(input));
+  }
+  return Evaluation::ofShapes().call(layer, operands, masks, convertArguments(options, placeholder), false);
+}
+
+Symbols Layer::invoke(const Symbols& inputs, const CallOptions& options) const {
+  return LayerAccess::link(*this, inputs, options, LayerAccess::infer(*this, inputs, options));
 }
 
 Symbol Layer::operator()(const Symbols& inputs, const CallOptions& options) const {

@@ -41,6 +41,17 @@ const Tensors& Context::initialState() {
   return options_->initialState;
 }
 
+const ForwardOptions& Context::options() {
+  optionsWereRead_ = true;
+  return *options_;
+}
+
+const Layer& Context::layer(std::string_view name) const {
+  const auto found = std::ranges::find(state_->sublayers, name, &LayerState::Sublayer::name);
+  if (found == state_->sublayers.end()) fail<ValueError>("`build` declared no layer named {}", quote(name));
+  return *found->layer;
+}
+
 Tensor Context::randomUniform(const Shape& shape, std::optional<std::int64_t> seed) {
   return detail::randomUniform(evaluation_->randomKey(*state_), shape, seed, evaluation_->randomDraws_++);
 }

@@ -47,7 +47,45 @@ Evaluation::Results Evaluation::callChecked(const Layer& layer, const Tensors& i
     Masks none(outputs.size());
     return {std::move(outputs), std::move(none)};
   }
-  return withContext(place, [&] { return forward(layer, inputs, std::move(masks), options, training); });
+  const Trace::Origin outer =
+      trace_ != nullptr ? trace_->setOrigin(std::make_shared<const std::string>(place())) : nullptr;
+  Results results = withContext(place, [&] { return forward(layer, inputs, std::move(masks), options, training); });
+  if (trace_ != nullptr) trace_->setOrigin(outer);
+  return results;
+}
+
+Context Evaluation::contextFor(const Layer& layer, const ForwardOptions& options, bool training) {
+  Context context;
+  context.evaluation_ = this;
+  context.state_ = layer.state_.get();
+  context.options_ = &options;
+  context.training_ = options.training.value_or(training);
+  return context;
+}
+
+Context Evaluation::enter(Context& outer, const Layer& layer, const Shapes& inputs) {
+  static const ForwardOptions none;
+  prepare(layer, inputs);
+  return of(outer).contextFor(layer, none, outer.training());
+}
+
+Tensors Evaluation::loadState(Context& context, const Shapes& shapes) {
+  Evaluation& self = of(context);
+  const auto known = std::ranges::find(self.carriedStates_, context.state_, &CarriedState::owner);
+  if (known != self.carriedStates_.end()) return known->values;  // a second call goes on from the first
+  const bool isCarried = self.kind_ == Kind::TracedWithState;
+  Tensors values;
+  for (const Shape& shape : shapes) values.push_back(isCarried ? self.trace_->input({shape}) : self.zeros(shape));
+  self.carriedStates_.push_back({context.state_, isCarried ? self.trace_->inputCount() - shapes.size() : 0, values});
+  return values;
+}
+
+void Evaluation::storeState(Context& context, const Tensors& values) {
+  std::ranges::find(of(context).carriedStates_, context.state_, &CarriedState::owner)->values = values;
+}
+
+Tensor Evaluation::zeros(const Shape& shape) const {
+  return kind_ == Kind::Shapes ? TensorAccess::abstract({shape}) : Tensor::zeros(shape);
 }
 
 Shapes Evaluation::traceShapes(const Layer& layer, const Shapes& inputs) {
@@ -80,17 +118,18 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
                                         const ForwardOptions& options, bool training) {
   masks.resize(inputs.size());
   if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
-  Context context;
-  context.evaluation_ = this;
-  context.state_ = layer.state_.get();
-  context.options_ = &options;
-  context.masks_ = std::move(masks);
-  context.training_ = options.training.value_or(training);
+  if (options.valueMask && masks.size() > 1) masks[1] = ops::cast(*options.valueMask, DType::Bool);
+  Context context = contextFor(layer, options, training);
+  context.masks_ = options.ignoreMask ? Masks(masks.size()) : masks;
 
   Results results{layer.forward(inputs, context), {}};
   if (results.values.empty()) throw ValueError("`forward` gave no outputs");
   if (!options.initialState.empty() && !context.stateWasRead_) throw ValueError("it takes no initial state");
-  results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, context.masks_);
+  const bool hasAttentionOptions =
+      options.valueMask || options.attentionMask || options.useCausalMask || options.returnAttentionScores;
+  if (hasAttentionOptions && !context.optionsWereRead_)
+    throw ValueError("it takes none of the call options for attention");
+  results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, masks);
   results.masks.resize(results.values.size());
   return results;
 }
@@ -111,7 +150,10 @@ Tensor Evaluation::randomKey(LayerState& state) {
   if (kind_ == Kind::Shapes) return TensorAccess::abstract(type);
   if (kind_ == Kind::Eager)
     return Tensor::of<std::int64_t>({2}, {static_cast<std::int64_t>(nextSeed()), state.eagerRuns++});
-  if (!randomKey_) randomKey_ = trace_->input(type);
+  if (!randomKey_) {
+    randomKeyInput_ = trace_->inputCount();
+    randomKey_ = trace_->input(type);
+  }
   return *randomKey_;
 }
 

@@ -6,14 +6,24 @@ void Fields::read(BuiltInLayer& layer, const Config& config, const DecodeLayer& 
   Fields fields;
   fields.source_ = &config;
   fields.decodeLayer_ = &decode;
-  layer.describe(fields);
+  fields.describe(layer);
 }
 
 Config Fields::write(const BuiltInLayer& layer, const EncodeLayer& encode) {
   Fields fields;
   fields.encodeLayer_ = &encode;
-  std::static_pointer_cast<BuiltInLayer>(layer.share())->describe(fields);  // a copy, as `describe` is not const
+  fields.describe(*std::static_pointer_cast<BuiltInLayer>(layer.share()));  // a copy, as `describe` is not const
   return std::move(fields.written_);
+}
+
+void Fields::describe(BuiltInLayer& layer) {
+  layer.describe(*this);
+  extension("old_mask_rules", layer.oldMaskRules_, false);
+}
+
+void Fields::inlined(LayerPtr& inner) {
+  inner = inner->share();
+  dynamic_cast<BuiltInLayer&>(*inner).describe(*this);
 }
 
 void Fields::numberOrList(std::string_view key, Sizes& value) {
@@ -46,6 +56,17 @@ ConfigValue Fields::encode(const ActivationFunction& function) const {
 }
 
 ConfigValue Fields::encode(const LayerPtr& layer) const { return layer ? (*encodeLayer_)(*layer) : ConfigValue(); }
+
+ConfigValue Fields::encode(const Layers& layers) const {
+  ConfigValue::List items;
+  for (const LayerPtr& layer : layers) items.push_back(encode(layer));
+  return items;
+}
+
+void Fields::decode(const ConfigValue& stored, Layers& layers) const {
+  layers.clear();
+  for (const ConfigValue& item : stored.list()) decode(item, layers.emplace_back());
+}
 
 void Fields::decode(const ConfigValue& stored, Sizes& sizes) {
   sizes = stored.isNull() ? Sizes() : stored.isList() ? Sizes(stored.as<std::vector<int>>()) : Sizes(stored.as<int>());

@@ -18,6 +18,12 @@ class Fields {
   static void read(BuiltInLayer& layer, const Config& config, const DecodeLayer& decode);
   static Config write(const BuiltInLayer& layer, const EncodeLayer& encode);
 
+  /// One for `read` to fill in, of a class whose public constructor needs other layers.
+  template <class Kind>
+  static std::shared_ptr<BuiltInLayer> blank() {
+    return std::make_shared<Kind>(Kind());
+  }
+
   bool isReading() const { return source_ != nullptr; }
 
   /// An option that keeps its default if the config lacks it.
@@ -42,6 +48,9 @@ class Fields {
     if (isReading() || value != inKeras) (*this)(key, value);
   }
 
+  /// The options of a built-in layer inside this one, as if they were its own.
+  void inlined(LayerPtr& inner);
+
   /// Sizes that Keras writes as a bare number when there is only one.
   void numberOrList(std::string_view key, Sizes& value);
 
@@ -59,6 +68,7 @@ class Fields {
 
  private:
   Fields() = default;
+  void describe(BuiltInLayer& layer);
 
   template <class T>
   ConfigValue encode(const T& value) const {
@@ -76,6 +86,7 @@ class Fields {
   static ConfigValue encode(const Initializer& initializer);
   ConfigValue encode(const ActivationFunction& function) const;
   ConfigValue encode(const LayerPtr& layer) const;
+  ConfigValue encode(const Layers& layers) const;
   static ConfigValue encodeObject(const std::string& className, const Config& config);
 
   template <class T>
@@ -94,6 +105,7 @@ class Fields {
   static void decode(const ConfigValue& stored, Initializer& initializer);
   void decode(const ConfigValue& stored, ActivationFunction& function) const;
   void decode(const ConfigValue& stored, LayerPtr& layer) const;
+  void decode(const ConfigValue& stored, Layers& layers) const;
 
   const Config* source_ = nullptr;
   Config written_;

@@ -22,12 +22,20 @@ std::shared_ptr<BuiltInLayer> makeEmpty() {
   return std::make_shared<Kind>(Arguments()...);
 }
 
+template <class Kind, class Inner>
+std::shared_ptr<BuiltInLayer> makeAround() {
+  return std::make_shared<Kind>(Inner(1));
+}
+
 using Amounts = std::vector<int>;
 
 // An explicit table, since a linker drops self-registering objects from a static library.
 constexpr std::array factories = std::to_array<Factory>({
     make<Dense, 1>,
+    makeEmpty<EinsumDense, std::string, Shape>,
     make<Identity>,
+    make<Embedding, 1, 1>,
+    make<Masking>,
 
     makeEmpty<Activation, ActivationFunction>,
     make<ELU>,
@@ -92,11 +100,42 @@ constexpr std::array factories = std::to_array<Factory>({
     make<Concatenate>,
     make<Dot, 1>,
 
+    make<SimpleRNN, 1>,
+    make<GRU, 1>,
+    make<LSTM, 1>,
+    make<ConvLSTM1D, 1, 1>,
+    make<ConvLSTM2D, 1, 1>,
+    make<ConvLSTM3D, 1, 1>,
+    makeAround<RNN, LSTMCell>,
+    make<SimpleRNNCell, 1>,
+    make<GRUCell, 1>,
+    make<LSTMCell, 1>,
+    makeEmpty<StackedRNNCells, Layers>,
+    Fields::blank<Bidirectional>,
+    makeAround<TimeDistributed, Dense>,
+
+    make<Attention>,
+    make<AdditiveAttention>,
+    make<MultiHeadAttention, 1, 1>,
+    make<GroupQueryAttention, 1, 1, 1>,
+
     make<BatchNormalization>,
+    make<LayerNormalization>,
+    make<GroupNormalization>,
+    make<RMSNormalization>,
+    make<UnitNormalization>,
 
     makeEmpty<Dropout, float>,
+    makeEmpty<AlphaDropout, float>,
+    makeEmpty<SpatialDropout1D, float>,
+    makeEmpty<SpatialDropout2D, float>,
+    makeEmpty<SpatialDropout3D, float>,
+    makeEmpty<GaussianDropout, float>,
+    makeEmpty<GaussianNoise, float>,
+    make<ActivityRegularization>,
 
     make<Rescaling, 1>,
+    make<Normalization>,
 });
 
 const std::vector<std::string>& classNames() {

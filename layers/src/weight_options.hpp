@@ -10,6 +10,11 @@ inline WeightOptions learned(const Initializer& initializer, const Regularizer& 
   return {.initializer = initializer, .regularizer = regularizer, .constraint = constraint};
 }
 
+/// An LSTM's bias: as `others` gives it, but with ones in the second of its four gates.
+inline Initializer withUnitForgetGate(const Initializer& others) {
+  return {"UnitForgetGate", {{"class_name", others.className()}, {"config", others.config()}}};
+}
+
 template <class Options>
 WeightOptions kernelOptions(const Options& options) {
   return learned(options.kernelInitializer, options.kernelRegularizer, options.kernelConstraint);

@@ -1,20 +1,31 @@
 #include "compiled_model.hpp"
 
+#include "core/memory.hpp"
 #include "core/random.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace lamina::detail {
 
-CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs) : inputs_(std::move(inputs)) {
+CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState)
+    : inputs_(std::move(inputs)) {
   Trace trace;
   Tensors traced;
   for (const TensorType& type : inputs_) traced.push_back(trace.input(type));
-  Evaluation evaluation = Evaluation::into(trace);
-  const Tensors outputs = ModelGraph::of(model).run(evaluation, traced, {}, false).values;
+  Evaluation evaluation = Evaluation::into(trace, keepsState);
+  Tensors outputs = ModelGraph::of(model).run(evaluation, traced, {}, false).values;
+  outputCount_ = outputs.size();
+  for (const Evaluation::CarriedState& state : evaluation.carriedStates()) {
+    for (std::size_t index = 0; keepsState && index < state.values.size(); ++index) {
+      stateInputs_.push_back(state.firstInput + index);
+      outputs.push_back(state.values[index]);
+    }
+  }
   for (const auto& [variable, version] : evaluation.dependencies()) dependencies_.push_back({variable, version});
-  if (evaluation.drawsRandomNumbers()) seed_ = static_cast<std::int64_t>(nextSeed());
+  randomKeyInput_ = evaluation.randomKeyInput();
+  if (randomKeyInput_) seed_ = static_cast<std::int64_t>(nextSeed());
   plan_ = compile(trace, outputs);
 }
 
@@ -26,12 +37,21 @@ bool CompiledModel::isCurrent() const {
 }
 
 void CompiledModel::run(Executor& executor, ThreadPool& pool) const {
-  if (executor.inputTypes().size() > inputs_.size()) {
-    auto* randomKey = static_cast<std::int64_t*>(executor.input(inputs_.size()));
+  if (randomKeyInput_) {
+    auto* randomKey = static_cast<std::int64_t*>(executor.input(*randomKeyInput_));
     randomKey[0] = seed_;
     randomKey[1] = runs_++;
   }
   executor.run(pool);
+  std::size_t output = outputCount_;
+  for (const std::size_t input : stateInputs_) {
+    std::memcpy(executor.input(input), executor.output(output++), byteCount(executor.inputTypes()[input]));
+  }
+}
+
+void CompiledModel::resetStates(Executor& executor) const {
+  for (const std::size_t input : stateInputs_)
+    std::memset(executor.input(input), 0, byteCount(executor.inputTypes()[input]));
 }
 
 }  // namespace lamina::detail

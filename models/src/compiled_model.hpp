@@ -14,7 +14,8 @@ namespace lamina::detail {
 /// A model's inference, traced and compiled for inputs of fixed types and for the weights as they were.
 class CompiledModel {
  public:
-  CompiledModel(const Model& model, std::vector<TensorType> inputs);
+  /// With `keepsState`, each executor carries the state of stateful layers from one run to the next.
+  CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState);
 
   const std::vector<TensorType>& inputTypes() const { return inputs_; }
   /// False once one of the weights has changed.
@@ -23,6 +24,7 @@ class CompiledModel {
   Executor makeExecutor() const { return Executor(plan_); }
   /// Runs one of this model's executors, whose inputs are filled in.
   void run(Executor& executor, ThreadPool& pool) const;
+  void resetStates(Executor& executor) const;
 
  private:
   struct Dependency {
@@ -33,6 +35,9 @@ class CompiledModel {
   std::vector<TensorType> inputs_;
   std::shared_ptr<const Plan> plan_;
   std::vector<Dependency> dependencies_;
+  std::size_t outputCount_ = 0;
+  std::vector<std::size_t> stateInputs_;  // for each of the outputs after the model's own
+  std::optional<std::size_t> randomKeyInput_;
   std::int64_t seed_ = 0;
   mutable std::atomic<std::int64_t> runs_;
 };

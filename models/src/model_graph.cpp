@@ -10,6 +10,32 @@
 
 namespace lamina::detail {
 
+namespace {
+
+/// When each value loses its mask to a call with `clearsInputMasks`.
+class ClearedMasks {
+ public:
+  explicit ClearedMasks(const std::vector<ModelGraph::Step>& steps) {
+    for (const ModelGraph::Step& step : steps) {
+      if (!step.arguments.clearsInputMasks) continue;
+      for (const auto& [source, output] : step.inputs) {
+        ModelGraph::Turn& earliest = turns_.try_emplace({source, output}, step.turn).first->second;
+        earliest = std::min(earliest, step.turn);
+      }
+    }
+  }
+
+  bool before(ModelGraph::Turn turn, ModelGraph::Value value) const {
+    const auto found = turns_.find({value.step, value.output});
+    return found != turns_.end() && found->second < turn;
+  }
+
+ private:
+  std::map<std::pair<std::size_t, std::size_t>, ModelGraph::Turn> turns_;
+};
+
+}  // namespace
+
 ModelGraph::ModelGraph(std::shared_ptr<LayerState> state, bool sequential)
     : state_(std::move(state)), sequential_(sequential), predictor_(std::make_unique<Predictor>()) {}
 
@@ -102,11 +128,12 @@ Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& input
 
   std::vector<Evaluation::Results> results;
   results.reserve(steps().size());
-  const auto gather = [&](const std::vector<Value>& values) {
+  const ClearedMasks cleared(steps());
+  const auto gather = [&](const std::vector<Value>& values, Turn turn) {
     Evaluation::Results gathered;
     for (const auto& [step, output] : values) {
       gathered.values.push_back(results[step].values.at(output));
-      gathered.masks.push_back(results[step].masks.at(output));
+      gathered.masks.push_back(cleared.before(turn, {step, output}) ? std::nullopt : results[step].masks.at(output));
     }
     return gathered;
   };
@@ -114,12 +141,12 @@ Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& input
     const std::size_t index = results.size();
     Evaluation::Results operands =
         index < inputCount ? Evaluation::Results{{inputs[index]}, {index < masks.size() ? masks[index] : Mask()}}
-                           : gather(step.inputs);
+                           : gather(step.inputs, step.turn);
     const ForwardOptions options =
-        convertArguments(step.arguments, [&](Value value) { return gather({value}).values[0]; });
+        convertArguments(step.arguments, [&](Value value) { return gather({value}, step.turn).values[0]; });
     results.push_back(evaluation.call(*step.layer, operands.values, std::move(operands.masks), options, training));
   }
-  return gather(outputValues());
+  return gather(outputValues(), {1, 0});  // after every step
 }
 
 std::shared_ptr<Model> ModelGraph::model() {

@@ -61,7 +61,7 @@ struct Session::State {
   State(const Model& model, const SessionOptions& options)
       : threads(options.threads),
         pool(makeThreadPool(threads)),
-        compiled(std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes))),
+        compiled(std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes), true)),
         executor(compiled->makeExecutor()),
         inputs{"input", model.inputNames(), compiled->inputTypes()},
         outputs{"output", model.outputNames(), executor.outputTypes()} {}
@@ -86,6 +86,8 @@ Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
 void Session::run() { state_->compiled->run(state_->executor, *state_->pool); }
+
+void Session::resetStates() { state_->compiled->resetStates(state_->executor); }
 
 const TensorType& Session::inputType(std::size_t index) const { return state_->inputs.typeOf(index); }
 const TensorType& Session::outputType(std::size_t index) const { return state_->outputs.typeOf(index); }

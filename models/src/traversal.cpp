@@ -40,13 +40,19 @@ class Walker {
   }
 
   /// By the longest distance to an output, farthest first, and then in the order in which the walk first met them.
+  /// This also gives each step its turn.
   Layers orderedLayers() {
     std::vector<std::int64_t> stepDepths(steps_.size());
+    std::int64_t noticed = 0;
+    const auto notice = [&](Step& step) { step.turn.second = step.turn.second != 0 ? step.turn.second : ++noticed; };
     for (std::size_t index = steps_.size(); index-- > 0;) {
-      const Step& step = steps_[index];
+      Step& step = steps_[index];
+      notice(step);
       Rank& rank = ranks_.try_emplace(&LayerAccess::state(*step.layer), Rank{step.layer, -1}).first->second;
       rank.depth = std::max(rank.depth, stepDepths[index]);
+      step.turn.first = -rank.depth;
       for (const Value& operand : operandsOf(step.inputs, step.arguments)) {
+        notice(steps_[operand.step]);
         stepDepths[operand.step] = std::max(stepDepths[operand.step], rank.depth + 1);
       }
     }

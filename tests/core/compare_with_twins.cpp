@@ -47,11 +47,11 @@ struct OnlyTarget {
 
 }  // namespace
 
-std::string compareWithTwins(const Function& function, const Tensors& operands, std::size_t constants,
-                             double tolerance) {
+std::string compareWithTwins(const Function& function, const Tensors& operands, std::size_t constants, double tolerance,
+                             const Function& equivalent) {
   const std::size_t inputs = operands.size() - constants;
   Trace trace;
-  const Tensors traced = traceInto(trace, function, operands, inputs);
+  const Tensors traced = traceInto(trace, equivalent ? equivalent : function, operands, inputs);
   const Tensors expected = runTwins(trace.finish(traced), operands);
 
   static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();

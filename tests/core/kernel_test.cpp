@@ -154,6 +154,45 @@ TEST_CASE("copies match their twins") {
   });
 }
 
+TEST_CASE("gathering matches its twin") {
+  forAll(40, [] {
+    const Tensor table = anyNumbers(anyShape(1, 3));
+    const int axis = pick(0, table.rank() - 1);
+    const Tensor indices = ops::floor(anyValues(anyShape(0, 2)) * table.shape()[axis].value());
+    return compareWithTwins([&](const Tensors& in) { return Tensors{ops::take(in[0], in[1], axis)}; }, {table, indices},
+                            pick(0, 1));
+  });
+}
+
+TEST_CASE("a scan matches a plain loop") {
+  forAll(30, [] {
+    const int width = pick(1, 20);
+    const Tensors operands{anyValues({pick(1, 5), 2, width}), anyValues({2, width}), anyValues({width}),
+                           anyValues({width, width})};
+    // The carries change places, and the body uses an input and a constant from outside.
+    const auto step = [](const Tensors& in, const ScanValues& before) {
+      const Tensor next = ops::tanh(ops::matmul(before.carries[1], in[3]) + before.items[0] * ops::exp(in[2]));
+      return ScanValues{{next, before.carries[0]}, {next - before.carries[1]}};
+    };
+    const Function loop = [&](const Tensors& in) {
+      Tensors carries{in[1], -in[1]};
+      Tensors collected;
+      for (const Tensor& item : ops::split(in[0], static_cast<int>(in[0].shape()[0].value()))) {
+        const ScanValues after = step(in, {carries, {ops::squeeze(item, 0)}});
+        carries = after.carries;
+        collected.push_back(after.items[0]);
+      }
+      return Tensors{carries[0], carries[1], ops::stack(collected)};
+    };
+    const Function scan = [&](const Tensors& in) {
+      const ScanValues end =
+          ops::scan([&](const ScanValues& before) { return step(in, before); }, {{in[1], -in[1]}, {in[0]}});
+      return Tensors{end.carries[0], end.carries[1], end.items[0]};
+    };
+    return compareWithTwins(scan, operands, pick(0, 2), 5e-5, loop);
+  });
+}
+
 TEST_CASE("padding matches its twin") {
   forAll(200, [] {
     const Tensor x = anyNumbers(anyShape(1, 4));

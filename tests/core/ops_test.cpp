@@ -92,6 +92,23 @@ TEST_CASE("products") {
                 ops::conv(ramp({1, 4, 1}), ramp({3, 1, 1}), {.dilationRate = 2}));
 }
 
+TEST_CASE("einsum") {
+  CHECK_CLOSE(ops::einsum("ij->j", {ramp({2, 3})}), row({5, 7, 9}));
+  CHECK_CLOSE(ops::einsum("i,j->ji", {ramp({2}), ramp({2}) + 2}), Tensor({2, 2}, {3, 6, 4, 8}));
+  CHECK_CLOSE(ops::einsum("...i, i, ...i -> ...", {ramp({2, 2}), ramp({2}), ramp({2, 2})}), row({9, 41}));
+  CHECK_REFUSES(ValueError, "'ii'", ops::einsum("ii->i", {ramp({2, 2})}));
+  CHECK_REFUSES(ShapeError, "cannot sum", ops::einsum("i,i->", {ramp({2}), ramp({3})}));
+}
+
+TEST_CASE("integer division rounds down, and is defined everywhere") {
+  constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
+  const Tensor left = Tensor::of<std::int64_t>({4}, {-7, 7, 7, least});
+  const Tensor right = Tensor::of<std::int64_t>({4}, {2, -2, 0, -1});
+  CHECK(ops::floorDivide(left, right).toVector<std::int64_t>() == std::vector<std::int64_t>{-4, -4, 0, least});
+  CHECK(ops::mod(left, right).toVector<std::int64_t>() == std::vector<std::int64_t>{1, -1, 0, 0});
+  CHECK_CLOSE(ops::argmax(Tensor({2, 3}, {1, 5, 5, 2, NAN, 9})), Tensor::of<std::int32_t>({2}, {1, 1}));
+}
+
 TEST_CASE("resizing with and without pixel centres") {
   const Tensor x({1, 2, 1}, {0, 4});
   CHECK_CLOSE(ops::resize(x, {4}), Tensor({1, 4, 1}, {0, 1, 3, 4}));

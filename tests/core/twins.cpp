@@ -67,6 +67,13 @@ double element(const op::Unary& op, const Operands& in, const Index& at) {
     case Sqrt: return std::sqrt(x);
     case Exp: return std::exp(x);
     case Log: return std::log(x);
+    case Log1p: return std::log1p(x);
+    case Expm1: return std::expm1(x);
+    case Sin: return std::sin(x);
+    case Cos: return std::cos(x);
+    case Erf: return std::erf(x);
+    case Floor: return std::floor(x);
+    case Round: return std::nearbyint(x);
     case Tanh: return std::tanh(x);
     case Sigmoid: return 1 / (1 + std::exp(-x));
     case Softplus: return x > 100 ? x : std::log1p(std::exp(x));
@@ -90,6 +97,9 @@ double element(const op::Binary& op, const Operands& in, const Index& at) {
     case Subtract: return a - b;
     case Multiply: return a * b;
     case Divide: return a / b;
+    case FloorDivide: return std::floor(a / b);
+    case Mod: return a - b * std::floor(a / b);
+    case Power: return std::pow(a, b);
     case Maximum: return larger(a, b);
     case Minimum: break;
   }
@@ -121,6 +131,14 @@ double element(const op::Transpose& op, const Operands& in, const Index& at) {
 
 double element(const op::Slice& op, const Operands& in, Index at) {
   for (std::size_t axis = 0; axis < at.size(); ++axis) at[axis] = op.starts[axis] + at[axis] * op.steps[axis];
+  return (*in[0])[at];
+}
+
+double element(const op::Gather& op, const Operands& in, Index at) {
+  const auto first = at.begin() + op.axis;
+  const auto last = first + std::ssize(in[1]->sizes);
+  const auto index = static_cast<std::int64_t>((*in[1])[Index(first, last)]);
+  at.insert(at.erase(first, last), index < 0 ? index + in[0]->sizes[op.axis] : index);
   return (*in[0])[at];
 }
 
@@ -298,8 +316,8 @@ Tensors runTwins(const detail::Graph& graph, const Tensors& inputs) {
             result = toArray(kind.value);
           } else if constexpr (std::same_as<Kind, op::Reshape>) {
             result.values = operands[0]->values;
-          } else if constexpr (std::same_as<Kind, op::Random>) {
-            throw std::logic_error("random numbers are tested by their distribution");
+          } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan>) {
+            throw std::logic_error("random numbers are tested by their distribution, and a scan against a plain loop");
           } else {
             forEachIndex(result.sizes, [&](const Index& at) { result.values.push_back(element(kind, operands, at)); });
           }

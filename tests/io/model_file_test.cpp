@@ -46,7 +46,7 @@ TEST_CASE("every container of both generations gives Keras' numbers, and still d
 
 TEST_CASE("lamina puts each weight where Keras 3 puts it") {
   const Scratch scratch;
-  for (const std::string stem : {"keras3-convolutional", "keras3-nested", "keras3-sequential"}) {
+  for (const std::string stem : {"keras3-convolutional", "keras3-nested", "keras3-sequential", "keras3-wrapped"}) {
     saveWeights(loadModel(fixture(stem + ".keras")), scratch / "own.weights.h5");
     const detail::Hdf5Reader keras{detail::Source(fixture(stem + ".weights.h5"))};
     const detail::Hdf5Reader own{detail::Source(scratch / "own.weights.h5")};

@@ -22,13 +22,6 @@ std::vector<Config> allCases() {
 
 Model modelOf(const Config& row) { return modelFromJson(detail::writeJson(row.at("model"))); }
 
-void assignInOrder(Layer& layer, const Tensors& values) {
-  const Weights weights = layer.weights();
-  REQUIRE(weights.size() == values.size());
-  auto value = values.begin();
-  for (const auto& [name, old] : weights) layer.setWeight(name, *value++);
-}
-
 void checkContract(const Config& row) {
   const Model model = modelOf(row);
   Layer& layer = model.layer("layer");
@@ -39,7 +32,9 @@ void checkContract(const Config& row) {
   CHECK(layer.paramCount() == row.get<std::int64_t>("params"));
   Shapes inputShapes;
   for (const Tensor& input : inputs) inputShapes.push_back(input.shape());
-  CHECK(layer.computeOutputShape(inputShapes) == Shapes{expected[0].shape()});
+  Shapes outputShapes;
+  for (const Tensor& output : expected) outputShapes.push_back(output.shape());
+  CHECK(layer.computeOutputShape(inputShapes) == outputShapes);
 
   assignInOrder(layer, tensorsFrom(row.at("weights")));
   CHECK_CLOSE(model.predict(inputs), expected);
@@ -55,14 +50,15 @@ void checkContract(const Config& row) {
 }
 
 TEST_CASE("every layer infers the shapes that it computes, survives saving, and gives Keras' numbers") {
-  std::set<std::string> covered;
+  std::string configs;
   for (const Config& row : allCases()) {
     INFO(row.get<std::string>("oracle"), " ", row.get<std::string>("name"));
     CHECK_NOTHROW(checkContract(row));
-    CHECK_NOTHROW(covered.insert(modelOf(row).layer("layer").className()));
+    CHECK_NOTHROW(configs += modelToJson(modelOf(row)));
   }
-  for (const std::string& className : detail::builtInClassNames())
-    CHECK_MESSAGE(covered.contains(className), className, " has no row");
+  for (const std::string& className : detail::builtInClassNames()) {
+    CHECK_MESSAGE(configs.find('"' + className + '"') != std::string::npos, className, " has no row");
+  }
 }
 
 TEST_CASE("the manual lists exactly the built-in layers") {
@@ -140,6 +136,20 @@ TEST_CASE("the C++ constructors have Keras' arguments and defaults") {
       {"Concatenate()", Concatenate().share()},
       {"Dot(axes=-1, normalize=True)", Dot(-1, {.normalize = true}).share()},
       {"BatchNormalization()", BatchNormalization().share()},
+      {"LayerNormalization()", LayerNormalization().share()},
+      {"GroupNormalization(groups=2)", GroupNormalization({.groups = 2}).share()},
+      {"UnitNormalization()", UnitNormalization().share()},
+      {"Normalization()", Normalization().share()},
+      {"Embedding(input_dim=3, output_dim=2)", Embedding(3, 2).share()},
+      {"Masking()", Masking().share()},
+      {"SimpleRNN(units=2)", SimpleRNN(2).share()},
+      {"GRU(units=2)", GRU(2).share()},
+      {"LSTM(units=2)", LSTM(2).share()},
+      {"ConvLSTM1D(filters=2, kernel_size=2)", ConvLSTM1D(2, 2).share()},
+      {"Attention()", Attention().share()},
+      {"AdditiveAttention()", AdditiveAttention().share()},
+      {"GroupQueryAttention(head_dim=2, num_query_heads=4, num_key_value_heads=2)",
+       GroupQueryAttention(2, 4, 2).share()},
   };
   const std::vector<Config> cases = allCases();
   for (const auto& [name, layer] : rows) {

@@ -69,6 +69,7 @@ TEST_CASE("running allocates nothing") {
                    {.interpolation = Interpolation::Bicubic})(Conv2DTranspose(2, 3, {.strides = 2})(MaxPooling2D()(x)));
   x = Dropout(0.5F)(Reshape({-1, 5})(Concatenate()({x, PReLU()(x)})), {.training = true});
   x = Activation("sparsemax")(Dot(1)({x, Permute({1, 2})(x)}));
+  x = Bidirectional(LSTM(4, {.returnSequences = true, .stateful = true}))(MultiHeadAttention(2, 2)({x, x}));
   Session session(Model(image, Dense(3, {.activation = "softmax"})(GlobalAveragePooling1D()(x))), {.threads = 1});
 
   const long before = allocations;

@@ -119,4 +119,11 @@ Tensors tensorsFrom(const ConfigValue& list) {
   return tensors;
 }
 
+void assignInOrder(Layer& layer, const Tensors& values) {
+  const Weights weights = layer.weights();
+  REQUIRE(weights.size() == values.size());
+  auto value = values.begin();
+  for (const auto& [name, old] : weights) layer.setWeight(name, *value++);
+}
+
 }  // namespace lamina::test

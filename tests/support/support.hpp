@@ -65,6 +65,8 @@ class Scratch {
 std::vector<Config> readCases(const std::string& name);
 /// From a list of {"shape", "dtype", "values"}.
 Tensors tensorsFrom(const ConfigValue& list);
+/// Keras' `set_weights`.
+void assignInOrder(Layer& layer, const Tensors& values);
 
 }  // namespace lamina::test
 

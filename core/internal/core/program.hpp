@@ -21,8 +21,14 @@ class Trace {
   Tensor constant(const Tensor& value);
   /// Ends the trace, and gives the graph that computes `outputs`.
   Graph finish(const Tensors& outputs);
+  std::size_t inputCount() const { return inputCount_; }
+
+  /// The place that errors name, for the ops recorded from now on. Gives the one before.
+  using Origin = std::shared_ptr<const std::string>;
+  Origin setOrigin(Origin origin);
 
  private:
+  std::size_t inputCount_ = 0;
   std::shared_ptr<Graph> graph_;
 };
 

@@ -37,7 +37,7 @@ Kernel prepare(const op::Unary& op, const Signature& signature) {
 }
 
 Kernel prepare(const op::Binary& op, const Signature& signature) {
-  if (signature.result.dtype != DType::Float32) {
+  if (signature.result.dtype != DType::Float32 || !simd::canZip(op.kind)) {
     return visitNumeric(signature.result.dtype, [&]<class T>(T) {
       return mapElements<T, T, T>(signature, [op](T left, T right) { return combine(op.kind, left, right); });
     });

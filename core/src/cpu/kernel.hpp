@@ -50,6 +50,8 @@ Kernel prepare(const op::Random& op, const Signature& signature);
 Kernel prepare(const op::Transpose& op, const Signature& signature);
 Kernel prepare(const op::Broadcast& op, const Signature& signature);
 Kernel prepare(const op::Slice& op, const Signature& signature);
+Kernel prepare(const op::Gather& op, const Signature& signature);
+Kernel prepare(const op::Scan& op, const Signature& signature);
 Kernel prepare(const op::Concat& op, const Signature& signature);
 Kernel prepare(const op::Pad& op, const Signature& signature);
 Kernel prepare(const op::Reduce& op, const Signature& signature);

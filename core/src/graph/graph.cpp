@@ -7,21 +7,38 @@
 #include "cpu/kernel.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace lamina::detail {
 namespace {
 
-NodeId nodeIn(Graph& graph, const Tensor& tensor) {
-  if (tensor.hasValues()) return graph.addConstant(tensor);
-  if (TensorAccess::graph(tensor).get() != &graph) {
-    throw ValueError("a traced tensor was used outside the call to `forward` that made it");
-  }
-  return TensorAccess::node(tensor);
+std::uint64_t nextSerial() {
+  static std::atomic<std::uint64_t> last;
+  return ++last;
 }
 
 }  // namespace
 
+Graph::Graph(Role role) : role_(role), serial_(nextSerial()) {}
+
+NodeId Graph::nodeFor(const Tensor& tensor) {
+  if (tensor.hasValues()) return addConstant(tensor);
+  const Graph* home = TensorAccess::graph(tensor).get();
+  if (home == this) return TensorAccess::node(tensor);
+  if (home == nullptr || role_ != Role::LoopBody || !isNewerThan(*home)) {
+    throw ValueError("a traced tensor was used outside the call to `forward` that made it");
+  }
+  captures_.push_back(tensor);
+  return add({op::Input{}, {}, tensor.type()});
+}
+
+void Graph::setOutputs(const Tensors& outputs) {
+  outputs_.clear();
+  for (const Tensor& output : outputs) outputs_.push_back(nodeFor(output));
+}
+
 NodeId Graph::add(Node node) {
+  if (!node.origin) node.origin = origin_;
   nodes_.push_back(std::move(node));
   return size() - 1;
 }
@@ -36,11 +53,15 @@ const Tensor* Graph::constant(NodeId id) const {
 }
 
 Tensor apply(Op op, const Tensors& operands, const TensorType& type) {
-  const auto traced = std::ranges::find_if(operands, [](const Tensor& x) { return TensorAccess::graph(x) != nullptr; });
-  if (traced != operands.end()) {
-    const std::shared_ptr<Graph>& graph = TensorAccess::graph(*traced);
+  // The innermost graph records it, so what does not depend on a loop's steps is computed outside the loop.
+  std::shared_ptr<Graph> graph;
+  for (const Tensor& operand : operands) {
+    const std::shared_ptr<Graph>& home = TensorAccess::graph(operand);
+    if (home && (!graph || home->isNewerThan(*graph))) graph = home;
+  }
+  if (graph) {
     Node node{std::move(op), {}, type};
-    for (const Tensor& operand : operands) node.operands.push_back(nodeIn(*graph, operand));
+    for (const Tensor& operand : operands) node.operands.push_back(graph->nodeFor(operand));
     return TensorAccess::traced(graph, graph->add(std::move(node)));
   }
   if (!type.shape.isKnown() || !std::ranges::all_of(operands, &Tensor::hasValues)) return TensorAccess::abstract(type);
@@ -52,16 +73,17 @@ Trace::Trace() : graph_(std::make_shared<Graph>()) {}
 
 Tensor Trace::input(const TensorType& type) {
   checkMemoryBudget(byteCount(type), "an input");
+  ++inputCount_;
   return TensorAccess::traced(graph_, graph_->add({op::Input{}, {}, type}));
 }
 
 Tensor Trace::constant(const Tensor& value) { return TensorAccess::traced(graph_, graph_->addConstant(value)); }
 
 Graph Trace::finish(const Tensors& outputs) {
-  std::vector<NodeId> nodes;
-  for (const Tensor& output : outputs) nodes.push_back(nodeIn(*graph_, output));
-  graph_->setOutputs(std::move(nodes));
-  return std::exchange(*graph_, {});
+  graph_->setOutputs(outputs);
+  return std::exchange(*graph_, Graph());
 }
+
+Trace::Origin Trace::setOrigin(Origin origin) { return graph_->setOrigin(std::move(origin)); }
 
 }  // namespace lamina::detail

@@ -3,6 +3,9 @@
 #include "graph/op.hpp"
 
 #include <deque>
+#include <memory>
+#include <string>
+#include <utility>
 #include <vector>
 
 namespace lamina::detail {
@@ -14,6 +17,7 @@ struct Node {
   Op op;
   std::vector<NodeId> operands;
   TensorType type;
+  std::shared_ptr<const std::string> origin{};  ///< The layer that it is a part of, for errors as it runs
 
   /// The op if it is a `Kind`, and otherwise null.
   template <class Kind>
@@ -25,7 +29,22 @@ struct Node {
 /// A pure function from its Input nodes, in order, to its outputs. Every node stands after its operands.
 class Graph {
  public:
+  enum class Role : std::uint8_t { Whole, LoopBody };
+
+  explicit Graph(Role role = Role::Whole);
+
   NodeId add(Node node);
+  /// The node for a tensor. A loop's body gains an input for each one from the graphs around it.
+  NodeId nodeFor(const Tensor& tensor);
+  /// The tensors behind those inputs.
+  Tensors takeCaptures() { return std::exchange(captures_, {}); }
+  /// A body is begun after the graphs around it.
+  bool isNewerThan(const Graph& other) const { return serial_ > other.serial_; }
+  /// For the nodes added from now on. Gives the one before.
+  std::shared_ptr<const std::string> setOrigin(std::shared_ptr<const std::string> origin) {
+    return std::exchange(origin_, std::move(origin));
+  }
+  void setOutputs(const Tensors& outputs);
   NodeId addConstant(const Tensor& value);
   void setOutputs(std::vector<NodeId> outputs) { outputs_ = std::move(outputs); }
 
@@ -38,6 +57,10 @@ class Graph {
  private:
   std::deque<Node> nodes_;  // so that references to nodes outlast `add`
   std::vector<NodeId> outputs_;
+  Role role_;
+  std::uint64_t serial_;
+  Tensors captures_;
+  std::shared_ptr<const std::string> origin_;
 };
 
 /// Gives the result of `op`, whose `type` the caller has worked out and checked. The op runs at once if the operands

@@ -26,6 +26,13 @@ struct Unary {
     Sqrt,
     Exp,
     Log,
+    Log1p,
+    Expm1,
+    Sin,
+    Cos,
+    Erf,
+    Floor,
+    Round,
     Tanh,
     Sigmoid,
     Softplus,
@@ -44,7 +51,7 @@ struct Unary {
 
 /// Arithmetic on two operands of one dtype, which broadcast. On booleans, Maximum is "or" and Minimum is "and".
 struct Binary {
-  enum class Kind : std::uint8_t { Add, Subtract, Multiply, Divide, Maximum, Minimum };
+  enum class Kind : std::uint8_t { Add, Subtract, Multiply, Divide, Maximum, Minimum, FloorDivide, Mod, Power };
   Kind kind{};
 };
 
@@ -77,6 +84,11 @@ struct Slice {
   Shape shape;
   std::vector<std::int64_t> starts;
   std::vector<std::int64_t> steps;
+};
+
+/// Operands: the input, and int64 indices into one of its axes.
+struct Gather {
+  int axis = 0;
 };
 
 struct Concat {
@@ -117,6 +129,14 @@ struct Random {
   Shape shape;
   std::optional<std::int64_t> seed;
   int stream = 0;
+};
+
+/// A loop. Its operands, and its body's inputs, are the carries, the sequences, and then what the body takes from
+/// outside. Its result is flat: the last carries, and then each of the body's other outputs for all the steps.
+struct Scan {
+  std::shared_ptr<const Graph> body;
+  std::size_t carries = 0;
+  std::size_t sequences = 0;
 };
 
 /// Work fused into a product: activation(product * scale + bias + residual). `scale` and the bias have one value for
@@ -168,9 +188,9 @@ struct Pool {
 
 namespace lamina::detail {
 
-using Op =
-    std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Reshape,
-                 op::Transpose, op::Broadcast, op::Slice, op::Concat, op::Pad, op::Reduce, op::Softmax, op::CumSum,
-                 op::Sort, op::Resize, op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::Pool>;
+using Op = std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Reshape,
+                        op::Transpose, op::Broadcast, op::Slice, op::Gather, op::Concat, op::Pad, op::Scan, op::Reduce,
+                        op::Softmax, op::CumSum, op::Sort, op::Resize, op::Random, op::MatMul, op::Conv,
+                        op::ConvTranspose, op::Pool>;
 
 }  // namespace lamina::detail

@@ -68,6 +68,16 @@ Tensor divide(const Operand& left, const Operand& right) {
   return arithmetic(Arithmetic::Divide, left, right, DType::Float32);
 }
 
+Tensor floorDivide(const Operand& left, const Operand& right) {
+  return arithmetic(Arithmetic::FloorDivide, left, right, DType::Int32);
+}
+
+Tensor mod(const Operand& left, const Operand& right) { return arithmetic(Arithmetic::Mod, left, right, DType::Int32); }
+
+Tensor power(const Operand& base, const Operand& exponent) {
+  return arithmetic(Arithmetic::Power, base, exponent, DType::Int32);
+}
+
 Tensor maximum(const Operand& left, const Operand& right) {
   return arithmetic(Arithmetic::Maximum, left, right, DType::Bool);
 }
@@ -109,6 +119,16 @@ Tensor rsqrt(const Tensor& x) { return 1.0F / sqrt(x); }
 Tensor exp(const Tensor& x) { return applyUnary({Function::Exp}, x); }
 Tensor log(const Tensor& x) { return applyUnary({Function::Log}, x); }
 Tensor tanh(const Tensor& x) { return applyUnary({Function::Tanh}, x); }
+
+Tensor log1p(const Tensor& x) { return applyUnary({Function::Log1p}, x); }
+Tensor expm1(const Tensor& x) { return applyUnary({Function::Expm1}, x); }
+Tensor sin(const Tensor& x) { return applyUnary({Function::Sin}, x); }
+Tensor cos(const Tensor& x) { return applyUnary({Function::Cos}, x); }
+Tensor erf(const Tensor& x) { return applyUnary({Function::Erf}, x); }
+Tensor floor(const Tensor& x) { return applyUnary({Function::Floor}, x); }
+Tensor ceil(const Tensor& x) { return -floor(-x); }
+Tensor round(const Tensor& x) { return x.dtype() == DType::Float32 ? applyUnary({Function::Round}, x) : x; }
+Tensor sign(const Tensor& x) { return where(greater(x, 0), 1, where(less(x, 0), -1, x)); }
 
 Tensor clip(const Tensor& x, float low, float high) {
   if (!(low <= high)) fail<ValueError>("clip needs low <= high, but got {} and {}", low, high);

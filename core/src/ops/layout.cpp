@@ -142,6 +142,25 @@ Tensor concatenate(const Tensors& parts, int axis) {
   return parts.size() == 1 ? operands[0] : apply(op::Concat{joined}, operands, {shape.with(joined, total), dtype});
 }
 
+Tensor stack(const Tensors& parts, int axis) {
+  Tensors slices;
+  for (const Tensor& part : parts) slices.push_back(expandDims(part, axis));
+  return concatenate(slices, axis);
+}
+
+Tensors split(const Tensor& x, int count, int axis) {
+  const std::int64_t size = x.shape()[axis].valueOr(0);
+  if (count < 1 || size % count != 0 || (x.shape()[axis].isKnown() && count > size)) {
+    fail<ShapeError>("cannot split axis {} of {} into {} equal parts", axis, x.shape(), count);
+  }
+  Tensors parts;
+  for (int part = 0; part < count; ++part)
+    parts.push_back(sliceAxis(x, axis, {size / count * part, size / count * (part + 1)}));
+  return parts;
+}
+
+Tensor flip(const Tensor& x, int axis) { return sliceAxis(x, axis, {.step = -1}); }
+
 Tensor repeat(const Tensor& x, int repeats, int axis) {
   if (repeats < 0) fail<ValueError>("repeats cannot be negative, but got {}", repeats);
   if (repeats == 1) return x;

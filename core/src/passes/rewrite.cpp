@@ -24,6 +24,7 @@ Graph rewrite(const Graph& graph, Rule rule) {
     if (uses[id] == 0 && graph[id].as<op::Input>() == nullptr) continue;
     Node node = graph[id];
     for (NodeId& operand : node.operands) operand = renamed[operand];
+    rewriter.graph.setOrigin(node.origin);
     const Replacement replacement = node.operands.empty() ? std::nullopt : rule(rewriter, node);
     renamed[id] = replacement ? *replacement : rewriter.graph.add(std::move(node));
     rewriter.uses.resize(rewriter.graph.size());

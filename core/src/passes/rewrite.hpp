@@ -9,7 +9,7 @@ namespace lamina::detail {
 
 /// The graph that a pass is building.
 struct Rewriter {
-  Graph graph;
+  Graph graph{Graph::Role::Whole};
   std::vector<int> uses;
 
   /// Whether only the node at hand reads `id`. A rule that absorbed a shared node would compute it twice.

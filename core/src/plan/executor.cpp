@@ -1,25 +1,17 @@
 #include "core/memory.hpp"
 #include "core/program.hpp"
-#include "core/tensor_access.hpp"
 #include "plan/plan.hpp"
 
 #include <algorithm>
 
 namespace lamina::detail {
-namespace {
-
-const void* addressOf(const Plan::Location& location, const std::byte* arena) {
-  return location.constant ? TensorAccess::data(*location.constant) : arena + location.offset;
-}
-
-}  // namespace
 
 Executor::Executor(std::shared_ptr<const Plan> plan)
-    : plan_(std::move(plan)), arena_(allocate(plan_->arenaBytes(), "the model's buffers")) {
+    : plan_(std::move(plan)),
+      arena_(allocate(plan_->arenaBytes(), "the model's buffers")),
+      operands_(plan_->operandCount()) {
   std::fill_n(arena(), plan_->arenaBytes(), std::byte{});
-  for (const Plan::Step& step : plan_->steps()) {
-    for (const Plan::Location& operand : step.operands) operands_.push_back(addressOf(operand, arena()));
-  }
+  plan_->bind(arena(), operands_.data());
 }
 
 Executor::Executor(const Executor& other) : Executor(other.plan_) {
@@ -31,16 +23,8 @@ const std::vector<TensorType>& Executor::outputTypes() const { return plan_->out
 
 void* Executor::input(std::size_t index) { return arena() + plan_->inputs().locations.at(index).offset; }
 
-const void* Executor::output(std::size_t index) const {
-  return addressOf(plan_->outputs().locations.at(index), arena());
-}
+const void* Executor::output(std::size_t index) const { return plan_->outputs().locations.at(index).address(arena()); }
 
-void Executor::run(ThreadPool& pool) {
-  const void* const* operands = operands_.data();
-  for (const Plan::Step& step : plan_->steps()) {
-    step.kernel.run({operands, arena() + step.resultOffset, arena() + step.scratchOffset, &pool});
-    operands += step.operands.size();
-  }
-}
+void Executor::run(ThreadPool& pool) { plan_->run(arena(), operands_.data(), pool); }
 
 }  // namespace lamina::detail

@@ -1,6 +1,7 @@
 #include "plan/plan.hpp"
 
 #include "core/memory.hpp"
+#include "core/tensor_access.hpp"
 #include "passes/passes.hpp"
 #include "plan/arena.hpp"
 
@@ -80,6 +81,8 @@ Plan::Plan(const Graph& graph) {
       step.operands.push_back(unread ? Location{} : location);
       if (lifetimes.endsAt(operand, id)) arena.release(location.offset, byteCount(graph[operand].type));
     }
+    step.origin = node.origin;
+    operandCount_ += std::ssize(step.operands);
     steps_.push_back(std::move(step));
   }
 
@@ -88,6 +91,28 @@ Plan::Plan(const Graph& graph) {
     outputs_.locations.push_back(locations[lifetimes.owner(output)]);
   }
   arenaBytes_ = arena.size();
+}
+
+const void* Plan::Location::address(const std::byte* arena) const {
+  return constant ? TensorAccess::data(*constant) : arena + offset;
+}
+
+void Plan::bind(const std::byte* arena, const void** operands) const {
+  for (const Step& step : steps_) {
+    for (const Location& operand : step.operands) *operands++ = operand.address(arena);
+  }
+}
+
+void Plan::run(std::byte* arena, const void* const* operands, ThreadPool& pool) const {
+  for (const Step& step : steps_) {
+    try {
+      step.kernel.run({operands, arena + step.resultOffset, arena + step.scratchOffset, &pool});
+    } catch (Error& error) {
+      if (step.origin) error.addContext(*step.origin);
+      throw;
+    }
+    operands += step.operands.size();
+  }
 }
 
 std::shared_ptr<const Plan> compile(Trace trace, const Tensors& outputs, const Passes& passes) {

@@ -15,6 +15,8 @@ class Plan {
   struct Location {
     std::optional<Tensor> constant{};
     std::int64_t offset = 0;
+
+    const void* address(const std::byte* arena) const;
   };
 
   struct Step {
@@ -22,6 +24,7 @@ class Plan {
     std::vector<Location> operands;
     std::int64_t resultOffset = 0;
     std::int64_t scratchOffset = 0;
+    std::shared_ptr<const std::string> origin{};
   };
 
   /// The inputs or the outputs.
@@ -37,7 +40,13 @@ class Plan {
   const Ends& outputs() const { return outputs_; }
   std::int64_t arenaBytes() const { return arenaBytes_; }
 
+  /// Fills a table, of `operandCount` entries, with the address of each operand of each step.
+  void bind(const std::byte* arena, const void** operands) const;
+  std::int64_t operandCount() const { return operandCount_; }
+  void run(std::byte* arena, const void* const* operands, ThreadPool& pool) const;
+
  private:
+  std::int64_t operandCount_ = 0;
   std::vector<Step> steps_;
   Ends inputs_;
   Ends outputs_;

@@ -1,48 +1,121 @@
 #include "keras/call_binding.hpp"
 
+#include <lamina/layers/attention.hpp>
 #include <lamina/layers/merging.hpp>
+#include <lamina/layers/recurrent.hpp>
 
 #include "core/fail.hpp"
 #include "keras/canonical.hpp"
+#include "layers/operation.hpp"
 #include "models/model_graph.hpp"
 
 namespace lamina::detail {
 namespace {
 
-/// Keras 3 would override `training=True`, and silently compute something else. This argument makes it refuse instead.
+// Arguments for what Keras 3 cannot be told: it overrides `training=True`, a recurrent layer that is given a state
+// ignores the mask that comes with its input, and MultiHeadAttention takes the masks off its inputs.
+constexpr std::string_view clearsMasksKey = "clears_input_masks";
 constexpr std::string_view alwaysTrainingKey = "always_training";
+constexpr std::string_view ignoreMaskKey = "ignore_mask";
+
+template <class Kind>
+bool is(const Layer& layer) {
+  return dynamic_cast<const Kind*>(&layer) != nullptr;
+}
+
+bool isRecurrent(const Layer& layer) { return is<Recurrent>(layer) || is<Bidirectional>(layer); }
+
+/// Python's names for the first few parameters, which a call may give by position.
+std::vector<std::string_view> parameterNames(const Layer& layer) {
+  if (is<HeadedAttention>(layer)) return {"query", "value", "key"};
+  return isRecurrent(layer) ? std::vector<std::string_view>{"sequences", "initial_state"}
+                            : std::vector<std::string_view>{"inputs"};
+}
 
 class Binder {
  public:
-  explicit Binder(const std::function<Symbol(const Reference&)>& resolve) : resolve_(&resolve) {}
+  Binder(const Layer& layer, const std::function<Symbol(const Reference&)>& resolve)
+      : layer_(&layer), resolve_(&resolve) {}
 
-  void bind(const Layer& layer, const SavedCall& call) {
-    if (call.args.size() > 1) fail<FormatError>("it is called with {} positional arguments, not one", call.args.size());
-    if (!call.args.empty()) inputs = inputsOf(layer, call.args[0]);
-    for (const auto& [key, value] : call.kwargs) {
-      if (key == "training") {
-        if (call.obeysTraining) options.training = value.as<std::optional<bool>>();
-      } else if (key == alwaysTrainingKey) {
-        options.training = true;
-      } else if (key == "inputs" && inputs.empty()) {
-        inputs = inputsOf(layer, value);
-      } else if (key == "initial_state") {
-        options.initialState = tensors(value);
-      } else if (key == "mask" && asReference(value)) {
-        options.mask = tensors(value)[0];
-      } else if (!value.isNull() && value != false && (key != "mask" || !tensors(value).empty())) {
-        fail<FormatError>("lamina does not know its call argument {}", quote(key));
-      }
+  void bind(const SavedCall& call) {
+    if (is<Operation>(*layer_)) {
+      for (const Reference& reference : referencesIn(call)) inputs.push_back((*resolve_)(reference));
+      return;
     }
+    const std::vector<std::string_view> names = parameterNames(*layer_);
+    if (call.args.size() > names.size())
+      fail<FormatError>("it is called with {} positional arguments", call.args.size());
+    Config arguments = call.kwargs;
+    for (std::size_t index = 0; index < call.args.size(); ++index) arguments.set(names[index], call.args[index]);
+    for (const std::string_view name : names) {
+      if (name == "initial_state") continue;
+      for (const Symbol& input : inputsOf(arguments.get<ConfigValue>(name, {}))) inputs.push_back(input);
+      arguments.erase(name);
+    }
+    for (const auto& [key, value] : arguments) {
+      if (!value.isNull() && !bindOption(key, value, call) && value != false)
+        fail<FormatError>("lamina does not know its call argument {}", quote(key));
+    }
+
+    if (!isRecurrent(*layer_)) return;
+    if (inputs.size() > 1) {  // Keras 2 lists the states among the inputs
+      options.initialState.assign(inputs.begin() + 1, inputs.end());
+      inputs.erase(inputs.begin() + 1, inputs.end());
+    }
+    if (call.isFromKeras3 && !arguments.contains(ignoreMaskKey))
+      options.ignoreMask = !options.initialState.empty() && !options.mask;
   }
 
   Symbols inputs;
   CallOptions options;
 
  private:
+  /// False if there is no such option.
+  bool bindOption(std::string_view key, const ConfigValue& value, const SavedCall& call) {
+    if (key == "training") {
+      if (call.obeysTraining) options.training = value.as<bool>();
+    } else if (key == alwaysTrainingKey) {
+      options.training = true;
+    } else if (key == clearsMasksKey) {
+      options.clearsInputMasks = value.as<bool>();
+    } else if (key == ignoreMaskKey) {
+      options.ignoreMask = value.as<bool>();
+    } else if (key == "initial_state") {
+      options.initialState = tensors(value);
+    } else if (key == "mask" || key == "query_mask") {
+      bindMask(untagged(value));
+    } else if (key == "value_mask") {
+      options.valueMask = tensor(value);
+    } else if (key == "attention_mask") {
+      options.attentionMask = tensor(value);
+    } else if (key == "use_causal_mask") {
+      options.useCausalMask = value.as<bool>();
+    } else if (key == "return_attention_scores") {
+      options.returnAttentionScores = value.as<bool>();
+    } else {
+      // Some releases record the key's mask, which comes with it anyway.
+      return key == "key_mask" && !inputs.empty() && LayerAccess::mask(inputs.back());
+    }
+    return true;
+  }
+
+  void bindMask(const ConfigValue& value) {
+    // For these, Keras records the masks that come with the inputs anyway.
+    if (!asReference(value) && (is<MergingLayer>(*layer_) || is<Model>(*layer_))) return;
+    const ConfigValue::List masks = value.isList() ? value.list() : ConfigValue::List{value};
+    if (!masks.empty() && !masks[0].isNull()) options.mask = tensor(masks[0]);
+    if (masks.size() > 1 && !masks[1].isNull()) options.valueMask = tensor(masks[1]);
+  }
+
+  Symbol tensor(const ConfigValue& value) const {
+    const Symbols found = tensors(value);
+    if (found.size() != 1) fail<FormatError>("expected one tensor as an argument, but got {}", found.size());
+    return found[0];
+  }
+
   /// A dictionary goes to a model's inputs by name, even if the model lists them in another order.
-  Symbols inputsOf(const Layer& layer, const ConfigValue& value) const {
-    const auto* model = dynamic_cast<const Model*>(&layer);
+  Symbols inputsOf(const ConfigValue& value) const {
+    const auto* model = dynamic_cast<const Model*>(layer_);
     if (model == nullptr || !model->isBuilt() || !value.isConfig() || asReference(value)) return tensors(value);
     Symbols symbols;
     for (const std::string& name : model->inputNames()) {
@@ -72,28 +145,51 @@ class Binder {
     }
   }
 
+  const Layer* layer_;
   const std::function<Symbol(const Reference&)>* resolve_;
 };
 
+ConfigValue::List positionalArguments(const Layer& layer, const ConfigValue::List& inputs) {
+  if (const auto* operation = dynamic_cast<const Operation*>(&layer)) return operation->arguments(inputs);
+  if (is<HeadedAttention>(layer)) return inputs;
+  if (is<MergingLayer>(layer)) return ConfigValue::List(1, inputs);
+  const auto* model = dynamic_cast<const Model*>(&layer);
+  return ConfigValue::List(
+      1, pack(inputs, model != nullptr ? ModelGraph::of(*model).inputs().keys() : std::vector<std::string>()));
+}
+
+void writeMasks(const Layer& layer, const CallArguments<ConfigValue>& arguments, Config& keywords) {
+  if (is<SingleHeadAttention>(layer) && (arguments.mask || arguments.valueMask)) {
+    return keywords.set("mask", ConfigValue::List{arguments.mask, arguments.valueMask});
+  }
+  if (arguments.mask) keywords.set(is<HeadedAttention>(layer) ? "query_mask" : "mask", *arguments.mask);
+  if (arguments.valueMask) keywords.set("value_mask", *arguments.valueMask);
+  if (arguments.attentionMask) keywords.set("attention_mask", *arguments.attentionMask);
+}
+
 }  // namespace
 
-Symbols invokeSaved(const Layer& layer, const SavedCall& call, const std::function<Symbol(const Reference&)>& resolve) {
-  Binder binder(resolve);
-  withContext([&] { return label(layer); }, [&] { binder.bind(layer, call); });
+Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& dialect,
+                    const std::function<Symbol(const Reference&)>& resolve) {
+  Binder binder(layer, resolve);
+  binder.options.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
+  withContext([&] { return label(layer); }, [&] { binder.bind(call); });
   return layer.invoke(binder.inputs, binder.options);
 }
 
-Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments) {
-  const auto* model = dynamic_cast<const Model*>(&layer);
-  const ConfigValue first =
-      dynamic_cast<const MergingLayer*>(&layer) != nullptr
-          ? ConfigValue(inputs)
-          : pack(inputs, model != nullptr ? ModelGraph::of(*model).inputs().keys() : std::vector<std::string>());
+Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments,
+                 bool usesMasks) {
   Config keywords;
-  if (arguments.mask) keywords.set("mask", *arguments.mask);
+  writeMasks(layer, arguments, keywords);
   if (!arguments.initialState.empty()) keywords.set("initial_state", arguments.initialState);
+  if (arguments.useCausalMask) keywords.set("use_causal_mask", true);
+  if (arguments.returnAttentionScores) keywords.set("return_attention_scores", true);
   if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
-  Config call{{"args", ConfigValue::List{first}}, {"kwargs", keywords}};
+  const bool kerasIgnoresMask = isRecurrent(layer) && !arguments.initialState.empty() && !arguments.mask;
+  if (usesMasks && arguments.ignoreMask != kerasIgnoresMask) keywords.set(ignoreMaskKey, arguments.ignoreMask);
+  if (usesMasks && arguments.clearsInputMasks != is<MultiHeadAttention>(layer))
+    keywords.set(clearsMasksKey, arguments.clearsInputMasks);
+  Config call{{"args", positionalArguments(layer, inputs)}, {"kwargs", keywords}};
   if (arguments.training == false) call.set(fixedModeKey, true);
   return call;
 }

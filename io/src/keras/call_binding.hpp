@@ -3,6 +3,7 @@
 
 #include <lamina/layers/layer.hpp>
 
+#include "keras/dialect.hpp"
 #include "keras/saved_call.hpp"
 
 #include <functional>
@@ -10,10 +11,13 @@
 namespace lamina::detail {
 
 /// Makes the call. An argument that lamina does not know is an error, unless it is null or false.
-Symbols invokeSaved(const Layer& layer, const SavedCall& call, const std::function<Symbol(const Reference&)>& resolve);
+Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& dialect,
+                    const std::function<Symbol(const Reference&)>& resolve);
 
-/// An entry of "inbound_nodes", from tensors that are encoded already.
-Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments);
+/// An entry of "inbound_nodes", from tensors that are encoded already. Where Keras 3 would silently compute something
+/// else, it has an argument that makes Keras refuse. That can depend on whether the model `usesMasks`.
+Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments,
+                 bool usesMasks);
 
 /// Inputs or outputs as Python has them: a dictionary if there are `keys`, and otherwise one value or a list.
 ConfigValue pack(const ConfigValue::List& values, const std::vector<std::string>& keys);

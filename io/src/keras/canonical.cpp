@@ -1,6 +1,7 @@
 #include "keras/canonical.hpp"
 
 #include "core/fail.hpp"
+#include "layers/tensor_config.hpp"
 
 #include <algorithm>
 #include <array>
@@ -16,13 +17,6 @@ std::string dtypeName(const ConfigValue* dtype) {
   if (policy.contains("mode"))
     return policy.get<std::string>("mode") + "_from_" + policy.get<std::string>("source_name", "float32");
   return policy.get<std::string>("name");
-}
-
-void rename(Config& options, std::string_view from, std::string_view to) {
-  if (const ConfigValue* value = options.find(from)) {
-    options.set(to, ConfigValue(*value));
-    options.erase(from);
-  }
 }
 
 void eraseIfEquals(Config& options, std::string_view key, const ConfigValue& harmless) {
@@ -54,24 +48,59 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   if (hasDepthwiseKernel) eraseAll(options, {"kernel_initializer", "kernel_regularizer", "kernel_constraint"});
   if (kind.starts_with("LocallyConnected")) eraseIfEquals(options, "implementation", 1);
   if (kind == "BatchNormalization") options.erase("fused");
+  if (kind == "MultiHeadAttention") eraseAll(options, {"query_shape", "key_shape", "value_shape"});
+  if ((kind == "GRU" || kind == "GRUCell") && !options.contains("reset_after")) options.set("reset_after", false);
+  if (kind == "Bidirectional" && dialect.isStandaloneKeras2() && dialect.usesMasks())
+    options.set("zero_masked_steps", false);
   if (kind == "UpSampling2D" && dialect.isStandaloneKeras2() &&
       options.get<std::string>("interpolation", "") == "bilinear") {
     options.set("half_pixel_centers", false);
   }
 }
 
+/// Whether the release treated masks otherwise than Keras 3.15 does, in a way that could show in this layer.
+bool hasOldMaskRules(const CanonicalLayer& layer, const Dialect& dialect) {
+  const auto isAmong = [](const ConfigValue& kind, const ConfigValue::List& kinds) {
+    return std::ranges::count(kinds, kind) != 0;
+  };
+  const std::string& kind = layer.className;
+  if (!dialect.usesMasks()) return false;
+  if (isAmong(kind, {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"}))
+    return dialect.isBefore({3, 4, 0});
+  if (isAmong(kind, {"Identity", "Rescaling", "Normalization"})) return dialect.generation() < 3;  // they dropped it
+  if (kind == "Softmax") return dialect.isBefore({3, 10, 0});
+  if (kind == "MultiHeadAttention" || kind == "GroupQueryAttention") {
+    const ConfigValue axes = layer.options.get<ConfigValue>("attention_axes", ConfigValue::List{1});
+    return dialect.isBefore({3, 10, 0}) &&
+           (layer.options.get("dropout", 0.0) > 0 || axes != ConfigValue::List{1} || dialect.usesAttentionScores());
+  }
+  return kind == "TimeDistributed" && dialect.generation() < 3 &&
+         !isAmong(layer.options.at("layer").config().at("class_name"),
+                  {"Dense", "Activation", "Dropout", "BatchNormalization"});
+}
+
 void dropHarmless(CanonicalLayer& layer) {
   const std::string& kind = layer.className;
   Config& options = layer.options;
-  if (kind == "LeakyReLU") rename(options, "alpha", "negative_slope");
+  if (kind == "LeakyReLU") renameKey(options, "alpha", "negative_slope");
   if (kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv") || kind.ends_with("Transpose")) {
     eraseIfEquals(options, "groups", 1);
   }
   if (kind == "BatchNormalization") eraseAll(options, {"synchronized", "renorm_momentum"});
+  if (kind == "Embedding") options.erase("input_length");
+  if (kind.starts_with("SimpleRNN") || kind.starts_with("GRU") || kind.starts_with("LSTM"))
+    eraseAll(options, {"implementation", "use_cudnn"});
   if (kind == "InputLayer") eraseAll(options, {"batch_shape", "sparse"});
 }
 
 }  // namespace
+
+void renameKey(Config& options, std::string_view from, std::string_view to) {
+  if (const ConfigValue* value = options.find(from)) {
+    options.set(to, ConfigValue(*value));
+    options.erase(from);
+  }
+}
 
 ConfigValue untagged(const ConfigValue& value) {
   if (value.isList()) {
@@ -113,6 +142,7 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
   if (dialect.generation() < 3) upgradeKeras2(layer, dialect);
+  if (hasOldMaskRules(layer, dialect)) layer.options.set("old_mask_rules", true);
   dropHarmless(layer);
   return layer;
 }
@@ -122,17 +152,7 @@ std::optional<TensorType> declaredInput(const Config& config) {
   if (shape == nullptr || shape->isNull()) return std::nullopt;
   TensorType type{withContext("batch_shape", [&] { return untagged(*shape).as<Shape>(); })};
   const std::string dtype = dtypeName(config.find(config.contains("input_dtype") ? "input_dtype" : "dtype"));
-  if (dtype == "bool") {
-    type.dtype = DType::Bool;
-  } else if (dtype == "string") {
-    type.dtype = DType::String;
-  } else if (dtype == "int64" || dtype == "uint32" || dtype == "uint64") {
-    type.dtype = DType::Int64;
-  } else if (dtype.starts_with("int") || dtype.starts_with("uint")) {
-    type.dtype = DType::Int32;
-  } else if (dtype.find("float") == std::string::npos) {
-    fail<FormatError>("inputs of dtype {} are not supported", quote(dtype));
-  }
+  type.dtype = nearestDType(dtype);
   return type;
 }
 

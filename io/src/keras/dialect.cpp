@@ -4,28 +4,37 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <limits>
 
 namespace lamina::detail {
 namespace {
 
-/// Whether a key stands anywhere inside a value.
-bool mentions(const ConfigValue& value, std::string_view key);
+using EntryTest = std::function<bool(const Config::Entry&)>;
 
-bool mentions(const Config& config, std::string_view key) {
-  return std::ranges::any_of(
-      config, [key](const Config::Entry& entry) { return entry.key == key || mentions(entry.value, key); });
+/// Whether an entry anywhere inside passes the test.
+bool hasEntry(const ConfigValue& value, const EntryTest& test);
+
+bool hasEntry(const Config& config, const EntryTest& test) {
+  return std::ranges::any_of(config,
+                             [&](const Config::Entry& entry) { return test(entry) || hasEntry(entry.value, test); });
 }
 
-bool mentions(const ConfigValue& value, std::string_view key) {
-  if (value.isConfig()) return mentions(value.config(), key);
+bool hasEntry(const ConfigValue& value, const EntryTest& test) {
+  if (value.isConfig()) return hasEntry(value.config(), test);
   return value.isList() &&
-         std::ranges::any_of(value.list(), [key](const ConfigValue& item) { return mentions(item, key); });
+         std::ranges::any_of(value.list(), [&](const ConfigValue& item) { return hasEntry(item, test); });
+}
+
+bool concernsMasks(const Config::Entry& entry) {
+  if (entry.key == "class_name") return entry.value == "Masking";
+  return entry.key == "mask_zero" ? entry.value == true
+                                  : entry.key.ends_with("mask") && (entry.value.isList() || entry.value.isConfig());
 }
 
 int guessGeneration(const Config& model) {
   const auto mentionsAny = [&](std::initializer_list<std::string_view> keys) {
-    return std::ranges::any_of(keys, [&](std::string_view key) { return mentions(model, key); });
+    return hasEntry(model, [&](const Config::Entry& entry) { return std::ranges::count(keys, entry.key) != 0; });
   };
   if (mentionsAny({"batch_shape", "keras_history"})) return 3;
   if (mentionsAny({"init", "border_mode", "input_dtype"})) return 1;
@@ -35,21 +44,29 @@ int guessGeneration(const Config& model) {
 
 }  // namespace
 
-Dialect::Dialect(const std::optional<std::string>& version, const Config& model) {
+Dialect::Dialect(const std::optional<std::string>& version, const Config& model)
+    : usesMasks_(hasEntry(model, concernsMasks)), usesAttentionScores_(hasEntry(model, [](const Config::Entry& entry) {
+        return entry.key == "return_attention_scores" && entry.value == true;
+      })) {
   if (!version) {
     constexpr int latest = std::numeric_limits<int>::max();
     version_ = {guessGeneration(model), latest, latest};
-    return;
+  } else {
+    parse(*version);
   }
-  const char* next = version->data();
-  const char* const end = next + version->size();
+  if (generation() != 2 && generation() != 3) {
+    fail<FormatError>("it is from Keras {}, and lamina reads Keras 2 and 3", quote(version.value_or("1")));
+  }
+}
+
+void Dialect::parse(const std::string& version) {
+  const char* next = version.data();
+  const char* const end = next + version.size();
   for (int& part : version_) {
     next = std::from_chars(next, end, part).ptr;
     if (next != end && *next == '.') ++next;
   }
-  tensorFlow_ = version->ends_with("-tf");
-  if (generation() < 1 || generation() > 3)
-    fail<FormatError>("it is from Keras {}, and lamina knows Keras 1 to 3", quote(*version));
+  tensorFlow_ = version.ends_with("-tf");
 }
 
 }  // namespace lamina::detail

@@ -20,14 +20,22 @@ class Dialect {
   /// Goes by the `version` that the file states or, without one, by the form of the `model`.
   Dialect(const std::optional<std::string>& version, const Config& model);
 
-  /// 1, 2 (tf.keras included) or 3.
+  /// 2, which includes tf.keras, or 3.
   int generation() const { return version_[0]; }
   /// A file that states no version counts as the last release of its generation.
   bool isBefore(const Version& release) const { return version_ < release; }
   /// Keras 2 from before it became a part of TensorFlow.
   bool isStandaloneKeras2() const { return generation() == 2 && isBefore({2, 4, 0}) && !tensorFlow_; }
 
+  /// Whether anything in the model makes or takes a mask. Otherwise, how a release treated them cannot matter.
+  bool usesMasks() const { return usesMasks_; }
+  bool usesAttentionScores() const { return usesAttentionScores_; }
+
  private:
+  void parse(const std::string& version);
+
+  bool usesMasks_;
+  bool usesAttentionScores_;
   Version version_{};
   bool tensorFlow_ = false;
 };

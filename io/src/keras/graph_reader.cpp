@@ -36,7 +36,7 @@ class GraphReader {
       PendingCall& call = calls_[ready.top()];
       ready.pop();
       if (call.outputs.empty()) {
-        call.outputs = invokeSaved(*call.entry->layer, call.saved,
+        call.outputs = invokeSaved(*call.entry->layer, call.saved, dialect_,
                                    [&](const Reference& tensor) { return symbolOf(tensor, false); });
       }
       for (const std::size_t reader : call.readers) {

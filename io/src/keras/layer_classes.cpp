@@ -3,6 +3,7 @@
 #include <lamina/layers/padding.hpp>
 
 #include "core/fail.hpp"
+#include "layers/operation.hpp"
 #include "layers/registry.hpp"
 
 #include <algorithm>
@@ -34,14 +35,15 @@ bool isModelClass(const Config& object) {
 }
 
 std::optional<std::string> builtInClassOf(const Config& object) {
-  const auto saved = object.get<std::string>("class_name");
+  auto saved = object.get<std::string>("class_name");
+  if (saved == "GroupedQueryAttention")
+    saved = "GroupQueryAttention";  // Python's name for it, and the one it is exported as
   const std::string name = withoutPackage(saved);
   if (!isBuiltInClass(name)) return std::nullopt;
   if (isLaminasOwn(name)) {
     return object.get("registered_name", saved).starts_with(ownPackage) ? std::optional(name) : std::nullopt;
   }
-  const bool isOp = object.get<std::string>("module", "").find(".ops.") != std::string::npos;
-  return name == saved && isFromKeras(object) && !isOp ? std::optional(name) : std::nullopt;
+  return name == saved && isFromKeras(object) ? std::optional(name) : std::nullopt;
 }
 
 const CustomLayer* findCustomClass(const Config& object, const std::vector<CustomLayer>& classes) {
@@ -61,13 +63,18 @@ Config classKeysOf(const Layer& layer) {
   if (dynamic_cast<const Model*>(&layer) != nullptr) {
     return name == "Sequential" ? keys("keras", nullptr) : keys("keras.src.models.functional", name);
   }
+  if (const auto* operation = dynamic_cast<const Operation*>(&layer))
+    return keys(fmt::format("keras.src.ops.{}", operation->kind().module), name);
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return keys(nullptr, name);
   return isLaminasOwn(name) ? keys(nullptr, std::string(ownPackage) + name) : keys("keras.layers", nullptr);
 }
 
 void UnknownClasses::add(const Config& object) {
-  layerNames_[object.get<std::string>("class_name")].push_back(
-      object.at("config").config().get<std::string>("name", ""));
+  const Config& config = object.at("config").config();
+  auto className = object.get<std::string>("class_name");
+  if (className == "TFOpLambda") className += " " + config.get<std::string>("function", "");
+  layerNames_[className].push_back(config.get("name", object.get<std::string>("name", "")));
+  ++count_;
 }
 
 void UnknownClasses::report() const {

@@ -25,11 +25,13 @@ Config classKeysOf(const Layer& layer);
 class UnknownClasses {
  public:
   void add(const Config& object);
-  bool empty() const { return layerNames_.empty(); }
+  std::size_t count() const { return count_; }
+  bool empty() const { return count_ == 0; }
   /// Throws FormatError, unless there are none.
   void report() const;
 
  private:
+  std::size_t count_ = 0;
   std::map<std::string, std::vector<std::string>> layerNames_;  // by class
 };
 

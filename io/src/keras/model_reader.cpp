@@ -8,6 +8,7 @@
 #include "keras/canonical.hpp"
 #include "keras/graph_reader.hpp"
 #include "keras/layer_classes.hpp"
+#include "keras/operation_reader.hpp"
 #include "keras/shared_layers.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
@@ -79,7 +80,9 @@ class ModelReader {
 
   LayerPtr readPlainLayer(const Config& object) {
     const CustomLayer* custom = findCustomClass(object, options_->customLayers);
-    const std::optional<std::string> builtIn = custom == nullptr ? builtInClassOf(object) : std::nullopt;
+    const bool isOp = custom == nullptr && isOperation(object, dialect_);
+    if (LayerPtr operation = isOp ? readOperation(object) : nullptr) return operation;
+    const std::optional<std::string> builtIn = custom == nullptr && !isOp ? builtInClassOf(object) : std::nullopt;
     const Config& config = object.at("config").config();
     if (custom == nullptr && !builtIn) {
       unknown_.add(object);
@@ -87,10 +90,15 @@ class ModelReader {
     }
 
     const CanonicalLayer& saved = canonical_.emplace_back(canonicalLayer(builtIn.value_or(""), config, dialect_));
-    const LayerPtr layer = custom != nullptr
-                               ? custom->make(saved.options)
-                               : makeBuiltIn(saved.className, saved.options,
-                                             [this](const ConfigValue& inner) { return readLayer(inner.config()); });
+    const auto readInner = [this](const ConfigValue& inner) { return readLayer(inner.config()); };
+    const std::size_t unknownBefore = unknown_.count();
+    LayerPtr layer;
+    try {
+      layer = custom != nullptr ? custom->make(saved.options) : makeBuiltIn(saved.className, saved.options, readInner);
+    } catch (const Error&) {
+      if (unknown_.count() == unknownBefore) throw;
+      return Identity().share();  // a wrapper refused the stand-in for an unknown layer, which is the fault to report
+    }
     checkAllKnown(saved.options, configOf(*layer, [](const Layer&) { return ConfigValue(); }));
     LayerState& state = LayerAccess::state(*layer);
     if (!saved.name.empty()) state.name = saved.name;

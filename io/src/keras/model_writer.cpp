@@ -4,9 +4,12 @@
 #include "keras/layer_classes.hpp"
 #include "keras/saved_names.hpp"
 #include "keras/shared_layers.hpp"
+#include "layers/operation.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
 
+#include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace lamina::detail {
@@ -35,8 +38,8 @@ class ModelWriter {
   Config writeLayer(const Layer& layer) {
     Config config{{"name", names_.of(layer)}};
     // Keras 3 would pass a functional model's "true" on to the frozen layers inside it.
-    const bool leavesFlagOut =
-        layer.className() == "InputLayer" || (layer.className() == "Functional" && layer.isTrainable());
+    const bool leavesFlagOut = layer.className() == "InputLayer" || dynamic_cast<const Operation*>(&layer) != nullptr ||
+                               (layer.className() == "Functional" && layer.isTrainable());
     if (!leavesFlagOut) config.set("trainable", layer.isTrainable());
     const auto* model = dynamic_cast<const Model*>(&layer);
     if (model == nullptr) {
@@ -64,7 +67,16 @@ class ModelWriter {
     int count = 0;
   };
 
+  static bool mayMakeMasks(const Layer& layer) {
+    const bool isKnown = dynamic_cast<const BuiltInLayer*>(&layer) != nullptr ||
+                         dynamic_cast<const Model*>(&layer) != nullptr ||
+                         dynamic_cast<const Operation*>(&layer) != nullptr;
+    return !isKnown || layer.className() == "Masking" ||
+           (layer.className() == "Embedding" && layer.config().get<bool>("mask_zero"));
+  }
+
   void countOccurrences(const Layer& layer) {
+    usesMasks_ = usesMasks_ || mayMakeMasks(layer);
     if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0)
       return;
     const auto* model = dynamic_cast<const Model*>(&layer);
@@ -102,6 +114,16 @@ class ModelWriter {
           {"config",
            Config{{"shape", type.shape}, {"dtype", toString(type.dtype)}, {"keras_history", history(value, false)}}}};
     };
+    // What attention does to its inputs' masks cannot show if nothing else reads them.
+    std::vector<std::set<const ModelGraph::Step*>> readers(steps.size());
+    for (const ModelGraph::Step& step : steps) {
+      for (const Value input : step.inputs) readers[input.step].insert(&step);
+    }
+    const auto masksMatter = [&](const ModelGraph::Step& step) {
+      const auto hasOtherReaders = [&](Value input) { return readers[input.step].size() > 1; };
+      return usesMasks_ && (step.layer->className() != "MultiHeadAttention" || step.arguments.ignoreMask ||
+                            std::ranges::any_of(step.inputs, hasOtherReaders));
+    };
     ConfigValue::List inputs;
     for (const ModelGraph::Step& step : steps) {
       ConfigValue::List& own = calls[identity(*step.layer)];
@@ -111,7 +133,7 @@ class ModelWriter {
       if (operands.empty()) {
         inputs.emplace_back(history({inputs.size(), 0}, true));
       } else {
-        own.emplace_back(writeCall(*step.layer, operands, convertArguments(step.arguments, tensor)));
+        own.emplace_back(writeCall(*step.layer, operands, convertArguments(step.arguments, tensor), masksMatter(step)));
       }
     }
 
@@ -130,6 +152,7 @@ class ModelWriter {
   }
 
   SavedNames names_;
+  bool usesMasks_ = false;
   ByLayer<Occurrences> occurrences_;
 };
 

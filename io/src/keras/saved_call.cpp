@@ -8,10 +8,14 @@
 namespace lamina::detail {
 namespace {
 
+/// Stands where a layer's name would, if an op's argument is a constant. The value is in the place of the output.
+constexpr const char* constantName = "_CONSTANT_VALUE";
+
 /// [name, call, output], and in Keras 2's calls the keyword arguments after them.
 bool isTriple(const ConfigValue& value) {
   if (!value.isList() || value.list().size() < 3 || value.list().size() > 4) return false;
-  return value.list()[0].isText() && value.list()[1].isInteger() && value.list()[2].isInteger();
+  return value.list()[0] == constantName ||
+         (value.list()[0].isText() && value.list()[1].isInteger() && value.list()[2].isInteger());
 }
 
 void collect(const ConfigValue& value, std::vector<Reference>& found) {
@@ -30,6 +34,7 @@ void collect(const ConfigValue& value, std::vector<Reference>& found) {
 Config firstKeywords(const ConfigValue& inputs) {
   if (isTriple(inputs))
     return inputs.list().size() == 4 && !inputs.list()[3].isNull() ? inputs.list()[3].config() : Config();
+  if (!inputs.isConfig() && !inputs.isList()) return {};
   if (inputs.isConfig()) return inputs.config().empty() ? Config() : firstKeywords(inputs.config().begin()->value);
   return inputs.list().empty() ? Config() : firstKeywords(inputs.list()[0]);
 }
@@ -39,13 +44,11 @@ Config firstKeywords(const ConfigValue& inputs) {
 SavedCall readCall(const ConfigValue& node) {
   if (node.isConfig() && node.config().contains("args")) {
     const Config& call = node.config();
-    return {call.at("args").list(), call.get<Config>("kwargs", {}), call.get(fixedModeKey, false)};
+    return {call.at("args").list(), call.get<Config>("kwargs", {}), true, call.get(fixedModeKey, false)};
   }
-  const ConfigValue plain = untagged(node);
-  const bool hasOneInput = plain.isList() && plain.list().size() == 1;
-  return {{withTensorsTagged(hasOneInput ? plain.list()[0] : plain)},
-          withTensorsTagged(firstKeywords(plain)).config(),
-          true};
+  const bool hasOneInput = node.isList() && node.list().size() == 1;
+  return {ConfigValue::List(1, withTensorsTagged(hasOneInput ? node.list()[0] : node)),
+          withTensorsTagged(firstKeywords(node)).config(), false, true};
 }
 
 std::optional<Reference> asReference(const ConfigValue& value) {
@@ -71,6 +74,7 @@ std::vector<Reference> referencesIn(const SavedCall& call) {
 
 ConfigValue withTensorsTagged(const ConfigValue& value) {
   if (isTriple(value)) {
+    if (value.list()[0] == constantName) return value.list()[2];
     const ConfigValue::List history(value.list().begin(), value.list().begin() + 3);
     return Config{{"class_name", "__keras_tensor__"}, {"config", Config{{"keras_history", history}}}};
   }

@@ -20,6 +20,7 @@ struct Reference {
 struct SavedCall {
   ConfigValue::List args;
   Config kwargs;
+  bool isFromKeras3 = false;
   bool obeysTraining = false;  ///< Keras 3 saves a `training` argument, but overrides it as it runs
 };
 

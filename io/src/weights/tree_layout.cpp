@@ -18,6 +18,10 @@ std::vector<VariablePtr> ownVariables(const Layer& layer) {
   return variables;
 }
 
+std::string groupStem(const Layer& layer) {
+  return layer.className() == "GroupQueryAttention" ? "grouped_query_attention" : snakeCase(layer.className());
+}
+
 /// "dense_12" is ("dense", 12), "dense" is ("dense", 0), and "3" is ("", 3).
 std::pair<std::string, long> splitNumber(const std::string& name) {
   const std::size_t start = name.rfind('_') + 1;
@@ -88,12 +92,12 @@ class TreeReader {
       // Releases disagree on which numbers they skip, but within a class the order is always that of the layers.
       Group layers = group.takeFirst("layers");
       for (const LayerPtr& inner : order_->of(*model)) {
-        if (claim(*inner)) read(*inner, layers.takeFirst(splitNumber(snakeCase(inner->className())).first));
+        if (claim(*inner)) read(*inner, layers.takeFirst(splitNumber(groupStem(*inner)).first));
       }
       checkUsedUp(layers);
     } else {
       for (const auto& [name, inner] : LayerAccess::state(layer).sublayers) {
-        if (claim(*inner)) read(*inner, std::move(descend(group, name)));
+        if (claim(*inner)) read(*inner, std::exchange(descend(group, name), {}));
       }
     }
     checkUsedUp(group);
@@ -142,7 +146,7 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
   const bool isModel = dynamic_cast<const Model*>(&layer) != nullptr;
   std::map<std::string, long> counts;
   for (const auto& [name, inner] : state.sublayers) {
-    const std::string stem = snakeCase(inner->className());
+    const std::string stem = groupStem(*inner);
     writeLayer(file, prefix + (isModel ? "layers/" + numberedName(stem, counts[stem]++) : name) + "/", *inner, written);
   }
 }

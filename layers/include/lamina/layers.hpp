@@ -2,12 +2,15 @@
 #pragma once
 
 #include <lamina/layers/activations.hpp>
+#include <lamina/layers/attention.hpp>
 #include <lamina/layers/convolution.hpp>
 #include <lamina/layers/core.hpp>
+#include <lamina/layers/embedding.hpp>
 #include <lamina/layers/merging.hpp>
 #include <lamina/layers/normalization.hpp>
 #include <lamina/layers/padding.hpp>
 #include <lamina/layers/pooling.hpp>
 #include <lamina/layers/preprocessing.hpp>
+#include <lamina/layers/recurrent.hpp>
 #include <lamina/layers/regularization.hpp>
 #include <lamina/layers/reshaping.hpp>

@@ -16,9 +16,13 @@ namespace lamina::detail {
 /// One pass through a layer and all that it calls. The three kinds differ only in what stands for the weights.
 class Evaluation {
  public:
-  struct Results {
+  using Results = MaskedTensors;
+
+  /// What a stateful layer keeps between the runs of a Session: adjacent inputs of the trace, and their next values.
+  struct CarriedState {
+    const LayerState* owner;
+    std::size_t firstInput;
     Tensors values;
-    Masks masks;  ///< One for each value
   };
 
   /// The version of a weight that a trace took its constant from.
@@ -32,16 +36,30 @@ class Evaluation {
   /// Weights are their values, so that every op runs at once.
   static Evaluation eager() { return {Kind::Eager, nullptr}; }
   /// Weights are constants of the trace. If a layer draws random numbers, the trace gets one more input: their key.
-  static Evaluation into(Trace& trace) { return {Kind::Traced, &trace}; }
+  /// With `keepsState`, so does each state of a stateful layer.
+  static Evaluation into(Trace& trace, bool keepsState) {
+    return {keepsState ? Kind::TracedWithState : Kind::Traced, &trace};
+  }
   /// The evaluation that a call is a part of.
   static Evaluation& of(Context& context) { return *context.evaluation_; }
 
   /// Builds the layer if need be, and runs its `forward`. Errors name the layer. `masks` may be empty.
   Results call(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options, bool training);
 
+  /// Builds a layer inside the one that has the `outer` context, and gives a context for its methods other than
+  /// `forward`.
+  static Context enter(Context& outer, const Layer& layer, const Shapes& inputs);
+
+  /// Allocates nothing while only shapes are computed.
+  Tensor zeros(const Shape& shape) const;
+
+  /// A stateful layer's state as the last run left it, and for the next run. Outside a Session it is always zeros.
+  static Tensors loadState(Context& context, const Shapes& shapes);
+  static void storeState(Context& context, const Tensors& values);
+  const std::vector<CarriedState>& carriedStates() const { return carriedStates_; }
+
   /// For a layer whose masks come from the layers inside it, in place of `computeMask`.
   static void setOutputMasks(Context& context, Masks masks) { context.outputMasks_ = std::move(masks); }
-  static const ForwardOptions& argumentsOf(const Context& context) { return *context.options_; }
 
   /// The shapes that `forward` gives, without building the layer itself.
   static Shapes traceShapes(const Layer& layer, const Shapes& inputs);
@@ -49,11 +67,12 @@ class Evaluation {
   const std::vector<Dependency>& dependencies() const { return dependencies_; }
   const std::vector<std::pair<VariablePtr, Tensor>>& updates() const { return updates_; }
   const Tensors& losses() const { return losses_; }
-  bool drawsRandomNumbers() const { return randomDraws_ > 0; }
+  /// Which input of the trace is the key, if any.
+  std::optional<std::size_t> randomKeyInput() const { return randomKeyInput_; }
 
  private:
   friend class lamina::Context;
-  enum class Kind : std::uint8_t { Shapes, Eager, Traced };
+  enum class Kind : std::uint8_t { Shapes, Eager, Traced, TracedWithState };
 
   Evaluation(Kind kind, Trace* trace) : kind_(kind), trace_(trace) {}
 
@@ -61,6 +80,7 @@ class Evaluation {
                       bool training);
   static void prepare(const Layer& layer, const Shapes& inputs);
   Results forward(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options, bool training);
+  Context contextFor(const Layer& layer, const ForwardOptions& options, bool training);
   Tensor read(const VariablePtr& variable);
   Tensor randomKey(LayerState& state);
 
@@ -71,7 +91,9 @@ class Evaluation {
   std::vector<std::pair<VariablePtr, Tensor>> updates_;
   Tensors losses_;
   std::optional<Tensor> randomKey_;
+  std::optional<std::size_t> randomKeyInput_;
   int randomDraws_ = 0;
+  std::vector<CarriedState> carriedStates_;
 };
 
 /// Of Tensors or Symbols.

@@ -17,9 +17,15 @@ namespace lamina::detail {
 /// Applies `convert` to each Symbol or Tensor among a call's arguments.
 template <class From, class Convert>
 auto convertArguments(const CallArguments<From>& arguments, const Convert& convert) {
-  CallArguments<std::invoke_result_t<Convert, From>> converted{.training = arguments.training};
+  CallArguments<std::invoke_result_t<Convert, From>> converted{.training = arguments.training,
+                                                               .useCausalMask = arguments.useCausalMask,
+                                                               .returnAttentionScores = arguments.returnAttentionScores,
+                                                               .ignoreMask = arguments.ignoreMask,
+                                                               .clearsInputMasks = arguments.clearsInputMasks};
   if (arguments.mask) converted.mask = convert(*arguments.mask);
   for (const From& state : arguments.initialState) converted.initialState.push_back(convert(state));
+  if (arguments.valueMask) converted.valueMask = convert(*arguments.valueMask);
+  if (arguments.attentionMask) converted.attentionMask = convert(*arguments.attentionMask);
   return converted;
 }
 
@@ -30,9 +36,14 @@ std::vector<Value> operandsOf(std::vector<Value> inputs, const CallArguments<Val
   return inputs;
 }
 
+struct MaskedTensors {
+  Tensors values;
+  Masks masks;  ///< One for each value
+};
+
 /// One call of a layer: a node of the graph. An input is a call without inputs.
 struct Call {
-  Call(LayerPtr called, Symbols symbols, CallOptions arguments, std::vector<TensorType> types);
+  Call(LayerPtr called, Symbols symbols, CallOptions arguments, const MaskedTensors& results);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
@@ -41,6 +52,7 @@ struct Call {
   Symbols inputs;
   CallOptions options;
   std::vector<TensorType> outputs;
+  Masks masks;  ///< Of the outputs, without values
 };
 
 /// A model, as its layers know it.
@@ -85,9 +97,13 @@ struct LayerAccess {
   static std::size_t outputIndex(const Symbol& symbol) { return symbol.index_; }
   static Symbols outputsOf(const std::shared_ptr<Call>& call);
 
-  /// Links a call, whose output `types` are known, into the graph.
+  static Mask mask(const Symbol& symbol) { return call(symbol).masks.at(symbol.index_); }
+
+  /// The outputs of a call and their masks, without values. It builds the layer, but links nothing.
+  static MaskedTensors infer(const Layer& layer, const Symbols& inputs, const CallOptions& options);
+  /// Links a call, whose outputs are known, into the graph.
   static Symbols link(const Layer& layer, const Symbols& inputs, const CallOptions& options,
-                      std::vector<TensorType> types);
+                      const MaskedTensors& results);
 };
 
 /// For messages: "layer 'dense_1' (Dense)".

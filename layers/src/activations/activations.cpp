@@ -3,6 +3,7 @@
 
 #include "checks.hpp"
 #include "fields.hpp"
+#include "normalization/statistics.hpp"
 #include "weight_options.hpp"
 
 #include <limits>
@@ -13,7 +14,7 @@ using namespace detail;
 
 namespace {
 
-const ReLUOptions& validated(const ReLUOptions& options) {
+ReLUOptions validated(const ReLUOptions& options) {
   if (!(options.maxValue.value_or(0) >= 0))
     fail<ValueError>("max_value cannot be negative, but got {}", options.maxValue.value_or(0));
   return options;
@@ -85,16 +86,7 @@ void Softmax::describe(Fields& fields) { fields.numberOrList("axis", axes_); }
 Tensor Softmax::transform(const Tensor& x, Context& context) const {
   const std::vector<int>& axes = axes_.values();
   if (axes.empty()) throw ValueError("axis cannot be empty");
-  const Mask& mask = context.mask();
-  const Tensor logits = mask ? ops::where(*mask, x, -1e9F) : x;
-  Tensor y;
-  if (axes.size() == 1) {
-    y = ops::softmax(logits, axes[0]);
-  } else {
-    const Tensor powers = ops::exp(logits - ops::max(logits, axes, true));
-    y = powers / ops::sum(powers, axes, true);
-  }
-  return mask ? y * *mask : y;
+  return maskedSoftmax(x, axes, context.mask(), !hasOldMaskRules());
 }
 
 }  // namespace lamina

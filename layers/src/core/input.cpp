@@ -1,6 +1,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/core.hpp>
 
+#include "core/tensor_access.hpp"
 #include "fields.hpp"
 #include "layers/state.hpp"
 
@@ -17,7 +18,7 @@ Symbol Input(const Shape& shape, const InputOptions& options) {
   }
   const InputLayer layer(type, options.name);
   LayerAccess::state(layer).built = true;
-  return LayerAccess::link(layer, {}, {}, {type})[0];
+  return LayerAccess::link(layer, {}, {}, {{TensorAccess::abstract(type)}, {std::nullopt}})[0];
 }
 
 void InputLayer::describe(Fields& fields) {

@@ -1,7 +1,10 @@
 #include "initializers/fill.hpp"
 
+#include <lamina/core/ops/layout.hpp>
+
 #include "core/fail.hpp"
 #include "core/random.hpp"
+#include "layers/tensor_config.hpp"
 #include "signal.hpp"
 
 #include <algorithm>
@@ -58,21 +61,12 @@ std::pair<double, double> fans(const Fill& fill) {
   return {count / product({-1}), count / product({-2})};
 }
 
-void flatten(const ConfigValue& value, std::vector<float>& numbers) {
-  if (!value.isList()) return numbers.push_back(value.as<float>());
-  for (const ConfigValue& item : value.list()) flatten(item, numbers);
-}
-
 }  // namespace
 
 void fillConstant(const Fill& fill) {
-  std::vector<float> pattern;
-  flatten(fill.config->get<ConfigValue>("value", 0), pattern);
-  bool fits = pattern.size() == 1;
-  for (int axis = 0; axis < fill.shape.rank(); ++axis)
-    fits = fits || fill.shape.slice(axis).product() == pattern.size();
-  if (!fits) fail<ShapeError>("a constant of {} values does not fit the shape {}", pattern.size(), fill.shape);
-  for (std::size_t index = 0; index < fill.values.size(); ++index) fill.values[index] = pattern[index % pattern.size()];
+  const Tensor values =
+      ops::broadcastTo(tensorFromConfig(fill.config->get<ConfigValue>("value", 0), DType::Float32), fill.shape);
+  std::ranges::copy(values.values(), fill.values.begin());
 }
 
 void fillIdentity(const Fill& fill) {

@@ -1,5 +1,7 @@
 #include <lamina/layers/initializers.hpp>
 
+#include <lamina/core/ops/layout.hpp>
+
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/random.hpp"
@@ -88,6 +90,12 @@ Initializer::Initializer(std::string className, Config config)
 }
 
 Tensor Initializer::operator()(const Shape& shape, std::optional<std::uint64_t> seed) const {
+  if (className_ == "UnitForgetGate") {
+    const Initializer others(config_.get<std::string>("class_name"), config_.get<Config>("config"));
+    Tensors gates = ops::split(others(shape, seed), 4);
+    gates[1] = Tensor::full(gates[1].shape(), 1);
+    return ops::concatenate(gates);
+  }
   const Kind& kind = requireKind(className_);
   checkMemoryBudget(byteCount({shape}), "a weight");
   if (const auto own = config_.get<std::optional<std::int64_t>>("seed", {})) seed = randomBits(*own, 0);

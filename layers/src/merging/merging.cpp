@@ -3,9 +3,11 @@
 
 #include "checks.hpp"
 #include "fields.hpp"
+#include "normalization/statistics.hpp"
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace lamina {
 
@@ -37,8 +39,22 @@ void checkBatchesMatch(const Shapes& inputs) {
   }
 }
 
-Tensor unitLength(const Tensor& x, int axis) {
-  return x * ops::rsqrt(ops::maximum(ops::sum(ops::square(x), {axis}, true), 1e-14F));
+/// Keras 3's Multiply, Maximum and Minimum leave out an input at the steps where it is masked.
+Tensor mergeUnmasked(MergeKind kind, const Tensors& inputs, const Masks& masks) {
+  const auto combine = combinerOf(kind).combine;
+  const auto keptIn = [&](std::size_t index) {
+    return masks[index] ? Mask(ops::expandDims(*masks[index], -1)) : std::nullopt;
+  };
+  Mask kept = keptIn(0);
+  Tensor result = kind == MergeKind::Multiply && kept ? ops::where(*kept, inputs[0], 1) : inputs[0];
+  for (std::size_t index = 1; index < inputs.size(); ++index) {
+    const Mask own = keptIn(index);
+    const Tensor x =
+        own ? ops::where(*own, inputs[index], kind == MergeKind::Multiply ? Operand(1) : result) : inputs[index];
+    result = combine(kept && kind != MergeKind::Multiply ? ops::where(*kept, result, x) : result, x);
+    kept = kept && own ? Mask(ops::logicalOr(*kept, *own)) : std::nullopt;
+  }
+  return kind == MergeKind::Multiply && kept ? ops::where(*kept, result, 0) : result;
 }
 
 }  // namespace
@@ -51,25 +67,28 @@ void ElementwiseMerge::checkInputs(const Shapes& inputs) const {
   checkBatchesMatch(inputs);
 }
 
-Tensor ElementwiseMerge::merge(const Tensors& inputs, Context& /*context*/) const {
+Tensor ElementwiseMerge::merge(const Tensors& inputs, Context& context) const {
   const int rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
-  const auto aligned = [rank](Tensor x) {
-    while (x.rank() < rank) x = ops::expandDims(x, 1);
-    return x;
-  };
-  Tensor result = aligned(inputs[0]);
-  for (std::size_t index = 1; index < inputs.size(); ++index)
-    result = combinerOf(kind_).combine(result, aligned(inputs[index]));
+  Tensors aligned = inputs;
+  Masks masks = context.masks();
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index].rank() < rank) masks[index].reset();  // Keras loses it in the reshaping
+    while (aligned[index].rank() < rank) aligned[index] = ops::expandDims(aligned[index], 1);
+  }
+  const bool skipsMasked = kind_ == MergeKind::Multiply || kind_ == MergeKind::Maximum || kind_ == MergeKind::Minimum;
+  if (skipsMasked && !hasOldMaskRules()) return mergeUnmasked(kind_, aligned, masks);
+  const Tensor result = std::accumulate(aligned.begin() + 1, aligned.end(), aligned[0], combinerOf(kind_).combine);
   return kind_ == MergeKind::Average ? result / inputs.size() : result;
 }
 
 Masks ElementwiseMerge::computeMask(const Tensors& /*inputs*/, const Masks& masks) const {
-  Mask any;
+  const auto combine = hasOldMaskRules() ? ops::logicalAnd : ops::logicalOr;
+  Mask merged;
   for (const Mask& mask : masks) {
-    if (!mask) return {};
-    any = any ? ops::logicalOr(*any, *mask) : *mask;
+    if (!mask && !hasOldMaskRules()) return {};
+    if (mask) merged = merged ? combine(*merged, *mask) : *mask;
   }
-  return {any};
+  return {merged};
 }
 
 void Concatenate::describe(Fields& fields) { fields("axis", axis_); }
@@ -84,7 +103,7 @@ Masks Concatenate::computeMask(const Tensors& inputs, const Masks& masks) const 
     if (mask.rank() < inputs[index].rank()) mask = ops::expandDims(mask, -1);
     parts.push_back(ops::broadcastTo(mask, inputs[index].shape()));
   }
-  return {ops::any(ops::concatenate(parts, axis_), {-1})};
+  return {(hasOldMaskRules() ? ops::all : ops::any)(ops::concatenate(parts, axis_), {-1}, false)};
 }
 
 Dot::Dot(const Sizes& axes, const DotOptions& options)
@@ -112,8 +131,8 @@ Tensor Dot::merge(const Tensors& inputs, Context& /*context*/) const {
   Tensor left = ops::moveAxis(inputs[0], axes_.values()[0], -1);
   Tensor right = ops::moveAxis(inputs[1], axes_.values()[1], 1);
   if (normalize_) {
-    left = unitLength(left, -1);
-    right = unitLength(right, 1);
+    left = unitLength(left, {-1}, 1e-7F);
+    right = unitLength(right, {1}, 1e-7F);
   }
   const Shape rows = left.shape().slice(1, -1);
   const Shape columns = right.shape().slice(2);

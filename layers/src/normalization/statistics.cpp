@@ -20,6 +20,28 @@ Shape keepingOnly(const Shape& shape, const std::vector<int>& axes) {
   return kept;
 }
 
+Shape sizesOn(const Shape& shape, const std::vector<int>& axes) {
+  Shape sizes;
+  for (const int axis : otherAxes(shape, otherAxes(shape, axes))) sizes.append(shape[axis]);
+  return sizes;
+}
+
+Tensor unitLength(const Tensor& x, const std::vector<int>& axes, float shortest) {
+  return x / ops::maximum(ops::sqrt(ops::sum(ops::square(x * 1.0F), axes, true)), shortest);
+}
+
+Tensor maskedSoftmax(const Tensor& x, const std::vector<int>& axes, const Mask& mask, bool zeroIfAllMasked) {
+  const Tensor logits = mask ? ops::where(ops::broadcastTo(*mask, x.shape()), x, -1e9F) : x;
+  Tensor y;
+  if (axes.size() == 1) {
+    y = ops::softmax(logits, axes[0]);
+  } else {
+    const Tensor powers = ops::exp(logits - ops::max(logits, axes, true));
+    y = powers / ops::sum(powers, axes, true);
+  }
+  return mask && zeroIfAllMasked ? y * *mask : y;
+}
+
 Moments momentsOf(const Tensor& x, const std::vector<int>& axes, const Mask& mask) {
   const auto average = [&](const Tensor& values) {
     if (axes.empty()) return values;

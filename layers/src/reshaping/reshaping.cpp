@@ -14,7 +14,7 @@ using namespace detail;
 
 namespace {
 
-const Shape& checkTarget(const Shape& target) {
+Shape checkTarget(const Shape& target) {
   const bool valid = std::ranges::all_of(target, [](Dim size) { return size.valueOr(-2) >= -1; });
   if (!valid || std::ranges::count(target, Dim(-1)) > 1) {
     fail<ValueError>("target_shape must hold sizes, and at most one -1, but got {}", target);
@@ -22,7 +22,7 @@ const Shape& checkTarget(const Shape& target) {
   return target;
 }
 
-const std::vector<int>& checkOrdering(const std::vector<int>& dims) {
+std::vector<int> checkOrdering(const std::vector<int>& dims) {
   std::vector<int> sorted = dims;
   std::ranges::sort(sorted);
   for (int index = 0; index < std::ssize(sorted); ++index) {

@@ -38,11 +38,15 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     std::size_t output;
   };
 
+  /// Sorts the steps in the order in which Keras would run them.
+  using Turn = std::pair<std::int64_t, std::int64_t>;
+
   struct Step {
     LayerPtr layer;
     std::vector<Value> inputs;
     CallArguments<Value> arguments;
     std::vector<TensorType> outputs;
+    Turn turn{};
   };
 
   static ModelGraph& of(const Model& model) { return *model.graph_; }

@@ -3,8 +3,10 @@
 
 #include <lamina/core/ops/activation.hpp>
 #include <lamina/core/ops/elementwise.hpp>
+#include <lamina/core/ops/indexing.hpp>
 #include <lamina/core/ops/layout.hpp>
 #include <lamina/core/ops/linear.hpp>
 #include <lamina/core/ops/pad.hpp>
 #include <lamina/core/ops/reduction.hpp>
 #include <lamina/core/ops/resample.hpp>
+#include <lamina/core/ops/scan.hpp>

@@ -1,5 +1,6 @@
 #include "cpu/simd/routines.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
@@ -26,7 +27,16 @@ void map(const op::Unary& function, const float* source, float* target, std::int
   const float alpha = function.alpha;
   const float beta = function.beta;
   const auto each = [=](const auto& apply) HWY_ATTR { transform(source, target, count, apply); };
+  // For the functions that models rarely use, and that Highway has only on a part of their range or not at all.
+  const auto oneByOne = [=](float (*apply)(float)) { std::transform(source, source + count, target, apply); };
   switch (function.kind) {
+    case Kind::Log1p: return oneByOne([](float x) { return std::log1p(x); });
+    case Kind::Expm1: return oneByOne([](float x) { return std::expm1(x); });
+    case Kind::Sin: return oneByOne([](float x) { return std::sin(x); });
+    case Kind::Cos: return oneByOne([](float x) { return std::cos(x); });
+    case Kind::Erf: return oneByOne([](float x) { return std::erf(x); });
+    case Kind::Floor: return oneByOne([](float x) { return std::floor(x); });
+    case Kind::Round: return oneByOne([](float x) { return std::nearbyint(x); });
     case Kind::Abs: return each([](Vector x) HWY_ATTR { return hn::Abs(x); });
     case Kind::Sqrt: return each([](Vector x) HWY_ATTR { return hn::Sqrt(x); });
     case Kind::Exp: return each([](Vector x) HWY_ATTR { return exp(x); });
@@ -70,6 +80,9 @@ void zip(op::Binary::Kind kind, const Zip& zip) {
     case Kind::Divide: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return hn::Div(a, b); });
     case Kind::Maximum: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return maximum(a, b); });
     case Kind::Minimum: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return minimum(a, b); });
+    case Kind::FloorDivide:
+    case Kind::Mod:
+    case Kind::Power: break;  // see canZip
   }
 }
 

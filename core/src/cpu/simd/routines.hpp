@@ -23,6 +23,8 @@ struct Zip {
   std::int64_t columns;
 };
 
+constexpr bool canZip(op::Binary::Kind kind) { return kind <= op::Binary::Kind::Minimum; }
+
 struct Elementwise {
   /// `target` may be `source`.
   void (*map)(const op::Unary& function, const float* source, float* target, std::int64_t count);

@@ -18,7 +18,11 @@ class BuiltInLayer : public Layer {
  protected:
   using Layer::Layer;
 
+  /// Whether it comes from a release of Keras in which layers of its class treated masks in an older way.
+  bool hasOldMaskRules() const { return oldMaskRules_; }
+
  private:
+  bool oldMaskRules_ = false;
   friend class Fields;
 
   /// Lists the options with their keys, for reading and for writing, and then checks them.

@@ -57,6 +57,8 @@ class Context {
   const Mask& mask(std::size_t input = 0) const { return masks_.at(input); }
   /// A layer that never asks for this refuses calls that give one.
   const Tensors& initialState();
+  /// All the call's options. A layer that never asks for them refuses calls with those for attention.
+  const ForwardOptions& options();
 
   /// Numbers in [0, 1) that are new in each run.
   Tensor randomUniform(const Shape& shape, std::optional<std::int64_t> seed = {});
@@ -65,6 +67,8 @@ class Context {
   /// Adds a scalar to the loss that training minimises.
   void addLoss(const Tensor& loss);
 
+  /// A layer that `build` declared under this name.
+  const Layer& layer(std::string_view name) const;
   /// Runs a layer that `build` declared.
   Tensors invoke(const Layer& layer, const Tensors& inputs, const ForwardOptions& options = {});
   /// As `invoke`, for one input and one output.
@@ -81,6 +85,7 @@ class Context {
   Masks masks_;
   bool training_ = false;
   bool stateWasRead_ = false;
+  bool optionsWereRead_ = false;
   std::optional<Masks> outputMasks_;  // set by a layer that learns them from the layers inside it
 };
 

@@ -63,6 +63,38 @@ class Dense final : public LayerOf<Dense, detail::UnaryLayer> {
   DenseOptions options_;
 };
 
+struct EinsumDenseOptions {
+  ActivationFunction activation{};
+  std::optional<std::string> biasAxes{};  ///< The letters of the output along which there is a bias
+  Initializer kernelInitializer = "glorot_uniform";
+  Initializer biasInitializer = "zeros";
+  Regularizer kernelRegularizer{};
+  Regularizer biasRegularizer{};
+  Constraint kernelConstraint{};
+  Constraint biasConstraint{};
+  Regularizer activityRegularizer{};
+  bool trainable = true;
+  std::string name{};
+};
+
+/// A Dense layer whose product is an `equation` for `ops::einsum`, such as "abc,cd->abd". The `outputShape` leaves out
+/// the batch axis and any that "..." stands for.
+class EinsumDense final : public LayerOf<EinsumDense, detail::UnaryLayer> {
+ public:
+  EinsumDense(std::string equation, const Shape& outputShape, const EinsumDenseOptions& options = {});
+  std::string className() const override { return "EinsumDense"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+  const ActivationFunction* activation() const override { return &options_.activation; }
+
+  std::string equation_;
+  Shape outputShape_;
+  EinsumDenseOptions options_;
+};
+
 /// Gives its input back.
 class Identity final : public LayerOf<Identity, detail::UnaryLayer> {
  public:
@@ -71,7 +103,7 @@ class Identity final : public LayerOf<Identity, detail::UnaryLayer> {
 
  private:
   Tensor transform(const Tensor& x, Context& /*context*/) const override { return x; }
-  bool keepsMask() const override { return true; }
+  bool keepsMask() const override { return !hasOldMaskRules(); }
 };
 
 }  // namespace lamina

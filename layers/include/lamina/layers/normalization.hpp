@@ -42,4 +42,110 @@ class BatchNormalization final : public LayerOf<BatchNormalization, detail::Unar
   BatchNormalizationOptions options_;
 };
 
+struct LayerNormalizationOptions {
+  Sizes axis = -1;
+  float epsilon = 1e-3F;
+  bool center = true;
+  bool scale = true;
+  Initializer betaInitializer = "zeros";
+  Initializer gammaInitializer = "ones";
+  Regularizer betaRegularizer{};
+  Regularizer gammaRegularizer{};
+  Constraint betaConstraint{};
+  Constraint gammaConstraint{};
+  bool rmsScaling = false;  ///< Only divides by the standard deviation, and scales
+  bool trainable = true;
+  std::string name{};
+};
+
+/// Gives each sample a mean of 0 and a variance of 1 along `axis`, and then a learned scale and offset.
+class LayerNormalization final : public LayerOf<LayerNormalization, detail::UnaryLayer> {
+ public:
+  explicit LayerNormalization(const LayerNormalizationOptions& options = {})
+      : LayerOf(options.name, options.trainable), options_(options) {}
+  std::string className() const override { return "LayerNormalization"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+  bool keepsMask() const override { return true; }
+
+  LayerNormalizationOptions options_;
+};
+
+struct GroupNormalizationOptions {
+  int groups = 32;  ///< -1 gives each channel its own
+  int axis = -1;
+  float epsilon = 1e-3F;
+  bool center = true;
+  bool scale = true;
+  Initializer betaInitializer = "zeros";
+  Initializer gammaInitializer = "ones";
+  Regularizer betaRegularizer{};
+  Regularizer gammaRegularizer{};
+  Constraint betaConstraint{};
+  Constraint gammaConstraint{};
+  bool trainable = true;
+  std::string name{};
+};
+
+/// Normalizes each group of a sample's channels, over all its positions.
+class GroupNormalization final : public LayerOf<GroupNormalization, detail::UnaryLayer> {
+ public:
+  explicit GroupNormalization(const GroupNormalizationOptions& options = {})
+      : LayerOf(options.name, options.trainable), options_(options) {}
+  std::string className() const override { return "GroupNormalization"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+  bool keepsMask() const override { return true; }
+
+  GroupNormalizationOptions options_;
+};
+
+struct RMSNormalizationOptions {
+  Sizes axis = -1;
+  float epsilon = 1e-6F;
+  bool trainable = true;
+  std::string name{};
+};
+
+/// Divides by the root mean square along `axis`, and multiplies by a learned scale.
+class RMSNormalization final : public LayerOf<RMSNormalization, detail::UnaryLayer> {
+ public:
+  explicit RMSNormalization(const RMSNormalizationOptions& options = {})
+      : LayerOf(options.name, options.trainable), options_(options) {}
+  std::string className() const override { return "RMSNormalization"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+
+  RMSNormalizationOptions options_;
+};
+
+struct UnitNormalizationOptions {
+  Sizes axis = -1;
+  std::string name{};
+};
+
+/// Divides by the length along `axis`.
+class UnitNormalization final : public LayerOf<UnitNormalization, detail::UnaryLayer> {
+ public:
+  explicit UnitNormalization(const UnitNormalizationOptions& options = {})
+      : LayerOf(options.name), axes_(options.axis) {}
+  std::string className() const override { return "UnitNormalization"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+  bool keepsMask() const override { return true; }
+
+  Sizes axes_;
+};
+
 }  // namespace lamina

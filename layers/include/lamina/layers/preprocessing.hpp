@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
 #include <initializer_list>
@@ -35,10 +36,36 @@ class Rescaling final : public LayerOf<Rescaling, detail::UnaryLayer> {
  private:
   void describe(detail::Fields& fields) override;
   Tensor transform(const Tensor& x, Context& context) const override;
-  bool keepsMask() const override { return true; }
+  bool keepsMask() const override { return !hasOldMaskRules(); }
 
   PerChannel scale_;
   PerChannel offset_;
+};
+
+struct NormalizationOptions {
+  Sizes axis = -1;                   ///< The axes that keep their own statistics. It may be empty
+  std::optional<PerChannel> mean{};  ///< Without this and the variance, they are the weights "mean" and "variance"
+  std::optional<PerChannel> variance{};
+  bool invert = false;
+  std::string name{};
+};
+
+/// (x - mean) / sqrt(variance) with fixed statistics, or with `invert` the reverse.
+class Normalization final : public LayerOf<Normalization, detail::UnaryLayer> {
+ public:
+  explicit Normalization(const NormalizationOptions& options = {});
+  std::string className() const override { return "Normalization"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+  bool keepsMask() const override { return !hasOldMaskRules(); }
+
+  Sizes axes_;
+  ConfigValue mean_;
+  ConfigValue variance_;
+  bool invert_;
 };
 
 }  // namespace lamina

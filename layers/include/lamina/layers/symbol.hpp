@@ -45,7 +45,14 @@ template <class Value>
 struct CallArguments {
   std::optional<Value> mask{};  ///< Replaces the mask that comes with the first input
   std::vector<Value> initialState{};
-  std::optional<bool> training{};  ///< Fixes the mode of this call, whatever mode the model runs in
+  std::optional<bool> training{};        ///< Fixes the mode of this call, whatever mode the model runs in
+  std::optional<Value> valueMask{};      ///< For attention: replaces the mask that comes with the second input
+  std::optional<Value> attentionMask{};  ///< For multi-head attention: which values each query may see
+  bool useCausalMask = false;            ///< For attention: no query sees a later value
+  bool returnAttentionScores = false;    ///< For attention: gives the scores as a second output
+  bool ignoreMask = false;               ///< It computes as if there were no masks, but still passes them on
+  bool clearsInputMasks =
+      false;  ///< Layers that run later see its inputs without masks, as after Keras 3.8's MultiHeadAttention
 };
 
 using CallOptions = CallArguments<Symbol>;

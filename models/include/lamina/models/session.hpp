@@ -37,7 +37,10 @@ class Session {
     return input<T>(inputIndex(name));
   }
 
+  /// Stateful recurrent layers go on from where the last run left them.
   void run();
+  /// Sets their states back to zeros, as they were at first.
+  void resetStates();
 
   /// An output's buffer, by position or by name. The next `run` overwrites it.
   template <Element T = float>

@@ -36,6 +36,11 @@ Tensor subtract(const Operand& left, const Operand& right);
 Tensor multiply(const Operand& left, const Operand& right);
 /// True division: integers give floats.
 Tensor divide(const Operand& left, const Operand& right);
+/// Rounds down, as Python's `//` does. An integer divided by 0 gives 0.
+Tensor floorDivide(const Operand& left, const Operand& right);
+/// The remainder of `floorDivide`, which has the sign of `right`.
+Tensor mod(const Operand& left, const Operand& right);
+Tensor power(const Operand& base, const Operand& exponent);
 /// As in NumPy, a NaN in either operand gives NaN.
 Tensor maximum(const Operand& left, const Operand& right);
 Tensor minimum(const Operand& left, const Operand& right);
@@ -60,7 +65,18 @@ Tensor sqrt(const Tensor& x);
 Tensor rsqrt(const Tensor& x);
 Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
+Tensor log1p(const Tensor& x);
+Tensor expm1(const Tensor& x);
 Tensor tanh(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor erf(const Tensor& x);
+Tensor floor(const Tensor& x);
+Tensor ceil(const Tensor& x);
+/// Halves go to the even neighbour.
+Tensor round(const Tensor& x);
+/// -1, 0 or 1.
+Tensor sign(const Tensor& x);
 /// Limits each element to [low, high], as a float.
 Tensor clip(const Tensor& x, float low, float high);
 

@@ -34,6 +34,12 @@ Tensor slice(const Tensor& x, const std::vector<Range>& ranges);
 /// A range of one axis.
 Tensor sliceAxis(const Tensor& x, int axis, const Range& range);
 Tensor concatenate(const Tensors& parts, int axis = 0);
+/// Joins tensors of one shape along a new axis.
+Tensor stack(const Tensors& parts, int axis = 0);
+/// Cuts an axis into `count` equal parts.
+Tensors split(const Tensor& x, int count, int axis = 0);
+/// Reverses an axis.
+Tensor flip(const Tensor& x, int axis);
 /// Repeats each element along an axis: 1 2 becomes 1 1 2 2.
 Tensor repeat(const Tensor& x, int repeats, int axis);
 

@@ -28,6 +28,9 @@ namespace ops {
 /// column on the right.
 Tensor matmul(const Tensor& left, const Tensor& right);
 
+/// NumPy's sum of products, such as "bij,jk->bik", in float32. It needs the "->", and no letter twice in one term.
+Tensor einsum(std::string_view equation, const Tensors& operands);
+
 /// Cross-correlation with a kernel of shape (sizes..., channels / groups, filters), which implies the groups.
 Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options = {});
 

@@ -1,0 +1,83 @@
+#include <lamina/core/ops.hpp>
+
+#include "core/fail.hpp"
+#include "core/tensor_access.hpp"
+#include "graph/graph.hpp"
+
+#include <algorithm>
+
+namespace lamina::ops {
+
+using namespace detail;
+
+namespace {
+
+Tensors joined(const ScanValues& values) {
+  Tensors all = values.carries;
+  all.insert(all.end(), values.items.begin(), values.items.end());
+  return all;
+}
+
+Dim stepCount(const Tensors& items) {
+  if (items.empty()) throw ValueError("scan needs a sequence to loop over");
+  Dim steps = None;
+  for (const Tensor& item : items) {
+    if (!item.shape().front().isCompatibleWith(steps))
+      fail<ShapeError>("scan got sequences of {} and {} steps", steps, item.shape()[0]);
+    if (!steps.isKnown()) steps = item.shape()[0];
+  }
+  return steps;
+}
+
+void checkStep(const ScanValues& before, const ScanValues& after) {
+  const auto isFloat = [](const Tensor& tensor) { return tensor.dtype() == DType::Float32; };
+  if (!std::ranges::all_of(before.carries, isFloat) || !std::ranges::all_of(joined(after), isFloat)) {
+    throw ValueError("a scan's carries and results must be float32");
+  }
+  if (!std::ranges::equal(before.carries, after.carries, &Shape::isCompatibleWith, &Tensor::shape, &Tensor::shape)) {
+    throw ShapeError("a scan's step must give carries of the shapes that it got");
+  }
+}
+
+}  // namespace
+
+ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const ScanValues& initial) {
+  const Dim steps = stepCount(initial.items);
+  Tensors operands = joined(initial);
+  const bool shapesOnly =
+      std::ranges::any_of(operands, [](const Tensor& x) { return !x.hasValues() && !TensorAccess::graph(x); });
+
+  const auto body = std::make_shared<Graph>(Graph::Role::LoopBody);
+  const auto parameter = [&](const TensorType& type) {
+    return shapesOnly ? TensorAccess::abstract(type) : TensorAccess::traced(body, body->add({op::Input{}, {}, type}));
+  };
+  ScanValues before;
+  for (const Tensor& carry : initial.carries) before.carries.push_back(parameter(carry.type()));
+  for (const Tensor& item : initial.items) before.items.push_back(parameter({item.shape().slice(1), item.dtype()}));
+  const ScanValues after = step(before);
+  checkStep(before, after);
+
+  Shapes shapes;
+  Dim total = 0;
+  for (const Tensor& result : joined(after)) {
+    shapes.push_back(shapes.size() < after.carries.size() ? result.shape() : Shape{steps} + result.shape());
+    total = total + shapes.back().product();
+  }
+  Tensors results;
+  if (shapesOnly) {
+    for (const Shape& shape : shapes) results.push_back(TensorAccess::abstract({shape}));
+  } else {
+    body->setOutputs(joined(after));
+    for (const Tensor& captured : body->takeCaptures()) operands.push_back(captured);
+    const Tensor flat = apply(op::Scan{body, before.carries.size(), before.items.size()}, operands, {{total}});
+    std::int64_t start = 0;
+    for (const Shape& shape : shapes) {
+      results.push_back(reshape(slice(flat, {{start, start + shape.elementCount()}}), shape));
+      start += shape.elementCount();
+    }
+  }
+  const auto firstItem = results.begin() + std::ssize(after.carries);
+  return {{results.begin(), firstItem}, {firstItem, results.end()}};
+}
+
+}  // namespace lamina::ops

@@ -1,0 +1,105 @@
+// One step of a recurrent layer. On its own, a cell takes an input and its states, and gives an output and new states.
+#pragma once
+
+#include <lamina/layers/built_in.hpp>
+#include <lamina/layers/recurrent_options.hpp>
+
+#include <functional>
+
+namespace lamina {
+
+namespace detail {
+
+class Cell : public BuiltInLayer {
+ public:
+  using Layer::forward;
+  Tensors forward(const Tensors& inputs, Context& context) const final;
+
+  /// The part of a step that does not depend on the states, so that a layer can do it for all steps at once.
+  virtual Tensor project(const Tensor& x, Context& context) const = 0;
+  virtual Shapes stateShapes(const Shape& projected) const = 0;
+  /// Gives the output, and then the new states.
+  virtual Tensors step(const Tensor& projected, const Tensors& states, Context& context) const = 0;
+
+ protected:
+  using BuiltInLayer::BuiltInLayer;
+};
+
+enum class CellKind : std::uint8_t { SimpleRNN, GRU, LSTM, ConvLSTM };
+
+/// The options of every kind of cell.
+struct CellSettings {
+  CellKind kind{};
+  int units = 1;
+  LSTMCellOptions options{};
+  bool resetAfter = false;
+  int rank = 0;  ///< This and the rest are for ConvLSTM
+  Sizes kernelSize{};
+  Sizes strides = 1;
+  Padding padding = Padding::Valid;
+  DataFormat dataFormat = DataFormat::ChannelsLast;
+  Sizes dilationRate = 1;
+};
+
+class GatedCell : public LayerOf<GatedCell, Cell> {
+ public:
+  explicit GatedCell(CellSettings settings);
+
+  using Layer::build;
+  std::string className() const override;
+  void build(const Shapes& inputs, Builder& builder) const override;
+  Tensor project(const Tensor& x, Context& context) const override;
+  Shapes stateShapes(const Shape& projected) const override;
+  Tensors step(const Tensor& projected, const Tensors& states, Context& context) const override;
+
+ private:
+  void describe(Fields& fields) override;
+  void normalize();
+  void checkInputs(const Shapes& inputs) const override;
+  Tensors gruStep(const Tensor& projected, const Tensor& state, Context& context) const;
+
+  CellSettings settings_;
+};
+
+}  // namespace detail
+
+/// output = activation(x * kernel + state * recurrent kernel + bias), which is also its one state.
+class SimpleRNNCell final : public LayerOf<SimpleRNNCell, detail::GatedCell> {
+ public:
+  explicit SimpleRNNCell(int units, const SimpleRNNCellOptions& options = {});
+};
+
+/// Has one state, which is its output.
+class GRUCell final : public LayerOf<GRUCell, detail::GatedCell> {
+ public:
+  explicit GRUCell(int units, const GRUCellOptions& options = {});
+};
+
+/// Has two states: its output, and its memory.
+class LSTMCell final : public LayerOf<LSTMCell, detail::GatedCell> {
+ public:
+  explicit LSTMCell(int units, const LSTMCellOptions& options = {});
+};
+
+/// Cells, each of which takes the output of the one before. Its states are theirs, in order.
+class StackedRNNCells final : public LayerOf<StackedRNNCells, detail::Cell> {
+ public:
+  explicit StackedRNNCells(std::initializer_list<std::reference_wrapper<const detail::Cell>> cells,
+                           const LayerOptions& options = {});
+  explicit StackedRNNCells(Layers cells, const LayerOptions& options = {});
+
+  using Layer::build;
+  std::string className() const override { return "StackedRNNCells"; }
+  void build(const Shapes& inputs, Builder& builder) const override;
+  Tensor project(const Tensor& x, Context& context) const override;
+  Shapes stateShapes(const Shape& projected) const override;
+  Tensors step(const Tensor& projected, const Tensors& states, Context& context) const override;
+
+ private:
+  void describe(detail::Fields& fields) override;
+  const detail::Cell& cell(std::size_t index) const;
+
+  Layers cells_;
+};
+
+}  // namespace lamina

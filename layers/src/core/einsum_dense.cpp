@@ -1,0 +1,96 @@
+#include <lamina/core/ops.hpp>
+#include <lamina/layers/core.hpp>
+
+#include "fields.hpp"
+#include "weight_options.hpp"
+
+#include <map>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+/// "...ab,bc->...ac" taken apart. The dots may lead or trail.
+struct Equation {
+  explicit Equation(std::string_view text) {
+    const std::size_t comma = text.find(',');
+    const std::size_t arrow = text.find("->");
+    if (comma >= arrow || arrow == std::string_view::npos)
+      fail<ValueError>("expected an equation like ab,bc->ac, but got {}", quote(text));
+    input = text.substr(0, comma);
+    kernel = text.substr(comma + 1, arrow - comma - 1);
+    output = text.substr(arrow + 2);
+    dotsLead = input.starts_with("...");
+    std::erase(input, '.');
+    std::erase(output, '.');
+  }
+
+  std::string input;
+  std::string kernel;
+  std::string output;
+  bool dotsLead;
+};
+
+}  // namespace
+
+EinsumDense::EinsumDense(std::string equation, const Shape& outputShape, const EinsumDenseOptions& options)
+    : LayerOf(options.name, options.trainable),
+      equation_(std::move(equation)),
+      outputShape_(outputShape),
+      options_(options) {}
+
+void EinsumDense::describe(Fields& fields) {
+  ConfigValue shape = outputShape_;
+  fields.required("equation", equation_);
+  fields.required("output_shape", shape);
+  outputShape_ = shape.isList() ? shape.as<Shape>() : Shape{shape.as<Dim>()};
+  fields("activation", options_.activation);
+  fields("bias_axes", options_.biasAxes);
+  fields.weight("kernel", options_.kernelInitializer, options_.kernelRegularizer, options_.kernelConstraint);
+  fields.weight("bias", options_.biasInitializer, options_.biasRegularizer, options_.biasConstraint);
+  fields("activity_regularizer", options_.activityRegularizer);
+}
+
+void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
+  const Equation equation(equation_);
+  const int elided = input.rank() - static_cast<int>(equation.input.size());
+  // The output's shape leaves out the batch axis, which has a letter unless it is among the dots.
+  const Shape output = equation.dotsLead && elided > 0 ? outputShape_ : Shape{input.front()} + outputShape_;
+  if (elided < 0 || output.rank() != std::ssize(equation.output)) {
+    fail<ShapeError>("the equation {} does not fit the input {} and the output {}", quote(equation_), input,
+                     outputShape_);
+  }
+  std::map<char, Dim> sizes;
+  for (int axis = 0; axis < std::ssize(equation.input); ++axis)
+    sizes[equation.input[axis]] = input[axis + (equation.dotsLead ? elided : 0)];
+  for (int axis = 0; axis < output.rank(); ++axis) {
+    Dim& size = sizes[equation.output[axis]];
+    if (!size.isCompatibleWith(output[axis]))
+      fail<ShapeError>("the output {} does not fit the input {}", outputShape_, input);
+    if (output[axis].isKnown()) size = output[axis];
+  }
+
+  Shape kernel;
+  for (const char letter : equation.kernel) kernel.append(sizes[letter]);
+  builder.addWeight("kernel", kernel, kernelOptions(options_));
+  if (!options_.biasAxes) return;
+  const std::string& axes = *options_.biasAxes;
+  if (axes.empty() || axes.find_first_not_of(equation.output) != std::string::npos) {
+    fail<ValueError>("bias_axes must be letters of the output, but got {}", quote(axes));
+  }
+  Shape bias;
+  for (const char letter : equation.output.substr(equation.output.find_first_of(axes))) {
+    bias.append(axes.find(letter) != std::string::npos ? sizes[letter] : 1);
+  }
+  for (int axis = 0; !equation.dotsLead && axis < elided; ++axis) bias.append(1);
+  builder.addWeight("bias", bias, biasOptions(options_));
+}
+
+Tensor EinsumDense::transform(const Tensor& x, Context& context) const {
+  const Tensor y = ops::einsum(equation_, {x, context.weight("kernel")});
+  return options_.biasAxes ? y + context.weight("bias") : y;
+}
+
+}  // namespace lamina

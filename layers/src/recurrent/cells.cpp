@@ -1,0 +1,160 @@
+#include <lamina/core/ops.hpp>
+
+#include "checks.hpp"
+#include "core/spatial_axes.hpp"
+#include "fields.hpp"
+#include "layers/evaluation.hpp"
+#include "recurrent/settings.hpp"
+#include "weight_options.hpp"
+
+#include <array>
+
+namespace lamina {
+namespace detail {
+namespace {
+
+int gateCount(CellKind kind) { return kind == CellKind::SimpleRNN ? 1 : kind == CellKind::GRU ? 3 : 4; }
+
+bool hasMemory(CellKind kind) { return kind == CellKind::LSTM || kind == CellKind::ConvLSTM; }
+
+}  // namespace
+
+const Cell& asCell(const LayerPtr& layer) {
+  const auto* cell = dynamic_cast<const Cell*>(layer.get());
+  if (cell == nullptr) fail<ValueError>("expected a recurrent cell, but got {}", layer ? label(*layer) : "none");
+  return *cell;
+}
+
+Tensors Cell::forward(const Tensors& inputs, Context& context) const {
+  const Tensor projected = project(inputs.at(0), context);
+  checkInputCount(shapesOf(inputs), 1 + stateShapes(projected.shape()).size());
+  return step(projected, {inputs.begin() + 1, inputs.end()}, context);
+}
+
+GatedCell::GatedCell(CellSettings settings)
+    : LayerOf(settings.options.name, settings.options.trainable), settings_(std::move(settings)) {
+  normalize();
+}
+
+std::string GatedCell::className() const {
+  constexpr std::array names{"SimpleRNNCell", "GRUCell", "LSTMCell", "ConvLSTMCell"};
+  return names.at(static_cast<std::size_t>(settings_.kind));
+}
+
+void GatedCell::describe(Fields& fields) {
+  LSTMCellOptions& options = settings_.options;
+  fields.required(settings_.rank == 0 ? "units" : "filters", settings_.units);
+  if (settings_.rank > 0) {
+    fields.required("kernel_size", settings_.kernelSize);
+    fields("strides", settings_.strides);
+    fields("padding", settings_.padding);
+    fields("data_format", settings_.dataFormat);
+    fields("dilation_rate", settings_.dilationRate);
+  }
+  fields("activation", options.activation);
+  if (settings_.kind != CellKind::SimpleRNN) fields("recurrent_activation", options.recurrentActivation);
+  fields("use_bias", options.useBias);
+  if (hasMemory(settings_.kind)) fields("unit_forget_bias", options.unitForgetBias);
+  if (settings_.kind == CellKind::GRU) fields("reset_after", settings_.resetAfter);
+  fields.weight("kernel", options.kernelInitializer, options.kernelRegularizer, options.kernelConstraint);
+  fields.weight("recurrent", options.recurrentInitializer, options.recurrentRegularizer, options.recurrentConstraint);
+  fields.weight("bias", options.biasInitializer, options.biasRegularizer, options.biasConstraint);
+  fields("dropout", options.dropout);
+  fields("recurrent_dropout", options.recurrentDropout);
+  fields("seed", options.seed);
+  normalize();
+}
+
+void GatedCell::normalize() {
+  checkPositive(settings_.units, settings_.rank == 0 ? "units" : "filters");
+  if (settings_.rank == 0) return;
+  settings_.kernelSize = settings_.kernelSize.expand(settings_.rank, "kernel_size");
+  settings_.strides = settings_.strides.expand(settings_.rank, "strides");
+  settings_.dilationRate = settings_.dilationRate.expand(settings_.rank, "dilation_rate");
+}
+
+void GatedCell::checkInputs(const Shapes& inputs) const { checkRank(inputs.at(0), settings_.rank + 2); }
+
+void GatedCell::build(const Shapes& inputs, Builder& builder) const {
+  const LSTMCellOptions& options = settings_.options;
+  const Dim width = Dim(settings_.units) * gateCount(settings_.kind);
+  Shape window;
+  for (const int size : settings_.kernelSize.values()) window.append(size);
+  builder.addWeight("kernel", window + Shape{inputs[0][channelAxis(settings_.dataFormat)], width},
+                    kernelOptions(options));
+  builder.addWeight("recurrent_kernel", window + Shape{settings_.units, width},
+                    learned(options.recurrentInitializer, options.recurrentRegularizer, options.recurrentConstraint));
+  if (options.useBias) {
+    WeightOptions bias = biasOptions(options);
+    if (hasMemory(settings_.kind) && options.unitForgetBias) bias.initializer = withUnitForgetGate(bias.initializer);
+    builder.addWeight("bias", settings_.resetAfter ? Shape{2, width} : Shape{width}, bias);
+  }
+  options.activation.build("activation", builder);
+  options.recurrentActivation.build("recurrent_activation", builder);
+}
+
+Tensor GatedCell::project(const Tensor& x, Context& context) const {
+  const LSTMCellOptions& options = settings_.options;
+  if (context.training() && (options.dropout > 0 || options.recurrentDropout > 0)) {
+    throw ValueError("lamina does not support dropout inside a recurrent layer in training mode");
+  }
+  const DataFormat format = settings_.dataFormat;
+  const Tensor kernel = context.weight("kernel");
+  checkSize(x.shape(), channelAxis(format), kernel.shape()[-2]);
+  const Tensor y = settings_.rank == 0
+                       ? ops::matmul(x, kernel)
+                       : ops::conv(x, kernel, {settings_.strides, settings_.padding, format, settings_.dilationRate});
+  if (!options.useBias) return y;
+  const Tensor bias = context.weight("bias");
+  return fromChannelsLast(toChannelsLast(y, format) + (settings_.resetAfter ? ops::split(bias, 2)[0] : bias), format);
+}
+
+Shapes GatedCell::stateShapes(const Shape& projected) const {
+  return Shapes(hasMemory(settings_.kind) ? 2 : 1, projected.with(channelAxis(settings_.dataFormat), settings_.units));
+}
+
+Tensors GatedCell::step(const Tensor& projected, const Tensors& states, Context& context) const {
+  if (settings_.kind == CellKind::GRU) return gruStep(projected, states[0], context);
+  const ActivationFunction& activate = settings_.options.activation;
+  const ActivationFunction& gate = settings_.options.recurrentActivation;
+  const Tensor kernel = context.weight("recurrent_kernel");
+  const Tensor sums =
+      projected + (settings_.rank == 0
+                       ? ops::matmul(states[0], kernel)
+                       : ops::conv(states[0], kernel, {.padding = Padding::Same, .dataFormat = settings_.dataFormat}));
+  if (settings_.kind == CellKind::SimpleRNN) return Tensors(2, activate(sums, context));
+
+  const Tensors gates = ops::split(sums, 4, channelAxis(settings_.dataFormat));  // input, forget, candidate, output
+  const Tensor memory = gate(gates[1], context) * states[1] + gate(gates[0], context) * activate(gates[2], context);
+  const Tensor output = gate(gates[3], context) * activate(memory, context);
+  return {output, output, memory};
+}
+
+Tensors GatedCell::gruStep(const Tensor& projected, const Tensor& state, Context& context) const {
+  const LSTMCellOptions& options = settings_.options;
+  const Tensor kernel = context.weight("recurrent_kernel");
+  const Tensors inputs = ops::split(projected, 3, -1);  // update, reset, candidate
+  Tensors recurrent;
+  if (settings_.resetAfter) {
+    const Tensor product = ops::matmul(state, kernel);
+    recurrent = ops::split(options.useBias ? product + ops::split(context.weight("bias"), 2)[1] : product, 3, -1);
+  } else {
+    recurrent = ops::split(ops::matmul(state, ops::sliceAxis(kernel, -1, {.stop = -settings_.units})), 2, -1);
+  }
+  const Tensor update = options.recurrentActivation(inputs[0] + recurrent[0], context);
+  const Tensor reset = options.recurrentActivation(inputs[1] + recurrent[1], context);
+  const Tensor remembered =
+      settings_.resetAfter ? reset * recurrent[2] : ops::matmul(reset * state, ops::split(kernel, 3, -1)[2]);
+  return Tensors(2, update * state + (1 - update) * options.activation(inputs[2] + remembered, context));
+}
+
+}  // namespace detail
+
+using detail::CellKind;
+
+SimpleRNNCell::SimpleRNNCell(int units, const SimpleRNNCellOptions& options)
+    : LayerOf(cellSettings(CellKind::SimpleRNN, units, options)) {}
+GRUCell::GRUCell(int units, const GRUCellOptions& options) : LayerOf(cellSettings(CellKind::GRU, units, options)) {}
+LSTMCell::LSTMCell(int units, const LSTMCellOptions& options) : LayerOf(cellSettings(CellKind::LSTM, units, options)) {}
+
+}  // namespace lamina

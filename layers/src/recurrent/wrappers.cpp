@@ -1,0 +1,139 @@
+#include <lamina/core/ops.hpp>
+#include <lamina/layers/recurrent.hpp>
+
+#include "checks.hpp"
+#include "fields.hpp"
+#include "layers/evaluation.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace lamina {
+
+using namespace detail;
+
+/// What Bidirectional needs of the private side of its two layers.
+class detail::RecurrentPair {
+ public:
+  static RNNOptions& optionsOf(const LayerPtr& layer) {
+    auto* recurrent = dynamic_cast<Recurrent*>(layer.get());
+    if (recurrent == nullptr)
+      fail<ValueError>("expected a recurrent layer, but got {}", layer ? label(*layer) : "none");
+    return recurrent->options_;
+  }
+
+  /// A new layer, with new weights.
+  static LayerPtr duplicate(const Layer& layer, const std::string& prefix) {
+    if (!isBuiltInClass(layer.className())) fail<ValueError>("Bidirectional cannot make another {}", label(layer));
+    Layers inner;
+    const Config config = configOf(layer, [&](const Layer& held) {
+      inner.push_back(duplicate(held, ""));
+      return inner.size() - 1;
+    });
+    LayerPtr copy = makeBuiltIn(layer.className(), config,
+                                [&](const ConfigValue& index) { return inner.at(index.as<std::size_t>()); });
+    LayerAccess::state(*copy).name = prefix + layer.name();
+    LayerAccess::state(*copy).trainable = layer.isTrainable();
+    return copy;
+  }
+
+  /// Makes the backward layer if there is none, and checks that the two fit together.
+  static void complete(const LayerPtr& forward, LayerPtr& backward, const Layer& pattern, bool zeroMaskedSteps) {
+    RNNOptions& ahead = optionsOf(forward);
+    if (!backward) optionsOf(backward = duplicate(pattern, "backward_")).goBackwards = !ahead.goBackwards;
+    RNNOptions& back = optionsOf(backward);
+    if (ahead.goBackwards == back.goBackwards || ahead.returnSequences != back.returnSequences ||
+        ahead.returnState != back.returnState) {
+      throw ValueError("the two layers must go in opposite directions, and agree on return_sequences and return_state");
+    }
+    ahead.zeroOutputForMask = back.zeroOutputForMask = zeroMaskedSteps && ahead.returnSequences;
+  }
+};
+
+Bidirectional::Bidirectional(const Recurrent& layer, const BidirectionalOptions& options)
+    : LayerOf(options.name, options.trainable),
+      forward_(RecurrentPair::duplicate(layer, "forward_")),
+      backward_(options.backwardLayer ? options.backwardLayer->share() : nullptr),
+      mergeMode_(options.mergeMode) {
+  RecurrentPair::complete(forward_, backward_, layer, true);
+}
+
+void Bidirectional::describe(Fields& fields) {
+  static const std::array<ConfigValue, 5> modes{"concat", "sum", "mul", "ave", nullptr};
+  ConfigValue mode = modes.at(static_cast<std::size_t>(mergeMode_));
+
+  fields.required("layer", forward_);
+  fields("backward_layer", backward_);
+  fields("merge_mode", mode);
+  fields.extension("zero_masked_steps", zeroMaskedSteps_, true);
+  if (!fields.isReading()) return;
+  const auto* found = std::ranges::find(modes, mode);
+  if (found == modes.end())
+    fail<ValueError>("merge_mode must be concat, sum, mul, ave or None, but got {:.80}", mode.toString());
+  mergeMode_ = static_cast<MergeMode>(found - modes.begin());
+  RecurrentPair::optionsOf(forward_);
+  RecurrentPair::complete(forward_, backward_, *forward_, zeroMaskedSteps_);
+}
+
+void Bidirectional::build(const Shapes& /*inputs*/, Builder& builder) const {
+  builder.addLayer("forward_layer", *forward_);
+  builder.addLayer("backward_layer", *backward_);
+}
+
+Tensors Bidirectional::forward(const Tensors& inputs, Context& context) const {
+  const Tensors& states = context.initialState();
+  const auto middle = states.begin() + std::ssize(states) / 2;
+  const Tensors ahead =
+      context.invoke(*forward_, inputs, {.mask = context.mask(), .initialState = {states.begin(), middle}});
+  const Tensors back =
+      context.invoke(*backward_, inputs, {.mask = context.mask(), .initialState = {middle, states.end()}});
+  const Tensor& a = ahead[0];
+  const Tensor b = RecurrentPair::optionsOf(forward_).returnSequences ? ops::flip(back[0], 1) : back[0];
+
+  Tensors outputs;
+  switch (mergeMode_) {
+    case MergeMode::Concat: outputs = {ops::concatenate({a, b}, -1)}; break;
+    case MergeMode::Sum: outputs = {a + b}; break;
+    case MergeMode::Mul: outputs = {a * b}; break;
+    case MergeMode::Ave: outputs = {(a + b) / 2}; break;
+    case MergeMode::Separate: outputs = {a, b}; break;
+  }
+  for (const Tensors* results : {&ahead, &back}) outputs.insert(outputs.end(), results->begin() + 1, results->end());
+  return outputs;
+}
+
+Masks Bidirectional::computeMask(const Tensors& /*inputs*/, const Masks& masks) const {
+  if (!RecurrentPair::optionsOf(forward_).returnSequences) return {};
+  return Masks(mergeMode_ == MergeMode::Separate ? 2 : 1, masks.at(0));
+}
+
+void TimeDistributed::describe(Fields& fields) {
+  fields.required("layer", layer_);
+  if (!layer_) throw ValueError("it has no layer");
+}
+
+void TimeDistributed::checkInput(const Shape& input) const { checkMinimumRank(input, 3); }
+
+void TimeDistributed::addWeights(const Shape& /*input*/, Builder& builder) const { builder.addLayer("layer", *layer_); }
+
+Tensor TimeDistributed::transform(const Tensor& x, Context& context) const {
+  const Shape batchAndSteps = x.shape().slice(0, 2);
+  const auto merged = [&](const Tensor& y) {
+    return ops::reshape(y, Shape{batchAndSteps.product()} + y.shape().slice(2));
+  };
+  const auto parted = [&](const Tensor& y) { return ops::reshape(y, batchAndSteps + y.shape().slice(1)); };
+  const Mask& mask = context.mask();
+  const bool masksWithinSteps = mask && mask->rank() > 2;
+  const MaskedTensors results = Evaluation::of(context).call(
+      *layer_, {merged(x)}, {masksWithinSteps ? Mask(merged(*mask)) : std::nullopt}, {}, context.training());
+
+  // Keras 3 just passes its input's mask on.
+  if (hasOldMaskRules() && (results.masks[0] || masksWithinSteps)) {
+    Tensor outer = results.masks[0] ? parted(*results.masks[0]) : *mask;
+    while (!results.masks[0] && outer.rank() > 2) outer = ops::any(outer, {-1});
+    Evaluation::setOutputMasks(context, {outer});
+  }
+  return parted(onlyOutput(*layer_, results.values, "a model"));
+}
+
+}  // namespace lamina

@@ -1,0 +1,53 @@
+// Op nodes, call arguments and masks, as each generation of Keras saves and runs them.
+#include "io/json.hpp"
+#include "layers/operation.hpp"
+#include "support/support.hpp"
+
+#include <set>
+
+namespace lamina::test {
+namespace {
+
+void checkMatches(const Model& model, const Config& row) {
+  for (const auto& [name, values] : row.at("weights").config()) assignInOrder(model.layer(name), tensorsFrom(values));
+  CHECK_CLOSE(model.predict(tensorsFrom(row.at("inputs"))), tensorsFrom(row.at("outputs")));
+}
+
+TEST_CASE("graphs give the numbers of the Keras that saved them, and still do after lamina has") {
+  std::set<std::string> covered;
+  for (const Config& row : readCases("graphs.jsonl")) {
+    INFO(row.get<std::string>("name"));
+    CHECK_NOTHROW([&] {
+      const Model model = modelFromJson(detail::writeJson(row.at("model")));
+      checkMatches(model, row);
+      checkMatches(modelFromJson(modelToJson(model)), row);
+      for (const LayerPtr& layer : model.layers()) covered.insert(layer->className());
+    }());
+  }
+  const std::string manual = readFile(sourcePath("docs/layers.md"));
+  for (const detail::OperationKind& kind : detail::operationKinds()) {
+    const std::string name(kind.className);
+    CHECK_MESSAGE(covered.contains(name), name, " is in no fixture");
+    CHECK_MESSAGE(manual.find(name) != std::string::npos, name, " is not in the manual");
+  }
+}
+
+std::string tensorFlowOp(const std::string& function, const std::string& keywords) {
+  return R"({"class_name": "Functional", "config": {"input_layers": [["x", 0, 0]], "output_layers": [["op", 0, 0]], "layers": [
+      {"class_name": "InputLayer", "name": "x", "config": {"name": "x", "batch_input_shape": [null, 2, 2]}},
+      {"class_name": "TFOpLambda", "name": "op", "config": {"name": "op", "function": ")" +
+         function + R"("}, "inbound_nodes": [["x", 0, 0, {)" + keywords + "}]]}]}}";
+}
+
+TEST_CASE("an op or an argument that lamina lacks is refused by name") {
+  CHECK(modelFromJson(tensorFlowOp("linalg.matmul", R"("b": ["x", 0, 0], "transpose_b": false)")).outputShape() ==
+        Shape{None, 2, 2});
+  CHECK_REFUSES(FormatError, "'transpose_b'",
+                modelFromJson(tensorFlowOp("linalg.matmul", R"("b": ["x", 0, 0], "transpose_b": true)")));
+  CHECK_REFUSES(FormatError, "TFOpLambda sparse.add: 'op'", modelFromJson(tensorFlowOp("sparse.add", "")));
+  CHECK_REFUSES(FormatError, "must be a constant", modelFromJson(tensorFlowOp("reshape", R"("shape": ["x", 0, 0])")));
+  CHECK_REFUSES(FormatError, "wrap around", modelFromJson(tensorFlowOp("cast", R"("dtype": "uint8")")));
+}
+
+}  // namespace
+}  // namespace lamina::test
