@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the scripts beside this one share. All that it prints goes to standard error.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -6,7 +6,6 @@ build_dir=${LAMINA_BUILD_DIR:-$root/build}
 
 build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
   libpthreadpool-dev libcli11-dev libfmt-dev)
-# shellcheck disable=SC2034
 test_packages=(doctest-dev librapidcheck-dev)
 
 # Installs those of the Debian or Ubuntu packages that are missing.

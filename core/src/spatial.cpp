@@ -21,8 +21,9 @@ constexpr std::array<std::string_view, 5> interpolations{"nearest", "bilinear", 
 template <class Enum>
 Enum parse(std::string_view name, std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, name);
-  if (found == names.end())
+  if (found == names.end()) {
     fail<ValueError>("expected one of {}, but got {}", fmt::join(names, ", "), detail::quote(name));
+  }
   return static_cast<Enum>(found - names.begin());
 }
 

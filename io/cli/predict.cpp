@@ -58,8 +58,9 @@ void predict(const Arguments& arguments) {
   const std::vector<std::string> outputFiles = assignFiles(arguments.outputs, model.outputNames(), "output");
   std::set<std::string> distinct;
   for (const std::string& file : outputFiles) {
-    if (!file.empty() && !distinct.insert(file).second)
+    if (!file.empty() && !distinct.insert(file).second) {
       fail<UsageError>("two outputs would go to {}", detail::quote(file));
+    }
   }
 
   Tensors inputs;

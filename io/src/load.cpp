@@ -30,9 +30,10 @@ ReadModel readArchitecture(const Source& source, const LoadOptions& options) {
     case Source::Kind::Hdf5: {
       const Hdf5Reader file(source);
       const std::optional<std::string> config = file.text(".", "model_config");
-      if (!config)
+      if (!config) {
         throw FormatError(
             "it holds weights but no architecture: give the model's JSON config, and this file as its weights");
+      }
       return readModel(*config, file.text(".", "keras_version"), options);
     }
     case Source::Kind::Folder:
@@ -61,8 +62,9 @@ std::vector<Hdf5Reader> openShards(const Source& source) {
   }
   std::vector<Hdf5Reader> shards;
   for (const std::string& name : names) {
-    if (name.find_first_of("/\\") != std::string::npos)
+    if (name.find_first_of("/\\") != std::string::npos) {
       fail<FormatError>("the shard {} is outside its folder", quote(name));
+    }
     const Source shard(source.path().parent_path() / name);
     withContext(printable(name), [&] {
       if (shard.kind() != Source::Kind::Hdf5) throw FormatError("this shard is not an HDF5 file");
@@ -84,8 +86,9 @@ void readWeights(const Source& source, const Model& model, const LayerOrder& ord
   }
   const Hdf5Reader file(source);
   if (file.contains("model_weights")) return readLegacyWeights(file, "model_weights", model, order);
-  if (file.texts(".", "layer_names") || file.texts(".", "layer_names0"))
+  if (file.texts(".", "layer_names") || file.texts(".", "layer_names0")) {
     return readLegacyWeights(file, ".", model, order);
+  }
   readWeightTree({file}, model, order);
 }
 

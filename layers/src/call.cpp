@@ -42,8 +42,9 @@ Layer& Symbol::layer() const { return *call_->layer; }
 Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, const MaskedTensors& results)
     : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)) {
   for (const Tensor& output : results.values) outputs.push_back(output.type());
-  for (const Mask& mask : results.masks)
+  for (const Mask& mask : results.masks) {
     masks.push_back(mask ? Mask(TensorAccess::abstract(mask->type())) : std::nullopt);
+  }
 }
 
 Call::~Call() {

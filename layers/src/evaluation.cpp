@@ -127,8 +127,9 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
   if (!options.initialState.empty() && !context.stateWasRead_) throw ValueError("it takes no initial state");
   const bool hasAttentionOptions =
       options.valueMask || options.attentionMask || options.useCausalMask || options.returnAttentionScores;
-  if (hasAttentionOptions && !context.optionsWereRead_)
+  if (hasAttentionOptions && !context.optionsWereRead_) {
     throw ValueError("it takes none of the call options for attention");
+  }
   results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, masks);
   results.masks.resize(results.values.size());
   return results;
@@ -148,8 +149,9 @@ Tensor Evaluation::read(const VariablePtr& variable) {
 Tensor Evaluation::randomKey(LayerState& state) {
   const TensorType type{{2}, DType::Int64};
   if (kind_ == Kind::Shapes) return TensorAccess::abstract(type);
-  if (kind_ == Kind::Eager)
+  if (kind_ == Kind::Eager) {
     return Tensor::of<std::int64_t>({2}, {static_cast<std::int64_t>(nextSeed()), state.eagerRuns++});
+  }
   if (!randomKey_) {
     randomKeyInput_ = trace_->inputCount();
     randomKey_ = trace_->input(type);

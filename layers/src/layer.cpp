@@ -102,8 +102,9 @@ Weights Layer::weights() const {
   std::vector<Weights::Entry> entries;
   withContext([&] { return label(*this); },
               [&] {
-                for (const HeldVariable& held : variablesOf(*this))
+                for (const HeldVariable& held : variablesOf(*this)) {
                   entries.emplace_back(held.path, held.variable->value());
+                }
               });
   return Weights(std::move(entries));
 }

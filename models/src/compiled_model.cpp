@@ -50,8 +50,9 @@ void CompiledModel::run(Executor& executor, ThreadPool& pool) const {
 }
 
 void CompiledModel::resetStates(Executor& executor) const {
-  for (const std::size_t input : stateInputs_)
+  for (const std::size_t input : stateInputs_) {
     std::memset(executor.input(input), 0, byteCount(executor.inputTypes()[input]));
+  }
 }
 
 }  // namespace lamina::detail

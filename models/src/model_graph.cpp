@@ -50,8 +50,9 @@ void ExpandedSize::add(const Layer& layer) {
   }
   layers_ += 1 + inner.layers_;
   depth_ = std::max(depth_, 1 + inner.depth_);
-  if (layers_ > maxLayers)
+  if (layers_ > maxLayers) {
     fail<ValueError>("a model is limited to {} layers, counting those of nested models at each call", maxLayers);
+  }
   if (depth_ > maxDepth) fail<ValueError>("models may be nested at most {} deep", maxDepth);
 }
 
@@ -88,8 +89,9 @@ void ModelGraph::start(const Symbol& input) {
 
 void ModelGraph::append(const Layer& layer) {
   if (&LayerAccess::state(layer) == state_.get()) throw ValueError("a model cannot contain itself");
-  if (!state_->calls.empty() || !state_->parent.expired())
+  if (!state_->calls.empty() || !state_->parent.expired()) {
     throw ValueError("a Sequential model cannot grow once it is a layer of another");
+  }
   checkNameIsFree(layer);
   ExpandedSize size = size_;
   size.add(layer);
@@ -102,8 +104,9 @@ void ModelGraph::append(const Layer& layer) {
 
 void ModelGraph::checkNameIsFree(const Layer& layer) const {
   const Layer* namesake = find(layer.name());
-  if (namesake != nullptr && *namesake != layer)
+  if (namesake != nullptr && *namesake != layer) {
     fail<ValueError>("two layers of one model are named {}", quote(layer.name()));
+  }
 }
 
 void ModelGraph::adopt(const LayerPtr& layer) {
@@ -123,8 +126,9 @@ Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& input
     start(Input(inputs[0].shape().slice(1), {.dtype = std::max(inputs[0].dtype(), DType::Float32)}));
   }
   const std::size_t inputCount = isWired() ? wiring_.inputs.symbols().size() : 1;
-  if (inputs.size() != inputCount)
+  if (inputs.size() != inputCount) {
     fail<ShapeError>("expected {}, but got {}", countOf(inputCount, "input"), inputs.size());
+  }
 
   std::vector<Evaluation::Results> results;
   results.reserve(steps().size());

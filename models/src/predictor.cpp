@@ -57,8 +57,9 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
   for (std::int64_t first = 0; first == 0 || (inBatches && first < samples); first += options.batchSize) {
     const std::int64_t count = std::min(options.batchSize, samples - first);
     std::vector<TensorType> types;
-    for (const Tensor& input : inputs)
+    for (const Tensor& input : inputs) {
       types.push_back({inBatches ? input.shape().with(0, count) : input.shape(), input.dtype()});
+    }
 
     Runner runner = borrow(model, types);
     for (std::size_t index = 0; index < inputs.size(); ++index) {

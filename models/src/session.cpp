@@ -37,8 +37,9 @@ struct Side {
 
   std::size_t indexOf(std::string_view name) const {
     const std::ptrdiff_t matches = std::ranges::count(names, name);
-    if (matches != 1)
+    if (matches != 1) {
       fail<ValueError>("the model has {} named {}: the names are {}", countOf(matches, noun), quote(name), names);
+    }
     return std::ranges::find(names, name) - names.begin();
   }
 

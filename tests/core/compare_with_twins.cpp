@@ -13,8 +13,9 @@ using namespace detail;
 
 Tensors traceInto(Trace& trace, const Function& function, const Tensors& operands, std::size_t inputs) {
   Tensors traced;
-  for (const Tensor& operand : operands)
+  for (const Tensor& operand : operands) {
     traced.push_back(traced.size() < inputs ? trace.input(operand.type()) : trace.constant(operand));
+  }
   return function(traced);
 }
 
@@ -23,8 +24,9 @@ Tensors runCompiled(const Function& function, const Tensors& operands, std::size
   Trace trace;
   const Tensors traced = traceInto(trace, function, operands, inputs);
   Executor executor(compile(trace, traced, passes));
-  for (std::size_t index = 0; index < inputs; ++index)
+  for (std::size_t index = 0; index < inputs; ++index) {
     stage(operands[index], 0, operands[index].shape().elementCount(), executor.input(index));
+  }
   // Twice, so that a kernel which relies on fresh zeros, or overwrites an input, is caught.
   executor.run(sharedThreadPool(threads));
   executor.run(sharedThreadPool(threads));

@@ -104,8 +104,9 @@ TEST_CASE("buffers in the arena never overlap") {
       const auto overlaps = [&](const auto& other) {
         return offset < other.first + other.second && other.first < offset + bytes;
       };
-      if (offset % 64 != 0 || offset + bytes > arena.size() || std::ranges::any_of(live, overlaps))
+      if (offset % 64 != 0 || offset + bytes > arena.size() || std::ranges::any_of(live, overlaps)) {
         return "a buffer is misplaced";
+      }
       live.emplace_back(offset, bytes);
     }
     const std::int64_t size = arena.size();

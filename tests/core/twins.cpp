@@ -45,8 +45,9 @@ void forEachIndex(const Index& sizes, const std::function<void(const Index&)>& v
   Index index(sizes.size());
   for (std::size_t carried = 1; carried != 0;) {
     visit(index);
-    for (carried = sizes.size(); carried > 0 && ++index[carried - 1] == sizes[carried - 1]; --carried)
+    for (carried = sizes.size(); carried > 0 && ++index[carried - 1] == sizes[carried - 1]; --carried) {
       index[carried - 1] = 0;
+    }
   }
 }
 
@@ -173,8 +174,9 @@ double element(const op::Reduce& op, const Operands& in, Index at) {
     std::ranges::copy(inner, at.begin() + op.first);
     values.push_back((*in[0])[at]);
   });
-  if (op.kind == Max || op.kind == Min)
+  if (op.kind == Max || op.kind == Min) {
     return std::accumulate(values.begin(), values.end(), values[0], op.kind == Max ? larger : smaller);
+  }
   return std::accumulate(values.begin(), values.end(), 0.0) /
          (op.kind == Mean ? static_cast<double>(values.size()) : 1);
 }

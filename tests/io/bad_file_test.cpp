@@ -94,8 +94,9 @@ TEST_CASE("no path inside a file is followed") {
     const hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
     H5Ldelete(file, bias, H5P_DEFAULT);
     prepare(file, space, layout);
-    if (H5Lexists(file, bias, H5P_DEFAULT) == 0)
+    if (H5Lexists(file, bias, H5P_DEFAULT) == 0) {
       H5Dclose(H5Dcreate2(file, bias, H5T_NATIVE_FLOAT, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+    }
     for (const hid_t handle : {layout, space, file}) H5Idec_ref(handle);
     CHECK_REFUSES(FormatError, reason, loadWeights(model, scratch / "m.weights.h5"));
   };

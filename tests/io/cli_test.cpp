@@ -84,8 +84,9 @@ TEST_CASE_FIXTURE(Workspace, "convert") {
   REQUIRE(run(fmt::format("convert '{}' --output f.h5 --output f.json --output f.weights.h5", source)).status == 0);
   REQUIRE(run("convert f.json --weights f.weights.h5 --output f.keras").status == 0);
   const Tensor images = loadNpy(sourcePath("examples/fashion.npy"));
-  for (const char* name : {"f.h5", "f.keras"})
+  for (const char* name : {"f.h5", "f.keras"}) {
     CHECK_CLOSE(loadModel(*this / name).predict(images), loadModel(source).predict(images), 0);
+  }
   checkFails("convert f.json --output g.keras", 1, "f.json: it holds an architecture but no weights");
 }
 

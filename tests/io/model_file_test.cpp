@@ -66,8 +66,9 @@ TEST_CASE("lamina numbers calls as Keras 3 does") {
     ConfigValue::List parts;
     for (const ConfigValue& layer : config.at("layers").list()) {
       parts.push_back(layer.config().at("name"));
-      for (const ConfigValue& call : layer.config().at("inbound_nodes").list())
+      for (const ConfigValue& call : layer.config().at("inbound_nodes").list()) {
         parts.push_back(call.config().at("args"));
+      }
     }
     return ConfigValue(ConfigValue::List{parts, config.at("input_layers"), config.at("output_layers")});
   };

@@ -158,8 +158,9 @@ TEST_CASE("many threads may predict, even while a weight changes") {
         }
       });
     }
-    for (int change = 0; change < 20; ++change)
+    for (int change = 0; change < 20; ++change) {
       conv.setWeight("bias", Tensor::full({64}, static_cast<float>(change % 2)));
+    }
   }
   CHECK(wrong == 0);
 }

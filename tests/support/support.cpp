@@ -89,8 +89,9 @@ Scratch::~Scratch() {
 
 std::vector<std::string> Scratch::fileNames() const {
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_))
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
     names.push_back(entry.path().filename().string());
+  }
   std::ranges::sort(names);
   return names;
 }

@@ -18,8 +18,9 @@ Kernel prepare(const op::Conv& op, const Signature& signature) {
   if (groups == 1 && op.window.back().dilation == 1) segmentLength *= std::exchange(segmentStarts.back().size, 1);
   const std::vector<std::int64_t> segments = tapOffsets(segmentStarts, input);
   std::vector<std::int64_t> weightSegments(segments.size());
-  for (std::int64_t index = 0; index < std::ssize(segments); ++index)
+  for (std::int64_t index = 0; index < std::ssize(segments); ++index) {
     weightSegments[index] = index * segmentLength * filters;
+  }
 
   const PixelGrid pixels = windowGrid(op.window, input, signature.result.shape);
   std::vector<Product> products;

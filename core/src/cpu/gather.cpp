@@ -16,8 +16,9 @@ Kernel prepare(const op::Gather& op, const Signature& signature) {
   return {[=](const Launch& launch) {
     const std::span indices(launch.operand<std::int64_t>(1), count);
     for (const std::int64_t index : indices) {
-      if (index < -size || index >= size)
+      if (index < -size || index >= size) {
         fail<ValueError>("the index {} is out of range for a size of {}", index, size);
+      }
     }
     launch.pool->forEach(outer * count, rowBytes / 16 + 1, [&](std::int64_t row) {
       const std::int64_t source = row / count * size + (indices[row % count] + size) % size;

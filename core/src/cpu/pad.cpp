@@ -38,8 +38,9 @@ class Padder {
  public:
   Padder(const op::Pad& op, const Shape& input) : mode_(op.mode), value_(convert<T>(op.value)) {
     const Strides strides = contiguousStrides(input);
-    for (int axis = 0; axis < input.rank(); ++axis)
+    for (int axis = 0; axis < input.rank(); ++axis) {
       outer_.push_back({input[axis].value(), strides[axis], op.margins[axis]});
+    }
     while (outer_.size() > 1 && outer_.back().margin == Margin{}) outer_.pop_back();
     row_ = outer_.back();
     outer_.pop_back();

@@ -37,8 +37,9 @@ T flooredQuotient(T left, T right) {
   if constexpr (std::floating_point<T>) {
     return std::floor(left / right);
   } else {
-    if (right == 0 || right == -1)
+    if (right == 0 || right == -1) {
       return static_cast<T>(static_cast<std::uint64_t>(left) * static_cast<std::uint64_t>(right));
+    }
     return left / right - (flooredRemainder(left, right) != left % right ? 1 : 0);
   }
 }

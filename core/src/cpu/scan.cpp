@@ -47,8 +47,9 @@ class Loop {
     }
     // Between steps the carries rest in the result, since one of the new ones may be another of the old.
     auto* carry = launch.result<std::byte>();
-    for (std::size_t index = 0; index < carries_; ++index)
+    for (std::size_t index = 0; index < carries_; ++index) {
       carry = std::copy_n(launch.operand<std::byte>(index), outputBytes_[index], carry);
+    }
 
     for (std::int64_t step = 0; step < steps_; ++step) {
       carry = launch.result<std::byte>();

@@ -13,8 +13,9 @@ Strides contiguousStrides(const Shape& shape) {
 Strides broadcastStrides(const Shape& shape, int rank) {
   const Strides own = contiguousStrides(shape);
   Strides strides{};
-  for (int axis = 0; axis < shape.rank(); ++axis)
+  for (int axis = 0; axis < shape.rank(); ++axis) {
     strides[rank - shape.rank() + axis] = shape[axis] == 1 ? 0 : own[axis];
+  }
   return strides;
 }
 

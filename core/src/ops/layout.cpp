@@ -154,8 +154,9 @@ Tensors split(const Tensor& x, int count, int axis) {
     fail<ShapeError>("cannot split axis {} of {} into {} equal parts", axis, x.shape(), count);
   }
   Tensors parts;
-  for (int part = 0; part < count; ++part)
+  for (int part = 0; part < count; ++part) {
     parts.push_back(sliceAxis(x, axis, {size / count * part, size / count * (part + 1)}));
+  }
   return parts;
 }
 

@@ -22,8 +22,9 @@ Dim stepCount(const Tensors& items) {
   if (items.empty()) throw ValueError("scan needs a sequence to loop over");
   Dim steps = None;
   for (const Tensor& item : items) {
-    if (!item.shape().front().isCompatibleWith(steps))
+    if (!item.shape().front().isCompatibleWith(steps)) {
       fail<ShapeError>("scan got sequences of {} and {} steps", steps, item.shape()[0]);
+    }
     if (!steps.isKnown()) steps = item.shape()[0];
   }
   return steps;

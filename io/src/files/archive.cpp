@@ -89,10 +89,12 @@ Source Archive::open(const std::string& name, std::int64_t limit) const {
 Source Archive::inflate(std::uint64_t index, std::int64_t limit) const {
   zip_stat_t facts;
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip_.get(), index, 0), zip_fclose);
-  if (!file || zip_stat_index(zip_.get(), index, 0, &facts) != 0)
+  if (!file || zip_stat_index(zip_.get(), index, 0, &facts) != 0) {
     fail<FormatError>("cannot unpack it: {}", zip_strerror(zip_.get()));
-  if (std::cmp_greater(facts.size, limit))
+  }
+  if (std::cmp_greater(facts.size, limit)) {
     fail<FormatError>("its {} bytes are over the limit of {}", facts.size, limit);
+  }
 
   // libzip verifies the checksum only when a read meets the end, so there is room for one byte more.
   const auto size = static_cast<std::int64_t>(facts.size);

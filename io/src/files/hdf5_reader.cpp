@@ -44,8 +44,9 @@ std::vector<std::string> listPaths(hid_t file) {
     return found.lastIsLink ? 1 : 0;
   };
   check(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, visit, &listing));
-  if (listing.lastIsLink)
+  if (listing.lastIsLink) {
     fail<FormatError>("{} is a soft or external link, which lamina does not follow", quote(listing.paths.back()));
+  }
   std::ranges::sort(listing.paths);
   return std::move(listing.paths);
 }
@@ -118,8 +119,10 @@ bool Hdf5Reader::contains(const std::string& path) const {
 
 std::optional<std::vector<std::string>> Hdf5Reader::texts(const std::string& object,
                                                           const std::string& attribute) const {
-  if (!contains(object) || check(H5Aexists_by_name(file_->handle, object.c_str(), attribute.c_str(), H5P_DEFAULT)) == 0)
+  if (!contains(object) ||
+      check(H5Aexists_by_name(file_->handle, object.c_str(), attribute.c_str(), H5P_DEFAULT)) == 0) {
     return {};
+  }
   const Handle stored(H5Aopen_by_name(file_->handle, object.c_str(), attribute.c_str(), H5P_DEFAULT, H5P_DEFAULT));
   const Handle type(H5Aget_type(stored));
   const Handle space(H5Aget_space(stored));
@@ -158,8 +161,9 @@ Tensor Hdf5Reader::read(const std::string& dataset, DType dtype) const {
   const Handle type(H5Dget_type(stored));
   const H5T_class_t family = H5Tget_class(type);
   if (family == H5T_OPAQUE && H5Tget_size(type) == 2) return ops::cast(readBfloat16(stored, type, result.shape), dtype);
-  if (family != H5T_FLOAT && family != H5T_INTEGER && family != H5T_ENUM)
+  if (family != H5T_FLOAT && family != H5T_INTEGER && family != H5T_ENUM) {
     fail<FormatError>("{} does not hold numbers", quote(dataset));
+  }
   std::shared_ptr<void> data = allocate(byteCount(result), "a weight");
   check(H5Dread(stored, hdf5::nativeType(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, data.get()));
   return TensorAccess::adopt(result, std::move(data));

@@ -131,8 +131,9 @@ void append(const ConfigValue& value, std::string& json) {
     json += ']';
   } else if (value.isConfig()) {
     json += '{';
-    for (const auto& [key, item] : value.config())
+    for (const auto& [key, item] : value.config()) {
       append(item, (json += std::exchange(separator, ", ")) += writeText(key) + ": ");
+    }
     json += '}';
   } else if (value.isText()) {
     json += writeText(value.text());

@@ -33,9 +33,10 @@ std::int64_t Source::size() const {
   if (inMemory_) return std::ssize(bytes_);
   std::error_code error;
   const std::uintmax_t bytes = std::filesystem::file_size(path_, error);
-  if (error)
+  if (error) {
     fail<IoError>("cannot read it: {}",
                   error == std::errc::not_supported ? "it is not a regular file" : error.message());
+  }
   return static_cast<std::int64_t>(bytes);
 }
 

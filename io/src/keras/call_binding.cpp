@@ -43,8 +43,9 @@ class Binder {
       return;
     }
     const std::vector<std::string_view> names = parameterNames(*layer_);
-    if (call.args.size() > names.size())
+    if (call.args.size() > names.size()) {
       fail<FormatError>("it is called with {} positional arguments", call.args.size());
+    }
     Config arguments = call.kwargs;
     for (std::size_t index = 0; index < call.args.size(); ++index) arguments.set(names[index], call.args[index]);
     for (const std::string_view name : names) {
@@ -53,8 +54,9 @@ class Binder {
       arguments.erase(name);
     }
     for (const auto& [key, value] : arguments) {
-      if (!value.isNull() && !bindOption(key, value, call) && value != false)
+      if (!value.isNull() && !bindOption(key, value, call) && value != false) {
         fail<FormatError>("lamina does not know its call argument {}", quote(key));
+      }
     }
 
     if (!isRecurrent(*layer_)) return;
@@ -62,8 +64,9 @@ class Binder {
       options.initialState.assign(inputs.begin() + 1, inputs.end());
       inputs.erase(inputs.begin() + 1, inputs.end());
     }
-    if (call.isFromKeras3 && !arguments.contains(ignoreMaskKey))
+    if (call.isFromKeras3 && !arguments.contains(ignoreMaskKey)) {
       options.ignoreMask = !options.initialState.empty() && !options.mask;
+    }
   }
 
   Symbols inputs;
@@ -187,8 +190,9 @@ Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const Call
   if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
   const bool kerasIgnoresMask = isRecurrent(layer) && !arguments.initialState.empty() && !arguments.mask;
   if (usesMasks && arguments.ignoreMask != kerasIgnoresMask) keywords.set(ignoreMaskKey, arguments.ignoreMask);
-  if (usesMasks && arguments.clearsInputMasks != is<MultiHeadAttention>(layer))
+  if (usesMasks && arguments.clearsInputMasks != is<MultiHeadAttention>(layer)) {
     keywords.set(clearsMasksKey, arguments.clearsInputMasks);
+  }
   Config call{{"args", positionalArguments(layer, inputs)}, {"kwargs", keywords}};
   if (arguments.training == false) call.set(fixedModeKey, true);
   return call;

@@ -14,8 +14,9 @@ std::string dtypeName(const ConfigValue* dtype) {
   if (dtype == nullptr || dtype->isNull()) return "float32";
   if (dtype->isText()) return dtype->text();
   const Config policy = dtype->config().get<Config>("config");
-  if (policy.contains("mode"))
+  if (policy.contains("mode")) {
     return policy.get<std::string>("mode") + "_from_" + policy.get<std::string>("source_name", "float32");
+  }
   return policy.get<std::string>("name");
 }
 
@@ -40,8 +41,9 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   const std::string& kind = layer.className;
   Config& options = layer.options;
   for (const std::string_view key : {"activation", "recurrent_activation"}) {
-    if (const ConfigValue* name = options.find(key); name != nullptr && *name == "hard_sigmoid")
+    if (const ConfigValue* name = options.find(key); name != nullptr && *name == "hard_sigmoid") {
       options.set(key, "hard_sigmoid_keras2");
+    }
   }
   // These classes inherited options from the plain convolution, and never used them.
   const bool hasDepthwiseKernel = kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv");
@@ -50,8 +52,9 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   if (kind == "BatchNormalization") options.erase("fused");
   if (kind == "MultiHeadAttention") eraseAll(options, {"query_shape", "key_shape", "value_shape"});
   if ((kind == "GRU" || kind == "GRUCell") && !options.contains("reset_after")) options.set("reset_after", false);
-  if (kind == "Bidirectional" && dialect.isStandaloneKeras2() && dialect.usesMasks())
+  if (kind == "Bidirectional" && dialect.isStandaloneKeras2() && dialect.usesMasks()) {
     options.set("zero_masked_steps", false);
+  }
   if (kind == "UpSampling2D" && dialect.isStandaloneKeras2() &&
       options.get<std::string>("interpolation", "") == "bilinear") {
     options.set("half_pixel_centers", false);
@@ -65,8 +68,9 @@ bool hasOldMaskRules(const CanonicalLayer& layer, const Dialect& dialect) {
   };
   const std::string& kind = layer.className;
   if (!dialect.usesMasks()) return false;
-  if (isAmong(kind, {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"}))
+  if (isAmong(kind, {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"})) {
     return dialect.isBefore({3, 4, 0});
+  }
   if (isAmong(kind, {"Identity", "Rescaling", "Normalization"})) return dialect.generation() < 3;  // they dropped it
   if (kind == "Softmax") return dialect.isBefore({3, 10, 0});
   if (kind == "MultiHeadAttention" || kind == "GroupQueryAttention") {
@@ -88,8 +92,9 @@ void dropHarmless(CanonicalLayer& layer) {
   }
   if (kind == "BatchNormalization") eraseAll(options, {"synchronized", "renorm_momentum"});
   if (kind == "Embedding") options.erase("input_length");
-  if (kind.starts_with("SimpleRNN") || kind.starts_with("GRU") || kind.starts_with("LSTM"))
+  if (kind.starts_with("SimpleRNN") || kind.starts_with("GRU") || kind.starts_with("LSTM")) {
     eraseAll(options, {"implementation", "use_cudnn"});
+  }
   if (kind == "InputLayer") eraseAll(options, {"batch_shape", "sparse"});
 }
 

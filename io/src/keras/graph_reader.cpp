@@ -76,8 +76,9 @@ class GraphReader {
     } else {
       withContext([&] { return label(*entry.layer); },
                   [&] {
-                    for (const ConfigValue& node : entry.saved->at("inbound_nodes").list())
+                    for (const ConfigValue& node : entry.saved->at("inbound_nodes").list()) {
                       calls_.push_back({&entry, readCall(node)});
+                    }
                   });
     }
     for (std::size_t id = first; id < calls_.size(); ++id) size_.add(*entry.layer);
@@ -93,8 +94,9 @@ class GraphReader {
     for (auto& [name, calls] : layers_) calls.firstNumber = asModel(calls) != nullptr ? 1 : 0;
     const auto note = [this](const std::vector<Reference>& references) {
       for (const Reference& reference : references) {
-        if (const auto found = layers_.find(reference.layer); found != layers_.end() && reference.call == 0)
+        if (const auto found = layers_.find(reference.layer); found != layers_.end() && reference.call == 0) {
           found->second.firstNumber = 0;
+        }
       }
     };
     for (const PendingCall& call : calls_) note(referencesIn(call.saved));
@@ -150,8 +152,9 @@ class GraphReader {
 
   Symbol symbolOf(const Reference& reference, bool isEndpoint) const {
     const Symbols& outputs = calls_[callOf(reference, isEndpoint)].outputs;
-    if (reference.output >= outputs.size())
+    if (reference.output >= outputs.size()) {
       fail<FormatError>("the layer {} has no output {}", quote(reference.layer), reference.output);
+    }
     return outputs[reference.output];
   }
 

@@ -36,8 +36,9 @@ bool isModelClass(const Config& object) {
 
 std::optional<std::string> builtInClassOf(const Config& object) {
   auto saved = object.get<std::string>("class_name");
-  if (saved == "GroupedQueryAttention")
+  if (saved == "GroupedQueryAttention") {
     saved = "GroupQueryAttention";  // Python's name for it, and the one it is exported as
+  }
   const std::string name = withoutPackage(saved);
   if (!isBuiltInClass(name)) return std::nullopt;
   if (isLaminasOwn(name)) {
@@ -63,8 +64,9 @@ Config classKeysOf(const Layer& layer) {
   if (dynamic_cast<const Model*>(&layer) != nullptr) {
     return name == "Sequential" ? keys("keras", nullptr) : keys("keras.src.models.functional", name);
   }
-  if (const auto* operation = dynamic_cast<const Operation*>(&layer))
+  if (const auto* operation = dynamic_cast<const Operation*>(&layer)) {
     return keys(fmt::format("keras.src.ops.{}", operation->kind().module), name);
+  }
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return keys(nullptr, name);
   return isLaminasOwn(name) ? keys(nullptr, std::string(ownPackage) + name) : keys("keras.layers", nullptr);
 }
@@ -89,8 +91,9 @@ void UnknownClasses::report() const {
       break;
     }
     message += fmt::format("\n  {:.80}: {}", printable(className), quote(names[0]));
-    for (std::size_t index = 1; index < std::min(names.size(), mostNames); ++index)
+    for (std::size_t index = 1; index < std::min(names.size(), mostNames); ++index) {
       message += ", " + quote(names[index]);
+    }
     if (names.size() > mostNames) message += fmt::format(" and {} more", names.size() - mostNames);
   }
   if (layerNames_.contains("Lambda")) {

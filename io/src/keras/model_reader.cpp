@@ -29,8 +29,9 @@ Config asModelObject(ConfigValue json) {
   if (json.isConfig() && json.config().contains("layers")) {
     return {{"class_name", json.config().contains("input_layers") ? "Functional" : "Sequential"}, {"config", json}};
   }
-  if (json.isConfig() && json.config().contains("weight_map"))
+  if (json.isConfig() && json.config().contains("weight_map")) {
     throw FormatError("it lists weights, but has no architecture");
+  }
   throw FormatError("this JSON is not a Keras model's config: it has neither \"class_name\" nor \"layers\"");
 }
 
@@ -205,8 +206,9 @@ class ModelReader {
       const auto* nested = dynamic_cast<const Model*>(layers[0].get());
       if (nested != nullptr && nested->isBuilt()) return nested->inputs()[0].type();
       const ConfigValue& first = layersOf(config)[0].config().at("config");
-      if (const std::optional<TensorType> type = first.isConfig() ? declaredInput(first.config()) : std::nullopt)
+      if (const std::optional<TensorType> type = first.isConfig() ? declaredInput(first.config()) : std::nullopt) {
         return type;
+      }
     }
     if (!isOutermost) return std::nullopt;  // its call will tell
     for (const ConfigValue& shape :

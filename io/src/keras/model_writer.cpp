@@ -77,8 +77,9 @@ class ModelWriter {
 
   void countOccurrences(const Layer& layer) {
     usesMasks_ = usesMasks_ || mayMakeMasks(layer);
-    if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0)
+    if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0) {
       return;
+    }
     const auto* model = dynamic_cast<const Model*>(&layer);
     if (model != nullptr && ModelGraph::of(*model).isSequential()) {
       for (const LayerPtr& inner : ModelGraph::of(*model).sequence()) countOccurrences(*inner);

@@ -46,7 +46,7 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                                                  {"truediv", "TrueDivide"},
                                                  {"divide", "Divide"},
                                                  {"floordiv", "FloorDivide"},
-                                                 {"floor_div", "FloorDivide"},
+                                                 {"floor_div", "FloorDivide"}, {
                                                  {"floormod", "Mod"},
                                                  {"pow", "Power"},
                                                  {"maximum", "Maximum"},
@@ -59,7 +59,8 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                                                  {"greater_equal", "GreaterEqual"},
                                                  {"logical_and", "LogicalAnd"},
                                                  {"logical_or", "LogicalOr"}}) {
-    table[function] = {className, {{"y", "x2"}}};
+      table[function] = {className, {{"y", "x2"}}};
+    }
   }
   for (const auto& [function, className] : Names{{"logical_not", "LogicalNot"},
                                                  {"negative", "Negative"},
@@ -67,7 +68,7 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                                                  {"square", "Square"},
                                                  {"sqrt", "Sqrt"},
                                                  {"rsqrt", "Rsqrt"},
-                                                 {"reciprocal", "Reciprocal"},
+                                                 {"reciprocal", "Reciprocal"}, {
                                                  {"exp", "Exp"},
                                                  {"expm1", "Expm1"},
                                                  {"log", "Log"},
@@ -104,7 +105,8 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                                                  {"squeeze", "Squeeze"},
                                                  {"stack", "Stack"},
                                                  {"broadcast_to", "BroadcastTo"}}) {
-    table[function] = {className};
+      table[function] = {className};
+    }
   }
   return table;
 }
@@ -157,8 +159,9 @@ void translate(Config& parameters, const Counterpart& counterpart) {
   for (const auto& [from, to] : counterpart.renamed) renameKey(parameters, from, to);
   for (const auto& [key, value] : counterpart.defaults) parameters.set(key, parameters.get(key, value));
   parameters.erase("name");
-  if (counterpart.className == "Split")
+  if (counterpart.className == "Split") {
     parameters.set("indices_or_sections", cutsFromSizes(parameters.at("indices_or_sections")));
+  }
   if (counterpart.className == "Take" && parameters.get("batch_dims", 0) == 0) parameters.erase("batch_dims");
   if (counterpart.className == "Pad") {
     auto mode = parameters.get<std::string>("mode", "constant");
@@ -188,9 +191,10 @@ LayerPtr readOperation(const Config& object) {
       isTensorFlowOp(object) ? findCounterpart(config.get<std::string>("function")) : nullptr;
   const OperationKind* kind =
       findOperation(counterpart != nullptr ? counterpart->className : object.at("class_name").text());
-  if (kind == nullptr ||
-      (counterpart == nullptr && !object.get<std::string>("module", std::string(kind->module)).ends_with(kind->module)))
+  if (kind == nullptr || (counterpart == nullptr &&
+                          !object.get<std::string>("module", std::string(kind->module)).ends_with(kind->module))) {
     return nullptr;
+  }
   const ConfigValue::List& nodes = object.at("inbound_nodes").list();
   if (nodes.size() != 1) fail<FormatError>("an op has one call, but this has {}", nodes.size());
 
@@ -200,8 +204,9 @@ LayerPtr readOperation(const Config& object) {
   Config parameters = counterpart != nullptr ? Config() : untagged(config).config();
   parameters.erase("name");
   std::size_t inputs = 0;
-  for (std::size_t index = 0; index < call.args.size(); ++index)
+  for (std::size_t index = 0; index < call.args.size(); ++index) {
     parameters.set(kind->operands[index], withPlaceholders(call.args[index], inputs));
+  }
   for (const auto& [key, value] : call.kwargs) parameters.set(key, withPlaceholders(value, inputs));
   if (counterpart != nullptr) translate(parameters, *counterpart);
   return Operation(*kind, parameters, config.get<std::string>("name", object.get<std::string>("name", ""))).share();

@@ -32,8 +32,9 @@ void collect(const ConfigValue& value, std::vector<Reference>& found) {
 
 /// Keras 2 repeats them after each input.
 Config firstKeywords(const ConfigValue& inputs) {
-  if (isTriple(inputs))
+  if (isTriple(inputs)) {
     return inputs.list().size() == 4 && !inputs.list()[3].isNull() ? inputs.list()[3].config() : Config();
+  }
   if (!inputs.isConfig() && !inputs.isList()) return {};
   if (inputs.isConfig()) return inputs.config().empty() ? Config() : firstKeywords(inputs.config().begin()->value);
   return inputs.list().empty() ? Config() : firstKeywords(inputs.list()[0]);

@@ -117,14 +117,16 @@ std::vector<Slot> pairSlots(const std::vector<Leaf>& leaves, const std::vector<s
   const auto fits = [&](const std::vector<Slot>& slots) {
     for (std::size_t index = 0; index < slots.size(); ++index) {
       const Shape stored = arrays[index].file.shape(arrays[index].path);
-      if (isAnotherVector(slots[index], names[index]) || stored != slots[index].held->variable->type().shape)
+      if (isAnotherVector(slots[index], names[index]) || stored != slots[index].held->variable->type().shape) {
         return false;
+      }
     }
     return true;
   };
   if (leaves.size() == 1) return usual;
-  if (std::optional<std::vector<Slot>> named = slotsByName(leaves, names); named && fits(*named))
+  if (std::optional<std::vector<Slot>> named = slotsByName(leaves, names); named && fits(*named)) {
     return std::move(*named);
+  }
   for (const IsTrainable ordering : orderings) {
     if (std::vector<Slot> slots = slotsOf(leaves, ordering); fits(slots)) return slots;
   }
@@ -191,8 +193,9 @@ void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Mo
         "that");
   }
   Assignments assignments;
-  for (std::size_t index = 0; index < layers.size(); ++index)
+  for (std::size_t index = 0; index < layers.size(); ++index) {
     readGroup(file, join(root, groups[index]), layers[index], order, assignments);
+  }
   assignments.commit();
 }
 

@@ -140,8 +140,9 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
   if (!written.insert(&state).second) return;
   file.addGroup(prefix + "vars");
   int index = 0;
-  for (const VariablePtr& variable : ownVariables(layer))
+  for (const VariablePtr& variable : ownVariables(layer)) {
     file.addArray(prefix + "vars/" + std::to_string(index++), variable->value());
+  }
 
   const bool isModel = dynamic_cast<const Model*>(&layer) != nullptr;
   std::map<std::string, long> counts;

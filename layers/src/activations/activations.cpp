@@ -15,8 +15,9 @@ using namespace detail;
 namespace {
 
 ReLUOptions validated(const ReLUOptions& options) {
-  if (!(options.maxValue.value_or(0) >= 0))
+  if (!(options.maxValue.value_or(0) >= 0)) {
     fail<ValueError>("max_value cannot be negative, but got {}", options.maxValue.value_or(0));
+  }
   return options;
 }
 
@@ -38,8 +39,9 @@ Tensor ReLU::transform(const Tensor& x, Context& /*context*/) const {
   const float threshold = options_.threshold;
   if (slope != 0 && threshold == 0 && !options_.maxValue) return ops::leakyRelu(x, slope);
   Tensor y = threshold == 0 ? x : ops::threshold(x, threshold, 0);
-  if (threshold == 0 || options_.maxValue)
+  if (threshold == 0 || options_.maxValue) {
     y = ops::clip(y, 0, options_.maxValue.value_or(std::numeric_limits<float>::infinity()));
+  }
   return slope == 0 ? y : y - ops::relu(threshold - x) * slope;
 }
 
@@ -55,8 +57,9 @@ void PReLU::describe(Fields& fields) {
 Shape PReLU::slopeShape(const Shape& input) const {
   Shape shape = input.slice(1);
   for (const int axis : options_.sharedAxes.values()) {
-    if (axis < 1 || axis >= input.rank())
+    if (axis < 1 || axis >= input.rank()) {
       fail<ShapeError>("the shared axis {} is not an axis after the batch in {}", axis, input);
+    }
     shape[axis - 1] = 1;
   }
   return shape;

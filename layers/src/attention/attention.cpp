@@ -41,12 +41,14 @@ struct HeadProducts {
     std::string scores;
     for (const int axis : otherAxes(input.slice(0, -1) + Shape{1}, axes)) scores += query[axis];
     for (const int axis : axes) {
-      if (input.resolveAxis(axis) == 0 || input.resolveAxis(axis) == input.rank() - 1)
+      if (input.resolveAxis(axis) == 0 || input.resolveAxis(axis) == input.rank() - 1) {
         fail<ShapeError>("it cannot attend over axis {} of {}", axis, input);
+      }
       scores += query[input.resolveAxis(axis)];
     }
-    for (const int axis : axes)
+    for (const int axis : axes) {
       scores += key[input.resolveAxis(axis)] = static_cast<char>('A' + input.resolveAxis(axis));
+    }
     scoring = fmt::format("{},{}->{}", query, key, scores);
     combining = fmt::format("{},{}->{}", scores, key, query);
     valueAxes.resize(axes.size());
@@ -61,8 +63,9 @@ struct HeadProducts {
 }  // namespace
 
 void AttentionLayer::checkInputs(const Shapes& inputs) const {
-  if (inputs.size() < 2 || inputs.size() > 3)
+  if (inputs.size() < 2 || inputs.size() > 3) {
     fail<ShapeError>("expected a query, a value and perhaps a key, but got {}", countOf(inputs.size(), "input"));
+  }
   checkMinimumRank(inputs[0], 2);
   if (!inputs[1].slice(1, -1).isCompatibleWith(inputs.back().slice(1, -1))) {
     fail<ShapeError>("the value {} and the key {} may differ only on their last axes", inputs[1], inputs.back());
@@ -98,8 +101,9 @@ Tensors SingleHeadAttention::forward(const Tensors& inputs, Context& context) co
   Tensor scores = scoresOf(inputs[0], keyOf(inputs), context);
   Mask visible;
   if (const Mask& values = context.mask(1)) narrow(visible, ops::expandDims(*values, -2));
-  if (context.options().useCausalMask)
+  if (context.options().useCausalMask) {
     narrow(visible, ops::greaterEqual(distances(scores.shape()[-2], scores.shape()[-1]), 0));
+  }
   if (visible) scores = ops::where(*visible, scores, scores - 1e9F);
   const Tensor weights = dropped(ops::softmax(scores), options_.dropout, options_.seed, context);
   const Tensor output = ops::matmul(weights, inputs[1]);
@@ -200,8 +204,9 @@ Tensors HeadedAttention::forward(const Tensors& inputs, Context& context) const 
   const Tensor logits = ops::einsum(products.scoring, {query, forEachHead(dense("key", keyOf(inputs)))});
 
   Mask visible = visibility(inputs, context);
-  while (visible && visible->rank() < logits.rank())
+  while (visible && visible->rank() < logits.rank()) {
     visible = ops::expandDims(*visible, -2 * static_cast<int>(products.valueAxes.size()) - 1);
+  }
   // A query that sees nothing gets zeros from Keras 3's Softmax, but equal shares from its fused kernel.
   const bool fusedInKeras = options_.dropout == 0 && !context.options().returnAttentionScores && query.rank() == 4;
   const Tensor scores = maskedSoftmax(logits, products.valueAxes, visible, !fusedInKeras && !hasOldMaskRules());

@@ -23,8 +23,9 @@ void normalize(ConvolutionSettings<Options>& layer) {
   checkPositive(layer.filters, "filters");
   layer.kernelSize = layer.kernelSize.expand(layer.rank, "kernel_size");
   options.strides = options.strides.expand(layer.rank, "strides");
-  if constexpr (requires { options.dilationRate; })
+  if constexpr (requires { options.dilationRate; }) {
     options.dilationRate = options.dilationRate.expand(layer.rank, "dilation_rate");
+  }
   if constexpr (requires { options.depthMultiplier; }) checkPositive(options.depthMultiplier, "depth_multiplier");
   if constexpr (requires { options.groups; }) {
     if (layer.filters % checkPositive(options.groups, "groups") != 0) {
@@ -32,8 +33,9 @@ void normalize(ConvolutionSettings<Options>& layer) {
     }
   }
   if constexpr (requires { options.outputPadding; }) {
-    if (!options.outputPadding.empty())
+    if (!options.outputPadding.empty()) {
       options.outputPadding = options.outputPadding.expand(layer.rank, "output_padding", 0);
+    }
   }
   const bool mayBeCausal =
       layer.rank == 1 && (std::same_as<Options, ConvOptions> || std::same_as<Options, SeparableConvOptions>);

@@ -9,8 +9,9 @@ Tensor gatherWindows(Tensor x, const std::vector<int>& sizes, const std::vector<
     const std::int64_t span =
         (windowCount(x.shape()[axis + 1], sizes[axis], strides[axis], axis).value() - 1) * strides[axis] + 1;
     Tensors taps;
-    for (int tap = 0; tap < sizes[axis]; ++tap)
+    for (int tap = 0; tap < sizes[axis]; ++tap) {
       taps.push_back(ops::sliceAxis(x, axis + 1, {tap, tap + span, strides[axis]}));
+    }
     x = ops::concatenate(taps, -1);
   }
   return x;

@@ -17,8 +17,9 @@ struct Equation {
   explicit Equation(std::string_view text) {
     const std::size_t comma = text.find(',');
     const std::size_t arrow = text.find("->");
-    if (comma >= arrow || arrow == std::string_view::npos)
+    if (comma >= arrow || arrow == std::string_view::npos) {
       fail<ValueError>("expected an equation like ab,bc->ac, but got {}", quote(text));
+    }
     input = text.substr(0, comma);
     kernel = text.substr(comma + 1, arrow - comma - 1);
     output = text.substr(arrow + 2);
@@ -63,12 +64,14 @@ void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
                      outputShape_);
   }
   std::map<char, Dim> sizes;
-  for (int axis = 0; axis < std::ssize(equation.input); ++axis)
+  for (int axis = 0; axis < std::ssize(equation.input); ++axis) {
     sizes[equation.input[axis]] = input[axis + (equation.dotsLead ? elided : 0)];
+  }
   for (int axis = 0; axis < output.rank(); ++axis) {
     Dim& size = sizes[equation.output[axis]];
-    if (!size.isCompatibleWith(output[axis]))
+    if (!size.isCompatibleWith(output[axis])) {
       fail<ShapeError>("the output {} does not fit the input {}", outputShape_, input);
+    }
     if (output[axis].isKnown()) size = output[axis];
   }
 

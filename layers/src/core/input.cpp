@@ -33,8 +33,9 @@ Tensor InputLayer::transform(const Tensor& x, Context& /*context*/) const {
   Tensor fitted = x;
   if (x.rank() == expected.rank() + 1 && x.shape().back() == 1) fitted = ops::squeeze(x, -1);
   if (x.rank() == expected.rank() - 1 && expected.back() == 1) fitted = ops::expandDims(x, -1);
-  if (!fitted.shape().isCompatibleWith(expected))
+  if (!fitted.shape().isCompatibleWith(expected)) {
     fail<ShapeError>("expected the shape {}, but got {}", type_.shape, x.shape());
+  }
 
   // What this input knows of the sizes holds for the layers after it, which may have been built on that.
   Shape known = fitted.shape();

@@ -73,8 +73,9 @@ void fillIdentity(const Fill& fill) {
   if (fill.shape.rank() != 2) fail<ShapeError>("the identity initializer needs a matrix, but got {}", fill.shape);
   const std::int64_t columns = fill.shape[1].value();
   const float gain = fill.config->get("gain", 1.0F);
-  for (std::int64_t row = 0; row < std::min(fill.shape[0].value(), columns); ++row)
+  for (std::int64_t row = 0; row < std::min(fill.shape[0].value(), columns); ++row) {
     fill.values[row * columns + row] = gain;
+  }
 }
 
 void fillNormal(const Fill& fill, bool truncated) {
@@ -107,8 +108,9 @@ void fillScaled(const Fill& fill, double scale, std::string_view mode, std::stri
 }
 
 void fillOrthogonal(const Fill& fill) {
-  if (fill.shape.rank() < 2)
+  if (fill.shape.rank() < 2) {
     fail<ShapeError>("the orthogonal initializer needs rank 2 or more, but got {}", fill.shape);
+  }
   const std::int64_t rows = fill.shape.slice(0, -1).elementCount();
   const std::int64_t columns = fill.shape.back().value();
   const double gain = fill.config->get("gain", 1.0);

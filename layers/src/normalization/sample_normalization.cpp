@@ -29,11 +29,13 @@ void describeAffine(Fields& fields, Options& options) {
 
 template <class Options>
 void addAffine(const Options& options, const Shape& shape, bool scale, bool center, Builder& builder) {
-  if (scale)
+  if (scale) {
     builder.addWeight("gamma", shape,
                       learned(options.gammaInitializer, options.gammaRegularizer, options.gammaConstraint));
-  if (center)
+  }
+  if (center) {
     builder.addWeight("beta", shape, learned(options.betaInitializer, options.betaRegularizer, options.betaConstraint));
+  }
 }
 
 /// A weight with a value for each position on some axes of x, shaped to broadcast against it.
@@ -83,8 +85,9 @@ Tensor GroupNormalization::transform(const Tensor& x, Context& context) const {
   const int axis = x.shape().resolveAxis(options_.axis);
   const std::int64_t channels = x.shape()[axis].value();
   const std::int64_t groups = options_.groups == -1 ? channels : options_.groups;
-  if (axis == 0 || groups < 1 || channels % groups != 0)
+  if (axis == 0 || groups < 1 || channels % groups != 0) {
     fail<ShapeError>("axis {} of {} cannot be divided into {} groups", axis, x.shape(), groups);
+  }
   const Shape grouped{x.shape()[0], x.shape().slice(1, axis).product(), groups,
                       x.shape().slice(axis + 1).product() * (channels / groups)};
   Tensor y = ops::reshape(standardized(ops::reshape(x, grouped), {1, 3}, options_.epsilon), x.shape());

@@ -33,10 +33,12 @@ Operation::Operation(const OperationKind& kind, Config parameters, std::string n
     : LayerOf(std::move(name)), kind_(&kind), parameters_(std::move(parameters)) {
   for (const auto& [key, value] : parameters_) {
     if (value.isNull() || value == false || std::ranges::count(kind.operands, key) != 0) continue;
-    if (std::ranges::count(kind.options, key) == 0)
+    if (std::ranges::count(kind.options, key) == 0) {
       fail<ValueError>("lamina does not support its argument {}", quote(key));
-    if (value.toString().find(inputKey) != std::string::npos)
+    }
+    if (value.toString().find(inputKey) != std::string::npos) {
       fail<ValueError>("its argument {} must be a constant", quote(key));
+    }
   }
 }
 
@@ -50,16 +52,18 @@ Config Operation::config() const {
 
 ConfigValue::List Operation::arguments(const ConfigValue::List& inputs) const {
   const auto fill = [&](const auto& self, const ConfigValue& value) -> ConfigValue {
-    if (value.isConfig() && value.config().contains(inputKey))
+    if (value.isConfig() && value.config().contains(inputKey)) {
       return inputs.at(value.config().get<std::size_t>(inputKey));
+    }
     if (!value.isList()) return value;
     ConfigValue::List items;
     for (const ConfigValue& item : value.list()) items.push_back(self(self, item));
     return items;
   };
   ConfigValue::List positional;
-  for (const std::string_view key : kind_->operands)
+  for (const std::string_view key : kind_->operands) {
     positional.push_back(fill(fill, parameters_.get<ConfigValue>(key, {})));
+  }
   return kind_->className == "Einsum" ? positional[0].list() : positional;  // it takes any number
 }
 

@@ -67,8 +67,9 @@ Tensor logSumExp(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
 Tensor castTo(const Tensor& x, const Call& call) {
   const auto name = call.get<std::string>("dtype", std::string(toString(x.dtype())));
   const DType dtype = nearestDType(name);
-  if (dtype != DType::Float32 && name != toString(dtype))
+  if (dtype != DType::Float32 && name != toString(dtype)) {
     fail<ValueError>("lamina cannot cast to {}, which would wrap around", quote(name));
+  }
   return ops::cast(x, dtype);
 }
 
@@ -234,24 +235,28 @@ std::vector<OperationKind> layoutKinds() {
           [](const Tensor& x, const Call& call) {
             const std::vector<int> axes = call.integers("axis");
             Tensor y = x;
-            for (const int axis : resolved(axes, x.rank() + static_cast<int>(axes.size())))
+            for (const int axis : resolved(axes, x.rank() + static_cast<int>(axes.size()))) {
               y = ops::expandDims(y, axis);
+            }
             return y;
           }),
       ofX("Squeeze", {"axis"},
           [](const Tensor& x, const Call& call) {
-            if (call.value("axis").isNull())
+            if (call.value("axis").isNull()) {
               throw ValueError("it needs an axis: without one, its rank would depend on the batch size");
+            }
             Tensor y = x;
-            for (const int axis : resolved(call.integers("axis"), x.rank()))
+            for (const int axis : resolved(call.integers("axis"), x.rank())) {
               y = ops::squeeze(y, axis - x.rank() + y.rank());
+            }
             return y;
           }),
       ofX("Flip", {"axis"},
           [](const Tensor& x, const Call& call) {
             Tensor y = x;
-            for (const int axis : call.value("axis").isNull() ? allAxes(x) : call.integers("axis"))
+            for (const int axis : call.value("axis").isNull() ? allAxes(x) : call.integers("axis")) {
               y = ops::flip(y, axis);
+            }
             return y;
           }),
       ofX("Repeat", {"repeats", "axis"},
@@ -284,8 +289,9 @@ std::vector<OperationKind> layoutKinds() {
 std::span<const OperationKind> operationKinds() {
   static const std::vector<OperationKind> kinds = [] {
     std::vector<OperationKind> all;
-    for (const auto family : {elementwiseKinds, activationKinds, reducingKinds, layoutKinds})
+    for (const auto family : {elementwiseKinds, activationKinds, reducingKinds, layoutKinds}) {
       std::ranges::move(family(), std::back_inserter(all));
+    }
     return all;
   }();
   return kinds;

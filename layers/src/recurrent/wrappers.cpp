@@ -17,8 +17,9 @@ class detail::RecurrentPair {
  public:
   static RNNOptions& optionsOf(const LayerPtr& layer) {
     auto* recurrent = dynamic_cast<Recurrent*>(layer.get());
-    if (recurrent == nullptr)
+    if (recurrent == nullptr) {
       fail<ValueError>("expected a recurrent layer, but got {}", layer ? label(*layer) : "none");
+    }
     return recurrent->options_;
   }
 
@@ -68,8 +69,9 @@ void Bidirectional::describe(Fields& fields) {
   fields.extension("zero_masked_steps", zeroMaskedSteps_, true);
   if (!fields.isReading()) return;
   const auto* found = std::ranges::find(modes, mode);
-  if (found == modes.end())
+  if (found == modes.end()) {
     fail<ValueError>("merge_mode must be concat, sum, mul, ave or None, but got {:.80}", mode.toString());
+  }
   mergeMode_ = static_cast<MergeMode>(found - modes.begin());
   RecurrentPair::optionsOf(forward_);
   RecurrentPair::complete(forward_, backward_, *forward_, zeroMaskedSteps_);

@@ -26,8 +26,9 @@ std::vector<int> checkOrdering(const std::vector<int>& dims) {
   std::vector<int> sorted = dims;
   std::ranges::sort(sorted);
   for (int index = 0; index < std::ssize(sorted); ++index) {
-    if (sorted[index] != index + 1)
+    if (sorted[index] != index + 1) {
       fail<ValueError>("dims must be an ordering of 1 to {}, but got {}", dims.size(), dims);
+    }
   }
   return dims;
 }

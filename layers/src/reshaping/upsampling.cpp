@@ -26,10 +26,12 @@ void UpSampling::describe(Fields& fields) {
 
 void UpSampling::normalize() {
   size_ = size_.expand(rank_, "size");
-  if (rank_ == 1 && options_.dataFormat != DataFormat::ChannelsLast)
+  if (rank_ == 1 && options_.dataFormat != DataFormat::ChannelsLast) {
     throw ValueError("UpSampling1D needs channels last");
-  if (rank_ != 2 && options_.interpolation != Interpolation::Nearest)
+  }
+  if (rank_ != 2 && options_.interpolation != Interpolation::Nearest) {
     throw ValueError("only UpSampling2D interpolates");
+  }
 }
 
 void UpSampling::checkInput(const Shape& input) const { checkRank(input, rank_ + 2); }

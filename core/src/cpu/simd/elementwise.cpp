@@ -90,8 +90,9 @@ void softmax(const float* source, float* target, std::int64_t count, bool logari
   const std::int64_t whole = count / lanes * lanes;
   const Vector tail = loadFirst(source + whole, count - whole, -infinity);
   Vector largest = tail;
-  for (std::int64_t index = 0; index < whole; index += lanes)
+  for (std::int64_t index = 0; index < whole; index += lanes) {
     largest = hn::Max(largest, hn::LoadU(Floats(), source + index));
+  }
   largest = hn::MaxOfLanes(Floats(), largest);
 
   Vector total = exp(hn::Sub(tail, largest));

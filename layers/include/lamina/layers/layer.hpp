@@ -147,8 +147,9 @@ template <class Derived, class Base = Layer>
 class LayerOf : public Base {
  public:
   LayerPtr share() const override {
-    if (typeid(*this) != typeid(Derived))
+    if (typeid(*this) != typeid(Derived)) {
       throw ValueError("a subclass B of a layer class A must derive from LayerOf<B, A>");
+    }
     return std::make_shared<Derived>(static_cast<const Derived&>(*this));
   }
 
