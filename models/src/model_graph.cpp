@@ -59,7 +59,10 @@ void ExpandedSize::add(const Layer& layer) {
 void ModelGraph::Wiring::chain(const Layer& layer) {
   const Symbols results = layer.invoke(outputs.symbols());
   const Call& call = LayerAccess::call(results[0]);
-  steps.push_back({call.layer, outputValues, {}, call.outputs});
+  Step& step = steps.emplace_back();
+  step.layer = call.layer;
+  step.inputs = outputValues;
+  step.outputs = call.outputs;
   outputs = results;
   outputValues.clear();
   for (std::size_t output = 0; output < results.size(); ++output) outputValues.push_back({steps.size() - 1, output});

@@ -21,7 +21,9 @@ class Walker {
         fail<ValueError>("the output of {} is among the inputs twice", label(input.layer()));
       }
       const Symbol start = LayerAccess::call(input).inputs.empty() ? input : standIn(input);
-      steps_.push_back({LayerAccess::call(start).layer, {}, {}, {start.type()}});
+      ModelGraph::Step& step = steps_.emplace_back();
+      step.layer = LayerAccess::call(start).layer;
+      step.outputs.push_back(start.type());
     }
   }
 

@@ -39,6 +39,12 @@ std::string tensorFlowOp(const std::string& function, const std::string& keyword
          function + R"("}, "inbound_nodes": [["x", 0, 0, {)" + keywords + "}]]}]}}";
 }
 
+TEST_CASE("logsumexp keeps infinities") {
+  const Model model = modelFromJson(tensorFlowOp("math.reduce_logsumexp", R"("axis": -1)"));
+  CHECK_CLOSE(model.predict(Tensor({1, 2, 2}, {-INFINITY, -INFINITY, 1, INFINITY})),
+              Tensor({1, 2}, {-INFINITY, INFINITY}));
+}
+
 TEST_CASE("an op or an argument that lamina lacks is refused by name") {
   CHECK(modelFromJson(tensorFlowOp("linalg.matmul", R"("b": ["x", 0, 0], "transpose_b": false)")).outputShape() ==
         Shape{None, 2, 2});
@@ -46,6 +52,10 @@ TEST_CASE("an op or an argument that lamina lacks is refused by name") {
                 modelFromJson(tensorFlowOp("linalg.matmul", R"("b": ["x", 0, 0], "transpose_b": true)")));
   CHECK_REFUSES(FormatError, "TFOpLambda sparse.add: 'op'", modelFromJson(tensorFlowOp("sparse.add", "")));
   CHECK_REFUSES(FormatError, "must be a constant", modelFromJson(tensorFlowOp("reshape", R"("shape": ["x", 0, 0])")));
+  CHECK_REFUSES(FormatError, "needs an axis", modelFromJson(tensorFlowOp("compat.v1.squeeze", R"("axis": [])")));
+  std::string ofIntegers = tensorFlowOp("math.reduce_mean", "");
+  ofIntegers.insert(ofIntegers.find(R"("batch_input_shape")"), R"("dtype": "int32", )");
+  CHECK_REFUSES(FormatError, "mean of integers", modelFromJson(ofIntegers));
   CHECK_REFUSES(FormatError, "wrap around", modelFromJson(tensorFlowOp("cast", R"("dtype": "uint8")")));
 }
 

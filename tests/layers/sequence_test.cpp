@@ -71,6 +71,9 @@ TEST_CASE("call options that a layer does not take are refused") {
   const Symbol x = Input({3, 2});
   CHECK_REFUSES(ValueError, "attention", Dense(1)(x, {.useCausalMask = true}));
   CHECK_REFUSES(ShapeError, "a query, a value", MultiHeadAttention(1, 1)(x));
+  const Symbol flat = Input({2});
+  CHECK_REFUSES(ShapeError, "rank 3", MultiHeadAttention(1, 1)({flat, flat}));
+  CHECK_REFUSES(ValueError, "stateful", TimeDistributed(GRU(1, {.stateful = true}))(Input({2, 3, 1})));
   CHECK_REFUSES(ValueError, "dropout inside", LSTM(1, {.dropout = 0.5F})(x, {.training = true}));
 }
 

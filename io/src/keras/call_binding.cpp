@@ -25,6 +25,12 @@ bool is(const Layer& layer) {
 
 bool isRecurrent(const Layer& layer) { return is<Recurrent>(layer) || is<Bidirectional>(layer); }
 
+/// From the config of a recurrent layer, or of a Bidirectional one.
+bool isStateful(const Config& config) {
+  return config.contains("layer") ? isStateful(config.get<Config>("layer").get<Config>("config"))
+                                  : config.get("stateful", false);
+}
+
 /// Python's names for the first few parameters, which a call may give by position.
 std::vector<std::string_view> parameterNames(const Layer& layer) {
   if (is<HeadedAttention>(layer)) return {"query", "value", "key"};
@@ -34,8 +40,24 @@ std::vector<std::string_view> parameterNames(const Layer& layer) {
 
 class Binder {
  public:
-  Binder(const Layer& layer, const std::function<Symbol(const Reference&)>& resolve)
-      : layer_(&layer), resolve_(&resolve) {}
+  Binder(const Layer& layer, const Dialect& dialect, const std::function<Symbol(const Reference&)>& resolve)
+      : layer_(&layer), dialect_(dialect), resolve_(&resolve) {
+    options.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
+  }
+
+  /// Refuses the calls in which Keras 2 computed something that lamina does not.
+  void checkKeras2Agrees() const {
+    if (dialect_.generation() != 2 || inputs.empty()) return;
+    if (is<Operation>(*layer_) && layer_->className() == "Mean" && inputs[0].dtype() != DType::Float32) {
+      throw FormatError("lamina does not support TensorFlow's mean of integers, which truncates");
+    }
+    if (layer_->className() == "GroupNormalization" && (options.mask || LayerAccess::mask(inputs[0]))) {
+      throw FormatError("lamina does not support Keras 2's GroupNormalization with a mask");
+    }
+    if (!options.initialState.empty() && isStateful(layer_->config())) {
+      throw FormatError("lamina does not support Keras 2's stateful layers with an initial state");
+    }
+  }
 
   void bind(const SavedCall& call) {
     if (is<Operation>(*layer_)) {
@@ -97,7 +119,8 @@ class Binder {
       options.returnAttentionScores = value.as<bool>();
     } else {
       // Some releases record the key's mask, which comes with it anyway.
-      return key == "key_mask" && !inputs.empty() && LayerAccess::mask(inputs.back());
+      return key == "key_mask" && dialect_.generation() == 3 && dialect_.isBefore({3, 15, 0}) && !inputs.empty() &&
+             LayerAccess::mask(inputs.back());
     }
     return true;
   }
@@ -149,6 +172,7 @@ class Binder {
   }
 
   const Layer* layer_;
+  Dialect dialect_;
   const std::function<Symbol(const Reference&)>* resolve_;
 };
 
@@ -174,9 +198,12 @@ void writeMasks(const Layer& layer, const CallArguments<ConfigValue>& arguments,
 
 Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& dialect,
                     const std::function<Symbol(const Reference&)>& resolve) {
-  Binder binder(layer, resolve);
-  binder.options.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
-  withContext([&] { return label(layer); }, [&] { binder.bind(call); });
+  Binder binder(layer, dialect, resolve);
+  withContext([&] { return label(layer); },
+              [&] {
+                binder.bind(call);
+                binder.checkKeras2Agrees();
+              });
   return layer.invoke(binder.inputs, binder.options);
 }
 

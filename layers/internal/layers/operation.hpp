@@ -63,6 +63,7 @@ class Operation final : public LayerOf<Operation> {
 
   std::string className() const override { return std::string(kind_->className); }
   Config config() const override;
+  Masks computeMask(const Tensors& inputs, const Masks& masks) const override;
   Tensors forward(const Tensors& inputs, Context& /*context*/) const override {
     return kind_->run({parameters_, inputs});
   }

@@ -35,6 +35,7 @@ Tensors withScores(const Tensor& output, const Tensor& scores, Context& context)
 /// The subscripts of the two products, for heads of shape (batch, ..., heads, features).
 struct HeadProducts {
   HeadProducts(const Shape& input, std::vector<int> axes) {
+    checkMinimumRank(input, 3);
     if (axes.empty()) axes = otherAxes(input, {0, -1});
     const std::string query = std::string("abcdefgh").substr(0, input.rank() - 1) + "yz";
     std::string key = query;

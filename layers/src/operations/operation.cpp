@@ -50,6 +50,13 @@ Config Operation::config() const {
   return options;
 }
 
+Masks Operation::computeMask(const Tensors& inputs, const Masks& masks) const {
+  // Ops drop masks, but a cast that changes nothing gives back the very tensor that has one.
+  if (kind_->className != "Cast" && kind_->className != "ConvertToTensor") return {};
+  const std::string dtype(lamina::toString(inputs.at(0).dtype()));
+  return parameters_.get("dtype", dtype) == dtype ? masks : Masks();
+}
+
 ConfigValue::List Operation::arguments(const ConfigValue::List& inputs) const {
   const auto fill = [&](const auto& self, const ConfigValue& value) -> ConfigValue {
     if (value.isConfig() && value.config().contains(inputKey)) {
@@ -62,7 +69,14 @@ ConfigValue::List Operation::arguments(const ConfigValue::List& inputs) const {
   };
   ConfigValue::List positional;
   for (const std::string_view key : kind_->operands) {
-    positional.push_back(fill(fill, parameters_.get<ConfigValue>(key, {})));
+    ConfigValue value = parameters_.get<ConfigValue>(key, {});
+    if (value.isList() &&
+        (key == "x1" || key == "x2" || key == "indices")) {  // TensorFlow takes a bare list, and Keras does not
+      value =
+          Config{{"class_name", "__numpy__"},
+                 {"config", Config{{"value", value}, {"dtype", lamina::toString(tensorFromConfig(value).dtype())}}}};
+    }
+    positional.push_back(fill(fill, value));
   }
   return kind_->className == "Einsum" ? positional[0].list() : positional;  // it takes any number
 }

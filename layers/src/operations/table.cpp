@@ -7,6 +7,7 @@
 #include "operations/indexing.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 namespace lamina::detail {
@@ -52,7 +53,10 @@ Tensor flatIfNoAxis(const Tensor& x, const Call& call) {
 
 OperationKind position(std::string_view name, Tensor (*run)(const Tensor&, int, bool)) {
   return kind(name, "numpy", {"x"}, {"axis", "keepdims"}, [run](const Call& call) {
-    return run(flatIfNoAxis(call.tensor(), call), call.get("axis", 0), call.get("keepdims", false));
+    const bool keepDims = call.get("keepdims", false);
+    Tensor found = run(flatIfNoAxis(call.tensor(), call), call.get("axis", 0), keepDims);
+    while (keepDims && found.rank() < call.tensor().rank()) found = ops::expandDims(found, 0);
+    return found;
   });
 }
 
@@ -61,7 +65,10 @@ Tensor variance(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
 }
 
 Tensor logSumExp(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
-  return ops::log(ops::sum(ops::exp(x - ops::max(x, axes, true)), axes, keepDims)) + ops::max(x, axes, keepDims);
+  constexpr float largest = std::numeric_limits<float>::max();
+  const Tensor shift = ops::clip(ops::max(x, axes, true), -largest, largest);  // infinity less infinity would be NaN
+  const Tensor total = ops::log(ops::sum(ops::exp(x - shift), axes, keepDims));
+  return total + ops::reshape(shift, total.shape());
 }
 
 Tensor castTo(const Tensor& x, const Call& call) {
@@ -242,7 +249,7 @@ std::vector<OperationKind> layoutKinds() {
           }),
       ofX("Squeeze", {"axis"},
           [](const Tensor& x, const Call& call) {
-            if (call.value("axis").isNull()) {
+            if (call.integers("axis").empty()) {
               throw ValueError("it needs an axis: without one, its rank would depend on the batch size");
             }
             Tensor y = x;

@@ -23,6 +23,8 @@ class detail::RecurrentPair {
     return recurrent->options_;
   }
 
+  static int stepAxis(const LayerPtr& layer) { return dynamic_cast<const Recurrent&>(*layer).timeMajor_ ? 0 : 1; }
+
   /// A new layer, with new weights.
   static LayerPtr duplicate(const Layer& layer, const std::string& prefix) {
     if (!isBuiltInClass(layer.className())) fail<ValueError>("Bidirectional cannot make another {}", label(layer));
@@ -90,7 +92,9 @@ Tensors Bidirectional::forward(const Tensors& inputs, Context& context) const {
   const Tensors back =
       context.invoke(*backward_, inputs, {.mask = context.mask(), .initialState = {middle, states.end()}});
   const Tensor& a = ahead[0];
-  const Tensor b = RecurrentPair::optionsOf(forward_).returnSequences ? ops::flip(back[0], 1) : back[0];
+  const Tensor b = RecurrentPair::optionsOf(forward_).returnSequences
+                       ? ops::flip(back[0], RecurrentPair::stepAxis(backward_))
+                       : back[0];
 
   Tensors outputs;
   switch (mergeMode_) {
@@ -116,7 +120,11 @@ void TimeDistributed::describe(Fields& fields) {
 
 void TimeDistributed::checkInput(const Shape& input) const { checkMinimumRank(input, 3); }
 
-void TimeDistributed::addWeights(const Shape& /*input*/, Builder& builder) const { builder.addLayer("layer", *layer_); }
+void TimeDistributed::addWeights(const Shape& /*input*/, Builder& builder) const {
+  // Keras 3 would carry the state from each step to the next, and Keras 2 would not.
+  if (layer_->config().get("stateful", false)) throw ValueError("it cannot hold a stateful layer");
+  builder.addLayer("layer", *layer_);
+}
 
 Tensor TimeDistributed::transform(const Tensor& x, Context& context) const {
   const Shape batchAndSteps = x.shape().slice(0, 2);
