@@ -101,9 +101,9 @@ Tensor GatedCell::project(const Tensor& x, Context& context) const {
   const DataFormat format = settings_.dataFormat;
   const Tensor kernel = context.weight("kernel");
   checkSize(x.shape(), channelAxis(format), kernel.shape()[-2]);
-  const Tensor y = settings_.rank == 0
-                       ? ops::matmul(x, kernel)
-                       : ops::conv(x, kernel, {settings_.strides, settings_.padding, format, settings_.dilationRate});
+  Tensor y = settings_.rank == 0
+                 ? ops::matmul(x, kernel)
+                 : ops::conv(x, kernel, {settings_.strides, settings_.padding, format, settings_.dilationRate});
   if (!options.useBias) return y;
   const Tensor bias = context.weight("bias");
   return fromChannelsLast(toChannelsLast(y, format) + (settings_.resetAfter ? ops::split(bias, 2)[0] : bias), format);
