@@ -2,7 +2,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C HL)
+find_package(HDF5 REQUIRED COMPONENTS C)
 
 # Debian's CMake file for libzip fails unless its command-line tools are installed.
 find_package(PkgConfig REQUIRED)

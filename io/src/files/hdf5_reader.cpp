@@ -7,10 +7,11 @@
 #include "files/hdf5_handle.hpp"
 #include "io/json.hpp"
 
-#include <hdf5_hl.h>
+#include <hdf5.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 
 namespace lamina::detail {
@@ -20,12 +21,30 @@ using hdf5::Handle;
 
 namespace {
 
+/// Lends the bytes to the library, which only reads them. H5LTopen_file_image would, but leaks on every call.
+Handle openInMemory(const Source& source) {
+  void* const bytes = const_cast<char*>(source.bytes().data());
+  H5FD_file_image_callbacks_t borrow{
+      .image_malloc = [](std::size_t, H5FD_file_image_op_t, void* image) { return image; },
+      .image_memcpy = [](void* image, const void*, std::size_t, H5FD_file_image_op_t, void*) { return image; },
+      .image_realloc = nullptr,
+      .image_free = [](void*, H5FD_file_image_op_t, void*) { return 0; },
+      .udata_copy = [](void* image) { return image; },
+      .udata_free = [](void*) { return 0; },
+      .udata = bytes};
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_fapl_core(access, source.bytes().size(), false));
+  check(H5Pset_file_image_callbacks(access, &borrow));
+  check(H5Pset_file_image(access, bytes, source.bytes().size()));
+
+  // The library takes two open images of one name for the same file.
+  static std::atomic<std::size_t> opened = 0;
+  const std::string name = "lamina-image-in-memory-" + std::to_string(opened++);
+  return Handle(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
+}
+
 Handle openFile(const Source& source) {
-  if (source.isInMemory()) {
-    // With these flags the library only reads the bytes.
-    return Handle(H5LTopen_file_image(const_cast<char*>(source.bytes().data()), source.bytes().size(),
-                                      H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE));
-  }
+  if (source.isInMemory()) return openInMemory(source);
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_file_locking(access, false, true));  // or a file that Python still has open could not be read
   return Handle(H5Fopen(source.path().c_str(), H5F_ACC_RDONLY, access));
