@@ -58,8 +58,7 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                               {"greater", "Greater"},
                               {"greater_equal", "GreaterEqual"},
                               {"logical_and", "LogicalAnd"},
-                              {"logical_or", "LogicalOr"},
-                              {"y", "x2"}};
+                              {"logical_or", "LogicalOr"}};
   const Names withSameArguments{{"logical_not", "LogicalNot"},
                                 {"negative", "Negative"},
                                 {"abs", "Absolute"},

@@ -32,6 +32,11 @@ Tensors withScores(const Tensor& output, const Tensor& scores, Context& context)
   return context.options().returnAttentionScores ? Tensors{output, scores} : Tensors{output};
 }
 
+/// Keras' two classes name their attributes differently, and its files go by those.
+std::string projectionName(const std::string& role, bool isGrouped) {
+  return (isGrouped || role == "gate" ? "_" : "") + role + "_dense";
+}
+
 /// The subscripts of the two products, for heads of shape (batch, ..., heads, features).
 struct HeadProducts {
   HeadProducts(const Shape& input, std::vector<int> axes) {
@@ -165,8 +170,7 @@ void HeadedAttention::build(const Shapes& inputs, Builder& builder) const {
                              .biasConstraint = options_.biasConstraint,
                              .name = name};
     if (options_.useBias) dense.biasAxes = equation.substr(equation.rfind('.') + 1);
-    // Keras' two classes name their attributes differently, and its files go by those.
-    builder.addLayer((keyHeads_ || role == "gate" ? "_" : "") + role + "_dense", EinsumDense(equation, output, dense));
+    builder.addLayer(projectionName(role, keyHeads_.has_value()), EinsumDense(equation, output, dense));
   };
   const int valueDim = options_.valueDim.value_or(keyDim_);
   const std::string toHeads = "...x,xyz->...yz";
@@ -195,7 +199,7 @@ Mask HeadedAttention::visibility(const Tensors& inputs, Context& context) const 
 
 Tensors HeadedAttention::forward(const Tensors& inputs, Context& context) const {
   const auto dense = [&](const std::string& role, const Tensor& x) {
-    return context.call(context.layer((keyHeads_ || role == "gate" ? "_" : "") + role + "_dense"), x);
+    return context.call(context.layer(projectionName(role, keyHeads_.has_value())), x);
   };
   const auto forEachHead = [this](const Tensor& shared) {
     return ops::repeat(shared, heads_ / keyHeads_.value_or(heads_), -2);

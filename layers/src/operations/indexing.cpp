@@ -65,8 +65,9 @@ Tensors splitAt(const OperationCall& call) {
 Tensor padByWidths(const OperationCall& call) {
   Tensor x = call.tensor();
   const Tensor widths = ops::broadcastTo(ops::cast(call.tensor("pad_width"), DType::Int32), {x.rank(), 2});
-  const std::vector<int> head = ops::split(widths, 2, 1)[0].toVector<std::int32_t>();
-  const std::vector<int> tail = ops::split(widths, 2, 1)[1].toVector<std::int32_t>();
+  const Tensors sides = ops::split(widths, 2, 1);
+  const std::vector<int> head = sides[0].toVector<std::int32_t>();
+  const std::vector<int> tail = sides[1].toVector<std::int32_t>();
   const auto mode = call.get<std::string>("mode", "constant");
   if (mode == "constant") return ops::pad(x, head, tail, {.value = call.get("constant_values", 0.0F)});
   if (mode == "reflect") return ops::pad(x, head, tail, {.mode = PadMode::Reflection});
