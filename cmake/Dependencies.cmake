@@ -8,12 +8,15 @@ find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LaminaZip REQUIRED IMPORTED_TARGET libzip)
 
-if(NOT TARGET lamina::pthreadpool)
-  find_library(LAMINA_PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
-  find_path(LAMINA_PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
-  add_library(lamina::pthreadpool UNKNOWN IMPORTED)
-  set_target_properties(lamina::pthreadpool PROPERTIES
-    IMPORTED_LOCATION "${LAMINA_PTHREADPOOL_LIBRARY}"
-    INTERFACE_INCLUDE_DIRECTORIES "${LAMINA_PTHREADPOOL_INCLUDE_DIR}"
-    INTERFACE_LINK_LIBRARIES Threads::Threads)
-endif()
+# These come with neither a CMake file nor one for pkg-config.
+foreach(lamina_library IN ITEMS pthreadpool farmhash)
+  if(NOT TARGET lamina::${lamina_library})
+    find_library(LAMINA_${lamina_library}_LIBRARY ${lamina_library} REQUIRED)
+    find_path(LAMINA_${lamina_library}_INCLUDE_DIR ${lamina_library}.h REQUIRED)
+    add_library(lamina::${lamina_library} UNKNOWN IMPORTED)
+    set_target_properties(lamina::${lamina_library} PROPERTIES
+      IMPORTED_LOCATION "${LAMINA_${lamina_library}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${LAMINA_${lamina_library}_INCLUDE_DIR}"
+      INTERFACE_LINK_LIBRARIES Threads::Threads)
+  endif()
+endforeach()

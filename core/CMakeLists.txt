@@ -1,5 +1,11 @@
 lamina_add_module(core)
-target_link_libraries(lamina_core PRIVATE hwy::hwy lamina::pthreadpool)
+target_link_libraries(lamina_core PRIVATE hwy::hwy lamina::pthreadpool lamina::farmhash)
+
+# These two are only headers.
+find_package(utf8cpp 3.2 REQUIRED)
+find_path(LAMINA_SIPHASH_INCLUDE_DIR highwayhash/sip_hash.h REQUIRED)
+target_include_directories(lamina_core SYSTEM PRIVATE ${LAMINA_SIPHASH_INCLUDE_DIR})
+target_link_libraries(lamina_core_internal INTERFACE utf8cpp)
 set_source_files_properties(src/version.cpp PROPERTIES COMPILE_DEFINITIONS LAMINA_VERSION="${PROJECT_VERSION}")
 
 # The kernels keep vectors in arrays, which rules out SVE and RVV. The other two would add only build time.

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=${LAMINA_BUILD_DIR:-$root/build}
 
 build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
-  libpthreadpool-dev libcli11-dev libfmt-dev)
+  libpthreadpool-dev libcli11-dev libfmt-dev libfarmhash-dev libhighwayhash-dev libutfcpp-dev)
 test_packages=(doctest-dev librapidcheck-dev)
 
 # Installs those of the Debian or Ubuntu packages that are missing.

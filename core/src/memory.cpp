@@ -40,7 +40,7 @@ std::int64_t elementSize(DType dtype) {
     case DType::Int64: return sizeof(std::int64_t);
     case DType::String: break;
   }
-  throw ValueError("expected numbers, but got a tensor of strings");
+  return sizeof(StringCell);
 }
 
 std::int64_t byteCount(const TensorType& type) {

@@ -20,6 +20,7 @@ struct Arguments {
   std::string model;
   std::string weights;
   bool ignoreUnknownOptions = false;
+  std::string backend;
   std::vector<std::string> inputShapes;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

@@ -78,6 +78,9 @@ class CommandLine {
         ->type_name("[NAME=]224,224,3");
     command.add_flag("--ignore-unknown-options", arguments_.ignoreUnknownOptions,
                      "Load layers with options that lamina does not know, at the risk of other numbers");
+    command.add_option("--backend", arguments_.backend, "What Keras 1 ran on, if the names of its weights mislead")
+        ->check(CLI::IsMember({"tensorflow", "theano"}).description(""))
+        ->type_name("tensorflow|theano");
     return command;
   }
 

@@ -39,6 +39,12 @@ std::vector<std::string> assignFiles(const std::vector<std::string>& given, cons
 void print(const std::string& name, const Tensor& output) {
   fmt::print("{} {}\n", detail::printable(name), output.shape());
   const std::int64_t length = output.rank() == 0 ? 1 : output.shape().back().value();
+  if (output.dtype() == DType::String) {
+    for (std::span rest = output.values<std::string>(); !rest.empty(); rest = rest.subspan(length)) {
+      fmt::print("{:?}\n", fmt::join(rest.first(length), " "));
+    }
+    return;
+  }
   detail::visitNumeric(output.dtype(), [&]<class T>(T) {
     for (std::span<const T> rest = output.values<T>(); !rest.empty(); rest = rest.subspan(length)) {
       if constexpr (std::floating_point<T>) {

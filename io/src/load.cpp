@@ -2,7 +2,9 @@
 #include <lamina/io/load.hpp>
 
 #include "core/memory.hpp"
+#include "export/export.hpp"
 #include "files/archive.hpp"
+#include "keras/dialect.hpp"
 #include "io/json.hpp"
 #include "keras/model_reader.hpp"
 
@@ -74,35 +76,54 @@ std::vector<Hdf5Reader> openShards(const Source& source) {
   return shards;
 }
 
-void readWeights(const Source& source, const Model& model, const LayerOrder& order) {
-  const Source::Kind kind = source.kind();
-  if (kind == Source::Kind::Json) return readWeightTree(openShards(source), model, order);
-  if (kind != Source::Kind::Hdf5) {
-    const Archive archive = openArchive(source);
-    if (!archive.contains(archivedWeights) && archive.contains("model.weights.npz")) {
-      throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
-    }
-    return readWeightTree({Hdf5Reader(archive.open(archivedWeights, memoryBudget()))}, model, order);
-  }
-  const Hdf5Reader file(source);
-  if (file.contains("model_weights")) return readLegacyWeights(file, "model_weights", model, order);
-  if (file.texts(".", "layer_names") || file.texts(".", "layer_names0")) {
-    return readLegacyWeights(file, ".", model, order);
-  }
-  readWeightTree({file}, model, order);
+/// What a weights file says of the back end, which the config needs too.
+std::optional<Backend> backendOf(const Source& weights) {
+  if (weights.kind() != Source::Kind::Hdf5) return std::nullopt;
+  const Hdf5Reader file(weights);
+  const std::optional<std::string> root = legacyRootOf(file);
+  return root && conventionsOf(file, *root).isTheano ? Backend::Theano : Backend::TensorFlow;
 }
 
-void loadWeightsFrom(const Source& source, const Model& model, const LayerOrder& order) {
-  reading(source, [&] {
-    if (!model.isBuilt()) throw ValueError("the model has no input shape yet, so its weights have no shapes");
-    checkMemoryBudget((Dim(model.paramCount()) * sizeof(float)).value(), "the model's weights");
-    readWeights(source, model, order);
+/// lamina saves a model as `forKeras3` rewrites it, so its weights are in that model's order and shapes.
+template <class Read>
+void readAsSaved(const Hdf5Reader& file, const ReadModel& target, const Read& read) {
+  if (!file.text(".", laminaVersionKey) || target.isFromLamina) return read(target.model, target.order);
+  const Exported exported = forKeras3(target.model);
+  read(exported.model, LayerOrder());
+  exported.copyWeightsBack();
+}
+
+void readWeights(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
+  const Source::Kind kind = source.kind();
+  if (kind == Source::Kind::Json) return readWeightTree(openShards(source), nullptr, target.model, target.order);
+  const std::optional<Archive> archive = kind == Source::Kind::Hdf5 ? std::nullopt : std::optional(openArchive(source));
+  if (archive && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
+    throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
+  }
+  const Hdf5Reader file(archive ? archive->open(archivedWeights, memoryBudget()) : source);
+  readAsSaved(file, target, [&](const Model& model, const LayerOrder& order) {
+    const std::optional<std::string> root = legacyRootOf(file);
+    if (!root) return readWeightTree({file}, archive ? &*archive : nullptr, model, order);
+    Conventions conventions = conventionsOf(file, *root);
+    if (backend) conventions.isTheano = backend == Backend::Theano;
+    conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
+    return readLegacyWeights(file, *root, model, order, conventions);
   });
 }
 
-Model loadFrom(const Source& source, const LoadOptions& options) {
+void loadWeightsFrom(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
+  reading(source, [&] {
+    if (!target.model.isBuilt()) throw ValueError("the model has no input shape yet, so its weights have no shapes");
+    checkMemoryBudget((Dim(target.model.paramCount()) * sizeof(float)).value(), "the model's weights");
+    readWeights(source, target, backend);
+  });
+}
+
+Model loadFrom(const Source& source, LoadOptions options) {
+  const Source weights = options.weights.empty() ? source : Source(options.weights);
+  if (!options.backend) options.backend = reading(weights, [&] { return backendOf(weights); });
   const ReadModel read = reading(source, [&] { return readArchitecture(source, options); });
-  loadWeightsFrom(options.weights.empty() ? source : Source(options.weights), read.model, read.order);
+  loadWeightsFrom(weights, read, options.backend);
   return read.model;
 }
 
@@ -122,11 +143,13 @@ Model loadArchitecture(const std::filesystem::path& path, const LoadOptions& opt
 }
 
 Model modelFromJson(std::string_view json, const LoadOptions& options) {
-  const ReadModel read = reading(Source(json, nullptr), [&] { return readModel(json, {}, options); });
-  if (!options.weights.empty()) loadWeightsFrom(Source(options.weights), read.model, read.order);
-  return read.model;
+  const Source source(json, nullptr);
+  if (!options.weights.empty()) return loadFrom(source, options);
+  return reading(source, [&] { return readModel(json, {}, options).model; });
 }
 
-void loadWeights(Model& model, const std::filesystem::path& path) { loadWeightsFrom(Source(path), model, {}); }
+void loadWeights(Model& model, const std::filesystem::path& path, std::optional<Backend> backend) {
+  loadWeightsFrom(Source(path), {model, {}}, backend);
+}
 
 }  // namespace lamina

@@ -8,6 +8,10 @@
 #include "io/json.hpp"
 #include "io/pending_file.hpp"
 
+#include <utf8.h>
+
+#include <charconv>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -94,6 +98,32 @@ Tensor decode(const Array& array, Result (*convert)(Stored) = [](Stored item) { 
   return Tensor::of(array.shape, std::move(values));
 }
 
+/// Each string takes the same number of bytes, or of UTF-32 code points, and is filled up with zeros.
+template <class Unit>
+Tensor decodeStrings(const Array& array, std::string_view digits) {
+  std::int64_t width = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), width).ptr != digits.data() + digits.size() || width < 1) {
+    fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
+  }
+  checkLength(array, (Dim(width) * sizeof(Unit)).value());
+  std::vector<std::string> strings;
+  for (std::int64_t first = 0; first < array.shape.elementCount() * width; first += width) {
+    std::basic_string<Unit> units;
+    for (std::int64_t index = first; index < first + width; ++index) units += itemAt<Unit>(array, index);
+    units.erase(units.find_last_not_of(Unit{}) + 1);
+    if constexpr (std::same_as<Unit, char>) {
+      strings.push_back(std::move(units));
+    } else {
+      try {
+        strings.push_back(utf8::utf32to8(units));
+      } catch (const utf8::exception&) {
+        fail<FormatError>("its string {} is not Unicode", strings.size());
+      }
+    }
+  }
+  return Tensor::of(array.shape, std::move(strings));
+}
+
 Tensor decodeAny(const Array& array) {
   const std::string_view type = std::string_view(array.descriptor).substr(array.descriptor.empty() ? 0 : 1);
   if (type == "f4") return decode<float, float>(array);
@@ -113,6 +143,8 @@ Tensor decodeAny(const Array& array) {
       return static_cast<std::int64_t>(item);
     });
   }
+  if (type.starts_with('S')) return decodeStrings<char>(array, type.substr(1));
+  if (type.starts_with('U')) return decodeStrings<char32_t>(array, type.substr(1));
   if (type.starts_with('O')) throw FormatError("it holds pickled Python objects, which cannot be read safely");
   fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
 }
@@ -140,6 +172,26 @@ std::string headerOf(std::string_view type, const Shape& shape) {
          std::string{1, 0, static_cast<char>(header.size() & 0xFFU), static_cast<char>(header.size() >> 8U)} + header;
 }
 
+void writeStrings(const Tensor& tensor, PendingFile& file) {
+  std::vector<std::u32string> strings;
+  std::size_t width = 1;
+  for (const std::string& text : tensor.values<std::string>()) {
+    if (!utf8::is_valid(text)) fail<ValueError>("the string {} is not in UTF-8", quote(text));
+    width = std::max(width, strings.emplace_back(utf8::utf8to32(text)).size());
+  }
+  file.write(headerOf(fmt::format("U{}", width), tensor.shape()));
+  for (std::u32string& units : strings) {
+    units.resize(width);
+    file.write({reinterpret_cast<const char*>(units.data()), width * sizeof(char32_t)});
+  }
+}
+
+void writeNumbers(const Tensor& tensor, PendingFile& file) {
+  const char kind = tensor.dtype() == DType::Float32 ? 'f' : tensor.dtype() == DType::Bool ? 'b' : 'i';
+  file.write(headerOf(fmt::format("{}{}", kind, elementSize(tensor.dtype())), tensor.shape()));
+  file.write({static_cast<const char*>(TensorAccess::data(tensor)), static_cast<std::size_t>(byteCount(tensor.type()))});
+}
+
 }  // namespace
 
 Tensor loadNpy(const std::filesystem::path& path) {
@@ -148,11 +200,8 @@ Tensor loadNpy(const std::filesystem::path& path) {
 }
 
 PendingFile detail::prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path) {
-  const char kind = tensor.dtype() == DType::Float32 ? 'f' : tensor.dtype() == DType::Bool ? 'b' : 'i';
   PendingFile file(path);
-  file.write(headerOf(fmt::format("{}{}", kind, elementSize(tensor.dtype())), tensor.shape()));
-  file.write(
-      {static_cast<const char*>(TensorAccess::data(tensor)), static_cast<std::size_t>(byteCount(tensor.type()))});
+  (tensor.dtype() == DType::String ? writeStrings : writeNumbers)(tensor, file);
   file.close();
   return file;
 }

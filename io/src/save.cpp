@@ -1,6 +1,7 @@
 #include <lamina/core/settings.hpp>
 #include <lamina/io/save.hpp>
 
+#include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
 #include "keras/dialect.hpp"
@@ -17,15 +18,29 @@ using namespace detail;
 
 namespace {
 
-std::string weightTreeOf(const Model& model) {
+// These take a model that is exported already.
+
+std::string configOf(const Model& model) {
+  Config config = writeModel(model);
+  config.set(laminaVersionKey, version());
+  return writeJson(config);
+}
+
+Hdf5Writer markedFile() {
   Hdf5Writer file;
+  file.setText(".", laminaVersionKey, std::string(version()));
+  return file;
+}
+
+std::string weightTreeOf(const Model& model) {
+  Hdf5Writer file = markedFile();
   writeWeightTree(file, model);
   return file.content();
 }
 
 std::string legacyFileOf(const Model& model) {
-  Hdf5Writer file;
-  file.setText(".", "model_config", modelToJson(model));
+  Hdf5Writer file = markedFile();
+  file.setText(".", "model_config", configOf(model));
   writeLegacyWeights(file, "model_weights", model);
   for (const char* group : {".", "model_weights"}) {
     file.setText(group, "keras_version", std::string(Dialect::written));
@@ -37,10 +52,10 @@ std::string legacyFileOf(const Model& model) {
 void writeArchive(const Model& model, PendingFile& file) {
   const Config metadata{{"keras_version", Dialect::written},
                         {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
-                        {"lamina_version", version()}};
+                        {laminaVersionKey, version()}};
   std::vector<std::pair<std::string, std::string>> members;
   members.emplace_back("metadata.json", writeJson(metadata));
-  members.emplace_back("config.json", modelToJson(model));
+  members.emplace_back("config.json", configOf(model));
   members.emplace_back("model.weights.h5", weightTreeOf(model));
   writeZip(members, file);
 }
@@ -61,12 +76,14 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   if (format != SaveFormat::Json && !model.isBuilt()) {
     fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
   }
+  const Exported exported = forKeras3(model);
+  if (format != SaveFormat::Json) exported.copyWeightsIn();
   PendingFile file(path);
   switch (format) {
-    case SaveFormat::Keras: writeArchive(model, file); break;
-    case SaveFormat::LegacyH5: file.write(legacyFileOf(model)); break;
-    case SaveFormat::Json: file.write(modelToJson(model) + '\n'); break;
-    case SaveFormat::Weights: file.write(weightTreeOf(model)); break;
+    case SaveFormat::Keras: writeArchive(exported.model, file); break;
+    case SaveFormat::LegacyH5: file.write(legacyFileOf(exported.model)); break;
+    case SaveFormat::Json: file.write(configOf(exported.model) + '\n'); break;
+    case SaveFormat::Weights: file.write(weightTreeOf(exported.model)); break;
   }
   file.close();
   return file;
@@ -81,6 +98,6 @@ void saveWeights(const Model& model, const std::filesystem::path& path) {
   saveModel(model, path);
 }
 
-std::string modelToJson(const Model& model) { return writeJson(writeModel(model)); }
+std::string modelToJson(const Model& model) { return configOf(forKeras3(model).model); }
 
 }  // namespace lamina

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "layers/evaluation.hpp"
+#include "layers/sizes.hpp"
 
 #include <unordered_set>
 
@@ -41,7 +42,10 @@ Layer& Symbol::layer() const { return *call_->layer; }
 
 Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, const MaskedTensors& results)
     : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)) {
-  for (const Tensor& output : results.values) outputs.push_back(output.type());
+  for (const Tensor& output : results.values) {
+    outputs.push_back(output.type());
+    placeholders.push_back(mayBeSizes(output) ? output : TensorAccess::abstract(output.type()));
+  }
   for (const Mask& mask : results.masks) {
     masks.push_back(mask ? Mask(TensorAccess::abstract(mask->type())) : std::nullopt);
   }
@@ -82,7 +86,7 @@ Symbols LayerAccess::link(const Layer& layer, const Symbols& inputs, const CallO
 
 MaskedTensors LayerAccess::infer(const Layer& layer, const Symbols& inputs, const CallOptions& options) {
   if (inputs.empty()) fail<ValueError>("{} was called without inputs", label(layer));
-  const auto placeholder = [](const Symbol& symbol) { return TensorAccess::abstract(symbol.type()); };
+  
   Tensors operands;
   Masks masks;
   for (const Symbol& input : inputs) {

@@ -130,6 +130,7 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
   if (hasAttentionOptions && !context.optionsWereRead_) {
     throw ValueError("it takes none of the call options for attention");
   }
+  if (options.reverse && !context.optionsWereRead_) throw ValueError("it cannot be called in reverse");
   results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, masks);
   results.masks.resize(results.values.size());
   return results;
@@ -137,13 +138,24 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
 
 Tensor Evaluation::read(const VariablePtr& variable) {
   if (kind_ == Kind::Shapes) return TensorAccess::abstract(variable->type());
-  if (kind_ == Kind::Eager) return variable->value();
   const auto [entry, isNew] = values_.try_emplace(variable.get());
   if (isNew) {
-    dependencies_.push_back({variable, variable->version()});
-    entry->second = trace_->constant(variable->value());
+    dependOn(variable);
+    entry->second = trace_ != nullptr ? trace_->constant(variable->value()) : variable->value();
   }
   return entry->second;
+}
+
+void Evaluation::replace(const VariablePtr& variable, const Tensor& value) {
+  values_[variable.get()] = value;
+  updates_.emplace_back(variable, value);
+}
+
+Dim Evaluation::settleTextLength(Dim measured) {
+  if (trace_ == nullptr) return textLengths_.emplace_back(measured);
+  const Dim expected = textLengths_.size() < expectedTextLengths_.size() ? expectedTextLengths_[textLengths_.size()] : None;
+  if (!expected.isKnown()) throw ValueError("here it needs an output_sequence_length, since sizes are fixed before the text is seen");
+  return textLengths_.emplace_back(expected);
 }
 
 Tensor Evaluation::randomKey(LayerState& state) {

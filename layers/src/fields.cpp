@@ -1,5 +1,7 @@
 #include "fields.hpp"
 
+#include <algorithm>
+
 namespace lamina::detail {
 
 void Fields::read(BuiltInLayer& layer, const Config& config, const DecodeLayer& decode) {
@@ -19,6 +21,22 @@ Config Fields::write(const BuiltInLayer& layer, const EncodeLayer& encode) {
 void Fields::describe(BuiltInLayer& layer) {
   layer.describe(*this);
   extension("old_mask_rules", layer.oldMaskRules_, false);
+}
+
+std::size_t Fields::choose(std::string_view key, std::size_t current, const ConfigValue::List& spellings) {
+  ConfigValue spelling = spellings.at(current);
+  (*this)(key, spelling);
+  const auto found = std::ranges::find(spellings, spelling);
+  if (found == spellings.end()) {
+    fail<ValueError>("{} must be one of {}, but got {:.80}", key, ConfigValue(spellings).toString(), spelling.toString());
+  }
+  return found - spellings.begin();
+}
+
+void Fields::verbatim(Config& options, const std::function<bool(std::string_view key)>& takes) {
+  for (const auto& [key, value] : isReading() ? *source_ : options) {
+    if (takes(key)) (isReading() ? options : written_).set(key, value);
+  }
 }
 
 void Fields::inlined(LayerPtr& inner) {

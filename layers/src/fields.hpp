@@ -48,6 +48,15 @@ class Fields {
     if (isReading() || value != inKeras) (*this)(key, value);
   }
 
+  /// An enumeration, by what Keras writes for each of its enumerators in turn.
+  template <class Enum>
+  void choice(std::string_view key, Enum& value, const ConfigValue::List& spellings) {
+    value = static_cast<Enum>(choose(key, static_cast<std::size_t>(value), spellings));
+  }
+
+  /// Options that the layer keeps as they are saved. It reads those that it `takes`.
+  void verbatim(Config& options, const std::function<bool(std::string_view key)>& takes);
+
   /// The options of a built-in layer inside this one, as if they were its own.
   void inlined(LayerPtr& inner);
 
@@ -69,6 +78,7 @@ class Fields {
  private:
   Fields() = default;
   void describe(BuiltInLayer& layer);
+  std::size_t choose(std::string_view key, std::size_t current, const ConfigValue::List& spellings);
 
   template <class T>
   ConfigValue encode(const T& value) const {

@@ -35,6 +35,7 @@ constexpr std::array factories = std::to_array<Factory>({
     makeEmpty<EinsumDense, std::string, Shape>,
     make<Identity>,
     make<Embedding, 1, 1>,
+    make<ReversibleEmbedding, 1, 1>,
     make<Masking>,
 
     makeEmpty<Activation, ActivationFunction>,
@@ -71,6 +72,8 @@ constexpr std::array factories = std::to_array<Factory>({
     make<GlobalAveragePooling2D>,
     make<GlobalAveragePooling3D>,
 
+    make<AdaptiveMaxPooling1D, 1>, make<AdaptiveMaxPooling2D, 1>, make<AdaptiveMaxPooling3D, 1>,
+    make<AdaptiveAveragePooling1D, 1>, make<AdaptiveAveragePooling2D, 1>, make<AdaptiveAveragePooling3D, 1>,
     make<ZeroPadding1D>,
     make<ZeroPadding2D>,
     make<ZeroPadding3D>,
@@ -124,6 +127,7 @@ constexpr std::array factories = std::to_array<Factory>({
     make<GroupNormalization>,
     make<RMSNormalization>,
     make<UnitNormalization>,
+    makeAround<SpectralNormalization, Dense>,
 
     makeEmpty<Dropout, float>,
     makeEmpty<AlphaDropout, float>,
@@ -136,6 +140,20 @@ constexpr std::array factories = std::to_array<Factory>({
 
     make<Rescaling, 1>,
     make<Normalization>,
+    makeEmpty<Pipeline, Layers>,
+    make<CategoryEncoding, 1>, makeEmpty<Discretization, std::vector<float>>, make<Hashing, 1>, make<HashedCrossing, 1>,
+    make<StringLookup>, make<IntegerLookup>, make<TextVectorization>,
+    make<Resizing, 1, 1>, make<CenterCrop, 1, 1>, make<AutoContrast>, make<ContrastLimitedAdaptiveHistogramEqualization>,
+    make<MelSpectrogram>, make<STFTSpectrogram>,
+    make<RandomFlip>, make<RandomRotation, 0>, make<RandomZoom, 0>, make<RandomTranslation, 0, 0>, make<RandomCrop, 1, 1>,
+    make<RandomContrast, 0>, make<RandomBrightness, 0>,
+    make<AugMix>, make<CutMix>, make<Equalization>, make<MaxNumBoundingBoxes>, make<MixUp>, make<RandAugment>,
+    make<RandomColorDegeneration>, make<RandomColorJitter>, make<RandomElasticTransform>, make<RandomErasing>,
+    make<RandomGaussianBlur>, make<RandomGrayscale>, make<RandomHeight>, make<RandomHue>, make<RandomInvert>,
+    make<RandomPerspective>, make<RandomPosterization>, make<RandomSaturation>, make<RandomSharpness>, make<RandomShear>,
+    make<RandomWidth>, make<Solarization>,
+    make<Highway>, make<MaxoutDense, 1>, make<ParametricSoftplus>, make<SReLU>,
+    makeEmpty<LayerScale, float, int>, makeEmpty<StochasticDepth, float>, makeEmpty<CustomScaleLayer, float>,
 });
 
 const std::vector<std::string>& classNames() {
@@ -158,6 +176,19 @@ LayerPtr makeBuiltIn(std::string_view className, const Config& config, const Dec
       factories.at(std::ranges::find(classNames(), className) - classNames().begin())();
   Fields::read(*layer, config, decode);
   return layer;
+}
+
+LayerPtr withOptions(const Layer& layer, const Config& changes) {
+  Layers inner;
+  Config config = configOf(layer, [&](const Layer& held) {
+    inner.push_back(held.share());
+    return Config{{"index", inner.size() - 1}};
+  });
+  for (const auto& [key, value] : changes) config.set(key, value);
+  LayerPtr changed = layer.share();
+  Fields::read(dynamic_cast<BuiltInLayer&>(*changed), config,
+               [&](const ConfigValue& held) { return inner.at(held.config().get<std::size_t>("index")); });
+  return changed;
 }
 
 Config configOf(const Layer& layer, const EncodeLayer& encode) {

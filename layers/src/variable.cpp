@@ -20,7 +20,8 @@ class Collector {
     if (!visited_.insert(&state).second) return;
     trainable = trainable && state.trainable;
     for (const VariablePtr& variable : state.variables) {
-      found_.push_back({prefix + variable->name(), variable, trainable && variable->options().trainable});
+      if (!visited_.insert(variable.get()).second) continue;
+      found_.push_back({prefix + variable->name(), variable, trainable && variable->options().trainable, &layer});
     }
     for (const auto& [name, sublayer] : state.sublayers) visit(*sublayer, prefix + name + "/", trainable);
   }
@@ -28,7 +29,7 @@ class Collector {
   std::vector<HeldVariable> take() { return std::move(found_); }
 
  private:
-  std::unordered_set<const LayerState*> visited_;
+  std::unordered_set<const void*> visited_;  // layers and variables
   std::vector<HeldVariable> found_;
 };
 

@@ -9,12 +9,12 @@
 
 namespace lamina::detail {
 
-CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState)
-    : inputs_(std::move(inputs)) {
+CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState, std::vector<Dim> textLengths) : inputs_(std::move(inputs)), textLengths_(std::move(textLengths)) {
   Trace trace;
   Tensors traced;
   for (const TensorType& type : inputs_) traced.push_back(trace.input(type));
   Evaluation evaluation = Evaluation::into(trace, keepsState);
+  evaluation.expectTextLengths(textLengths_);
   Tensors outputs = ModelGraph::of(model).run(evaluation, traced, {}, false).values;
   outputCount_ = outputs.size();
   for (const Evaluation::CarriedState& state : evaluation.carriedStates()) {

@@ -15,9 +15,11 @@ namespace lamina::detail {
 class CompiledModel {
  public:
   /// With `keepsState`, each executor carries the state of stateful layers from one run to the next.
-  CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState);
+  CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState, std::vector<Dim> textLengths = {});
 
   const std::vector<TensorType>& inputTypes() const { return inputs_; }
+  /// See `Evaluation::settleTextLength`.
+  const std::vector<Dim>& textLengths() const { return textLengths_; }
   /// False once one of the weights has changed.
   bool isCurrent() const;
 
@@ -33,6 +35,7 @@ class CompiledModel {
   };
 
   std::vector<TensorType> inputs_;
+  std::vector<Dim> textLengths_;
   std::shared_ptr<const Plan> plan_;
   std::vector<Dependency> dependencies_;
   std::size_t outputCount_ = 0;

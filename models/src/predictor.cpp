@@ -1,5 +1,7 @@
 #include "predictor.hpp"
 
+#include <lamina/core/ops.hpp>
+
 #include "core/fail.hpp"
 #include "core/staging.hpp"
 #include "core/tensor_access.hpp"
@@ -28,6 +30,23 @@ std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& input
 Tensors withoutValues(Tensors tensors) {
   for (Tensor& tensor : tensors) tensor = TensorAccess::abstract(tensor.type());
   return tensors;
+}
+
+/// Goes through the model with just the strings of a batch, which has these types and starts at sample `first`.
+std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types, std::int64_t first) {
+  if (std::ranges::count(types, DType::String, &TensorType::dtype) == 0) return {};
+  Tensors batch;
+  for (const TensorType& type : types) {
+    const Tensor& input = inputs[batch.size()];
+    if (type.dtype != DType::String) {
+      batch.push_back(TensorAccess::abstract(type));
+    } else {
+      batch.push_back(type == input.type() ? input : ops::slice(input, {{first, first + type.shape[0].value()}}));
+    }
+  }
+  Evaluation evaluation = Evaluation::ofShapes();
+  ModelGraph::of(model).run(evaluation, batch, {}, false);
+  return evaluation.textLengths();
 }
 
 /// Broadcasting would otherwise pair one sample of an input with all those of another.
@@ -61,7 +80,7 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
       types.push_back({inBatches ? input.shape().with(0, count) : input.shape(), input.dtype()});
     }
 
-    Runner runner = borrow(model, types);
+    Runner runner = borrow(model, types, measureTexts(model, inputs, types, first));
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       const std::int64_t start = first * inputs[index].shape().slice(1).elementCount();
       stage(inputs[index], start, types[index].shape.elementCount(), runner.executor.input(index));
@@ -79,15 +98,15 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
   return results;
 }
 
-Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types) {
+Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types, const std::vector<Dim>& textLengths) {
   // Compiling under the lock makes the threads that arrive together wait for one plan, not make one each.
   const std::scoped_lock lock(mutex_);
   auto entry =
-      std::ranges::find_if(entries_, [&](const Entry& known) { return known.compiled->inputTypes() == types; });
+      std::ranges::find_if(entries_, [&](const Entry& known) { return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths; });
   if (entry != entries_.end() && entry->compiled->isCurrent()) {
     entries_.splice(entries_.begin(), entries_, entry);
   } else {
-    auto compiled = std::make_shared<const CompiledModel>(model, types, false);
+    auto compiled = std::make_shared<const CompiledModel>(model, types, false, textLengths);
     // Only now, so that the new plan could take over the packed weights that did not change.
     entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
     entries_.push_front({std::move(compiled), {}});

@@ -26,7 +26,7 @@ class Predictor {
     std::vector<Executor> idle;
   };
 
-  Runner borrow(const Model& model, const std::vector<TensorType>& types);
+  Runner borrow(const Model& model, const std::vector<TensorType>& types, const std::vector<Dim>& textLengths);
   void giveBack(Runner runner);
 
   std::mutex mutex_;

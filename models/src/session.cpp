@@ -2,6 +2,7 @@
 
 #include "compiled_model.hpp"
 #include "core/fail.hpp"
+#include "core/memory.hpp"
 
 #include <algorithm>
 
@@ -34,6 +35,13 @@ struct Side {
   std::string_view noun;
   std::vector<std::string> names;
   std::vector<TensorType> types;
+  std::map<std::size_t, std::vector<std::string>> strings{};  ///< The executor's buffers only point to these
+
+  void makeRoomForStrings() {
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (types[index].dtype == DType::String) strings[index].resize(types[index].shape.elementCount());
+    }
+  }
 
   std::size_t indexOf(std::string_view name) const {
     const std::ptrdiff_t matches = std::ranges::count(names, name);
@@ -65,7 +73,10 @@ struct Session::State {
         compiled(std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes), true)),
         executor(compiled->makeExecutor()),
         inputs{"input", model.inputNames(), compiled->inputTypes()},
-        outputs{"output", model.outputNames(), executor.outputTypes()} {}
+        outputs{"output", model.outputNames(), executor.outputTypes()} {
+    inputs.makeRoomForStrings();
+    outputs.makeRoomForStrings();
+  }
 
   int threads;
   std::shared_ptr<ThreadPool> pool;
@@ -86,7 +97,16 @@ Session& Session::operator=(const Session& other) { return *this = Session(other
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-void Session::run() { state_->compiled->run(state_->executor, *state_->pool); }
+void Session::run() {
+  Executor& executor = state_->executor;
+  for (const auto& [index, texts] : state_->inputs.strings) {
+    std::ranges::transform(texts, static_cast<StringCell*>(executor.input(index)), [](const std::string& text) { return &text; });
+  }
+  state_->compiled->run(executor, *state_->pool);
+  for (auto& [index, texts] : state_->outputs.strings) {
+    std::ranges::transform(std::span(static_cast<const StringCell*>(executor.output(index)), texts.size()), texts.begin(), [](StringCell text) { return *text; });
+  }
+}
 
 void Session::resetStates() { state_->compiled->resetStates(state_->executor); }
 
@@ -97,12 +117,12 @@ std::size_t Session::outputIndex(std::string_view name) const { return state_->o
 
 void* Session::inputData(std::size_t index, DType dtype) {
   state_->inputs.checkHolds(index, dtype);
-  return state_->executor.input(index);
+  return dtype == DType::String ? state_->inputs.strings.at(index).data() : state_->executor.input(index);
 }
 
 const void* Session::outputData(std::size_t index, DType dtype) const {
   state_->outputs.checkHolds(index, dtype);
-  return state_->executor.output(index);
+  return dtype == DType::String ? state_->outputs.strings.at(index).data() : state_->executor.output(index);
 }
 
 }  // namespace lamina

@@ -101,6 +101,7 @@ double element(const op::Binary& op, const Operands& in, const Index& at) {
     case FloorDivide: return std::floor(a / b);
     case Mod: return a - b * std::floor(a / b);
     case Power: return std::pow(a, b);
+    case Atan2: return std::atan2(a, b);
     case Maximum: return larger(a, b);
     case Minimum: break;
   }
@@ -143,6 +144,16 @@ double element(const op::Gather& op, const Operands& in, Index at) {
   return (*in[0])[at];
 }
 
+double element(const op::ScatterAdd& op, const Operands& in, const Index& at) {
+  double total = 0;
+  forEachIndex(in[1]->sizes, [&](const Index& place) {
+    Index source = at;
+    source.insert(source.erase(source.begin() + op.axis), place.begin(), place.end());
+    if ((*in[1])[place] == static_cast<double>(at[op.axis])) total += (*in[0])[source];
+  });
+  return total;
+}
+
 double element(const op::Concat& op, const Operands& in, Index at) {
   auto part = in.begin();
   for (; at[op.axis] >= (*part)->sizes[op.axis]; ++part) at[op.axis] -= (*part)->sizes[op.axis];
@@ -174,6 +185,7 @@ double element(const op::Reduce& op, const Operands& in, Index at) {
     std::ranges::copy(inner, at.begin() + op.first);
     values.push_back((*in[0])[at]);
   });
+  if (op.kind == Product) return std::accumulate(values.begin(), values.end(), 1.0, std::multiplies());
   if (op.kind == Max || op.kind == Min) {
     return std::accumulate(values.begin(), values.end(), values[0], op.kind == Max ? larger : smaller);
   }
@@ -318,8 +330,8 @@ Tensors runTwins(const detail::Graph& graph, const Tensors& inputs) {
             result = toArray(kind.value);
           } else if constexpr (std::same_as<Kind, op::Reshape>) {
             result.values = operands[0]->values;
-          } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan>) {
-            throw std::logic_error("random numbers are tested by their distribution, and a scan against a plain loop");
+          } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan> || std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash>) {
+            throw std::logic_error("these are tested by their distribution, against a plain loop, or against Keras");
           } else {
             forEachIndex(result.sizes, [&](const Index& at) { result.values.push_back(element(kind, operands, at)); });
           }

@@ -12,6 +12,10 @@ namespace lamina::detail {
 /// A cache line, and the widest vector.
 inline constexpr std::int64_t bufferAlignment = 64;
 
+/// How a string stands in a kernel's buffers. The text itself stays with the tensor or the vocabulary that has it.
+using StringCell = const std::string*;
+
+/// In a kernel's buffers.
 std::int64_t elementSize(DType dtype);
 std::int64_t byteCount(const TensorType& type);
 

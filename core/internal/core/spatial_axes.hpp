@@ -19,6 +19,10 @@ inline Tensor fromChannelsLast(const Tensor& x, DataFormat to) { return ops::mov
 /// The number of spatial axes. Throws ShapeError unless there are one to three.
 int spatialRank(const Shape& shape);
 
+/// What `Padding::TheanoSame` puts before a window.
+inline std::int64_t theanoConvolutionMargin(std::int64_t extent) { return extent / 2; }
+inline std::int64_t theanoPoolMargin(std::int64_t size) { return size > 2 && size % 2 == 1 ? size - 2 : size - 1; }
+
 /// The number of places at which a window of `extent` elements fits along a spatial `axis` of `size` elements.
 /// Throws ShapeError if there is none.
 Dim windowCount(Dim size, Dim extent, int stride, int axis);

@@ -1,4 +1,5 @@
 // Transposing, broadcasting, slicing and concatenating are all copies between strided arrays.
+#include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "cpu/strided_loop.hpp"
 
@@ -32,7 +33,7 @@ void copyTile(const T* source, T* target, const StridedLoop::Tile& tile) {
 
 /// One copy for each operand.
 Kernel copyKernel(DType dtype, const std::vector<Copy>& copies) {
-  return visitNumeric(dtype, [&]<class T>(T) {
+  const auto kernelFor = [&]<class T>(T) {
     return Kernel{[copies](const Launch& launch) {
       for (std::size_t operand = 0; operand < copies.size(); ++operand) {
         const Copy& copy = copies[operand];
@@ -41,7 +42,8 @@ Kernel copyKernel(DType dtype, const std::vector<Copy>& copies) {
         });
       }
     }};
-  });
+  };
+  return dtype == DType::String ? kernelFor(StringCell{}) : visitNumeric(dtype, kernelFor);
 }
 
 Kernel gatherKernel(const TensorType& result, const Strides& strides, std::int64_t start = 0) {

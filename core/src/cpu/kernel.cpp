@@ -2,6 +2,7 @@
 
 #include "core/memory.hpp"
 #include "core/program.hpp"
+#include "core/staging.hpp"
 #include "core/tensor_access.hpp"
 
 #include <stdexcept>
@@ -25,15 +26,19 @@ Kernel prepareAny(const Op& op, const Signature& signature) {
 Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result) {
   std::shared_ptr<void> output = allocate(byteCount(result), "a tensor");
   Signature signature{.constants = std::vector<const Tensor*>(operands.size()), .result = result};
+  std::vector<std::shared_ptr<const void>> views;
   std::vector<const void*> data;
   for (const Tensor& operand : operands) {
     signature.operands.push_back(operand.type());
-    data.push_back(TensorAccess::data(operand));
+    data.push_back(views.emplace_back(kernelView(operand)).get());
   }
   const Kernel kernel = prepareAny(op, signature);
   const std::shared_ptr<void> scratch = allocate(kernel.scratchBytes, "an op's workspace");
   kernel.run({data.data(), output.get(), scratch.get(), &sharedThreadPool()});
-  return TensorAccess::adopt(result, std::move(output));
+  if (result.dtype != DType::String) return TensorAccess::adopt(result, std::move(output));
+  TensorAssembly strings;
+  strings.append(result, output.get());
+  return strings.finish();
 }
 
 }  // namespace lamina::detail::cpu

@@ -91,6 +91,7 @@ class FloatReducer {
 
 Step stepOf(op::Reduce::Kind kind) {
   if (kind == op::Reduce::Kind::Max) return Step::Maximum;
+  if (kind == op::Reduce::Kind::Product) return Step::Multiply;
   return kind == op::Reduce::Kind::Min ? Step::Minimum : Step::Add;
 }
 

@@ -60,6 +60,7 @@ T combine(op::Binary::Kind kind, T left, T right) {
     case op::Binary::Kind::FloorDivide: return static_cast<T>(flooredQuotient<Signed>(left, right));
     case op::Binary::Kind::Mod: return static_cast<T>(flooredRemainder<Signed>(left, right));
     case op::Binary::Kind::Power: return convert<T>(std::pow(static_cast<double>(left), static_cast<double>(right)));
+    case op::Binary::Kind::Atan2: return convert<T>(std::atan2(static_cast<float>(left), static_cast<float>(right)));
     case op::Binary::Kind::Divide: break;
   }
   return static_cast<T>(static_cast<float>(left) / static_cast<float>(right));  // only floats are divided

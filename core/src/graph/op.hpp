@@ -1,6 +1,8 @@
 // The primitive operations. Each back end has one kernel for each, and everything in `lamina::ops` is made of them.
 #pragma once
 
+#include "core/text.hpp"
+
 #include <lamina/core/ops/pad.hpp>
 #include <lamina/core/spatial.hpp>
 #include <lamina/core/tensor.hpp>
@@ -51,7 +53,7 @@ struct Unary {
 
 /// Arithmetic on two operands of one dtype, which broadcast. On booleans, Maximum is "or" and Minimum is "and".
 struct Binary {
-  enum class Kind : std::uint8_t { Add, Subtract, Multiply, Divide, Maximum, Minimum, FloorDivide, Mod, Power };
+  enum class Kind : std::uint8_t { Add, Subtract, Multiply, Divide, Maximum, Minimum, FloorDivide, Mod, Power, Atan2 };
   Kind kind{};
 };
 
@@ -69,6 +71,7 @@ struct Cast {
 
 struct Reshape {
   Shape shape;
+  bool stopsGradient = false;
 };
 
 struct Transpose {
@@ -91,6 +94,11 @@ struct Gather {
   int axis = 0;
 };
 
+/// The transpose of Gather: its operands are float slices, and the indices at which they are added to zeros.
+struct ScatterAdd {
+  int axis = 0;
+};
+
 struct Concat {
   int axis = 0;
 };
@@ -103,7 +111,7 @@ struct Pad {
 
 /// Reduces the adjacent axes [first, last) to size 1.
 struct Reduce {
-  enum class Kind : std::uint8_t { Sum, Mean, Max, Min };
+  enum class Kind : std::uint8_t { Sum, Mean, Max, Min, Product };
   Kind kind{};
   int first = 0;
   int last = 0;
@@ -122,6 +130,22 @@ struct Resize {
   Dim size;
   Interpolation interpolation{};
   bool halfPixelCenters = true;
+  bool antialias = false;
+};
+
+/// See the functions of these names in core/text.hpp.
+struct Text {
+  enum class Kind : std::uint8_t { LookUp, Spell, TokenIds, TokenCounts };
+  Kind kind{};
+  TokenTablePtr table{};
+  Tokenizer tokenizer{};
+  std::int64_t filler = 0;
+};
+
+struct Hash {
+  std::int64_t buckets = 1;
+  Salt salt{};
+  bool crosses = false;
 };
 
 /// See `randomUniform`.
@@ -189,7 +213,7 @@ struct Pool {
 namespace lamina::detail {
 
 using Op = std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Reshape,
-                        op::Transpose, op::Broadcast, op::Slice, op::Gather, op::Concat, op::Pad, op::Scan, op::Reduce,
+                        op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text, op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce,
                         op::Softmax, op::CumSum, op::Sort, op::Resize, op::Random, op::MatMul, op::Conv,
                         op::ConvTranspose, op::Pool>;
 

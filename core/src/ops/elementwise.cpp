@@ -78,6 +78,8 @@ Tensor power(const Operand& base, const Operand& exponent) {
   return arithmetic(Arithmetic::Power, base, exponent, DType::Int32);
 }
 
+Tensor arctan2(const Operand& y, const Operand& x) { return arithmetic(Arithmetic::Atan2, y, x, DType::Float32); }
+
 Tensor maximum(const Operand& left, const Operand& right) {
   return arithmetic(Arithmetic::Maximum, left, right, DType::Bool);
 }

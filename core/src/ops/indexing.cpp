@@ -26,6 +26,25 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   return apply(op::Gather{place}, {x, cast(indices, DType::Int64)}, {shape, x.dtype()});
 }
 
+Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis) {
+  const Shape& shape = updates.shape();
+  const int place = axis < 0 ? axis + shape.rank() - indices.rank() + 1 : axis;
+  if (place < 0 || place > shape.rank() || !shape.slice(place, place + indices.rank()).isCompatibleWith(indices.shape())) {
+    fail<ShapeError>("the updates {} do not have the indices' shape {} at axis {}", shape, indices.shape(), axis);
+  }
+  return apply(op::ScatterAdd{place}, {toFloat(updates), cast(indices, DType::Int64)},
+               {shape.slice(0, place) + Shape{size} + shape.slice(place + indices.rank())});
+}
+
+Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights) {
+  const Shape rows = ids.shape().slice(0, -1);
+  const Tensor bins = cast(ids, DType::Int64);
+  const Tensor counts = logicalAnd(greaterEqual(bins, 0), less(bins, depth.valueOr(0)));
+  const Tensor firstBins = reshape(cast(arange(rows.product()), DType::Int64) * depth.valueOr(0), rows + Shape{1});
+  return reshape(scatterAdd(where(counts, weights, 0), where(counts, firstBins + bins, 0), rows.product() * depth),
+                 rows + Shape{depth});
+}
+
 Tensor arange(Dim count) {
   if (!count.isKnown()) return TensorAccess::abstract({{None}, DType::Int32});
   return cumsum(broadcastTo(Tensor::of<std::int32_t>({}, {1}), {count})) - 1;

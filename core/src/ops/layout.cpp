@@ -56,6 +56,8 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   return withShape(x, result);
 }
 
+Tensor stopGradient(const Tensor& x) { return apply(op::Reshape{x.shape(), true}, {x}, x.type()); }
+
 Tensor expandDims(const Tensor& x, int axis) {
   const int place = (x.shape() + Shape{1}).resolveAxis(axis);
   return withShape(x, x.shape().slice(0, place) + Shape{1} + x.shape().slice(place));
@@ -135,7 +137,7 @@ Tensor concatenate(const Tensors& parts, int axis) {
       if (other != joined && !shape[other].isKnown()) shape[other] = part.shape()[other];
     }
     total = total + part.shape()[joined];
-    dtype = promote(dtype, part.dtype());
+    if (part.dtype() != dtype) dtype = promote(dtype, part.dtype());
   }
   Tensors operands;
   for (const Tensor& part : parts) operands.push_back(cast(part, dtype));

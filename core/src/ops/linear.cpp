@@ -36,6 +36,11 @@ void checkChannels(const Tensor& input, const Tensor& kernel, int kernelAxis) {
 /// How much Keras cuts off each end of the full transposed convolution.
 Margin transposeCrop(const op::WindowAxis& along, Padding padding, std::optional<int> outputPadding) {
   const std::int64_t extent = along.extent();
+  if (padding == Padding::TheanoSame) {
+    if (extent % 2 == 0) throw ValueError("Theano's same padding needs a transposed convolution of odd size");
+    const std::int64_t half = theanoConvolutionMargin(extent);
+    return {paddingAmount(half), paddingAmount(half - outputPadding.value_or(along.stride - 1))};
+  }
   std::int64_t total = 0;
   if (padding == Padding::Same) {
     total = outputPadding ? extent - extent % 2 - *outputPadding : extent - along.stride;
@@ -96,7 +101,7 @@ Tensor depthwiseConv(const Tensor& x, const Tensor& kernel, const ConvOpOptions&
 Tensor convTranspose(const Tensor& x, const Tensor& kernel, const ConvTransposeOpOptions& options) {
   const std::vector<int> sizes = kernelSizes(x, kernel);
   const int rank = spatialRank(x.shape());
-  if (options.padding != Padding::Valid && options.padding != Padding::Same) {
+  if (options.padding != Padding::Valid && options.padding != Padding::Same && options.padding != Padding::TheanoSame) {
     fail<ValueError>("a transposed convolution's padding is valid or same, but got {}", toString(options.padding));
   }
   const Tensor input = toChannelsLast(toFloat(x), options.dataFormat);

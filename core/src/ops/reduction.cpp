@@ -28,8 +28,8 @@ Tensor reduce(Kind kind, const Tensor& x, const std::vector<int>& axes, bool kee
     Shape shape = result.shape();
     int last = first;
     for (; last < x.rank() && reduced[last]; ++last) {
-      if (shape[last] == 0 && (kind == Kind::Max || kind == Kind::Min)) {
-        fail<ShapeError>("axis {} of {} is empty, so it has no largest or smallest element", last, x.shape());
+      if (shape[last] == 0 && kind != Kind::Sum && kind != Kind::Mean) {
+        fail<ShapeError>("axis {} of {} is empty, so it has no product, and no largest or smallest element", last, x.shape());
       }
       shape[last] = 1;
     }
@@ -46,6 +46,10 @@ Tensor summable(const Tensor& x) { return cast(x, promote(x.dtype(), DType::Int3
 
 Tensor sum(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
   return reduce(Kind::Sum, summable(x), axes, keepDims);
+}
+
+Tensor prod(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
+  return reduce(Kind::Product, summable(x), axes, keepDims);
 }
 
 Tensor mean(const Tensor& x, const std::vector<int>& axes, bool keepDims) {

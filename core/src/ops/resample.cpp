@@ -1,4 +1,4 @@
-#include <lamina/core/ops/resample.hpp>
+#include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
 #include "core/spatial_axes.hpp"
@@ -12,18 +12,55 @@ namespace {
 
 Tensor pool(op::Pool::Kind kind, const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options) {
   const int rank = spatialRank(x.shape());
-  if (options.padding != Padding::Valid && options.padding != Padding::Same) {
+  if (options.padding != Padding::Valid && options.padding != Padding::Same && options.padding != Padding::TheanoSame) {
     fail<ValueError>("a pool's padding is valid or same, but got {}", toString(options.padding));
   }
   const Tensor input = toChannelsLast(toFloat(x), options.dataFormat);
   const std::vector<int> sizes = poolSize.expand(rank, "poolSize");
   const std::vector<int> strides = options.strides.empty() ? sizes : options.strides.expand(rank, "strides");
-  const op::Window window = makeWindow(input.shape(), sizes, strides, std::vector<int>(rank, 1), options.padding);
+  op::Window window = makeWindow(input.shape(), sizes, strides, std::vector<int>(rank, 1), options.padding);
+  for (op::WindowAxis& along : window) {
+    if (options.padding != Padding::TheanoSame) break;
+    along.padding.before = paddingAmount(theanoPoolMargin(along.size));
+    along.padding.after = along.size - 1 - along.padding.before;
+  }
   const Shape shape = windowedShape(input.shape(), window);
   return fromChannelsLast(apply(op::Pool{kind, window}, {input}, {shape}), options.dataFormat);
 }
 
+/// Window i runs from floor(i * size / count) to ceil((i + 1) * size / count).
+Tensor poolAxisTo(op::Pool::Kind kind, const Tensor& x, int axis, std::int64_t count) {
+  const std::int64_t size = x.shape()[axis].valueOr(count);
+  if (size == 0) fail<ShapeError>("cannot pool the empty axis {} of {}", axis, x.shape());
+  const Tensor numbers = expandDims(cast(arange(count), DType::Int64), -1);
+  const Tensor starts = floorDivide(numbers * size, count);
+  const Tensor ends = -floorDivide(-(numbers + 1) * size, count);
+  const Tensor reach = starts + arange((size + count - 1) / count + (size % count == 0 ? 0 : 1));
+  const Tensor windows = take(x, minimum(reach, ends - 1), axis);
+  if (kind == op::Pool::Kind::Max) return max(windows, {axis + 1});
+  Tensor shares = less(reach, ends) / (ends - starts);
+  while (shares.rank() < windows.rank() - axis) shares = expandDims(shares, -1);
+  return sum(windows * shares, {axis + 1});
+}
+
+Tensor adaptivePool(op::Pool::Kind kind, const Tensor& x, const Sizes& outputSize, DataFormat format) {
+  const std::vector<int> counts = outputSize.expand(spatialRank(x.shape()), "outputSize");
+  Tensor result = toFloat(x);
+  for (int axis = 0; axis < std::ssize(counts); ++axis) {
+    result = poolAxisTo(kind, result, firstSpatialAxis(format) + axis, counts[axis]);
+  }
+  return result;
+}
+
 }  // namespace
+
+Tensor adaptiveMaxPool(const Tensor& x, const Sizes& outputSize, DataFormat dataFormat) {
+  return adaptivePool(op::Pool::Kind::Max, x, outputSize, dataFormat);
+}
+
+Tensor adaptiveAveragePool(const Tensor& x, const Sizes& outputSize, DataFormat dataFormat) {
+  return adaptivePool(op::Pool::Kind::Average, x, outputSize, dataFormat);
+}
 
 Tensor maxPool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options) {
   return pool(op::Pool::Kind::Max, x, poolSize, options);
@@ -44,8 +81,9 @@ Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& option
   for (int axis = rank; axis >= 1; --axis) {
     const Dim size = sizes[axis - 1];
     if (size.valueOr(1) < 1 || result.shape()[axis] == 0) refuse();
-    if (size == result.shape()[axis]) continue;
-    result = apply(op::Resize{axis, size, options.interpolation, options.halfPixelCenters}, {result},
+    const bool blurs = options.interpolation == Interpolation::Gaussian || options.interpolation == Interpolation::MitchellCubic;
+    if (size == result.shape()[axis] && !blurs) continue;
+    result = apply(op::Resize{axis, size, options.interpolation, options.halfPixelCenters, options.antialias}, {result},
                    {result.shape().with(axis, size)});
   }
   return fromChannelsLast(result, options.dataFormat);

@@ -48,6 +48,11 @@ op::Window makeWindow(const Shape& input, const std::vector<int>& sizes, const s
     op::WindowAxis along{sizes[axis], strides[axis], dilations[axis]};
     if (padding == Padding::Causal) {
       along.padding.before = paddingAmount(along.extent() - 1);
+    } else if (padding == Padding::Full) {
+      along.padding.before = along.padding.after = paddingAmount(along.extent() - 1);
+    } else if (padding == Padding::TheanoSame) {
+      along.padding.before = paddingAmount(theanoConvolutionMargin(along.extent()));
+      along.padding.after = paddingAmount(along.extent() - 1 - along.padding.before);
     } else if (padding == Padding::Same) {
       const std::int64_t lastStep = (input[axis + 1].valueOr(1) + along.stride - 1) % along.stride + 1;
       const int total = paddingAmount(std::max<std::int64_t>(along.extent() - lastStep, 0));

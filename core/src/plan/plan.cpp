@@ -1,7 +1,9 @@
 #include "plan/plan.hpp"
 
+#include <lamina/core/error.hpp>
+
 #include "core/memory.hpp"
-#include "core/tensor_access.hpp"
+#include "core/staging.hpp"
 #include "passes/passes.hpp"
 #include "plan/arena.hpp"
 
@@ -60,7 +62,7 @@ Plan::Plan(const Graph& graph) {
 
   // Inputs are placed first, as they are written before any step runs.
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (const Tensor* constant = graph.constant(id)) locations[id].constant = *constant;
+    if (const Tensor* constant = graph.constant(id)) locations[id].constant = kernelView(*constant);
     if (graph[id].as<op::Input>() == nullptr) continue;
     locations[id].offset = arena.reserve(byteCount(graph[id].type));
     inputs_.types.push_back(graph[id].type);
@@ -94,7 +96,7 @@ Plan::Plan(const Graph& graph) {
 }
 
 const void* Plan::Location::address(const std::byte* arena) const {
-  return constant ? TensorAccess::data(*constant) : arena + offset;
+  return constant ? constant.get() : arena + offset;
 }
 
 void Plan::bind(const std::byte* arena, const void** operands) const {

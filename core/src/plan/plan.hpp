@@ -13,7 +13,7 @@ class Plan {
  public:
   /// Where a value lives: in a constant, or else in the arena.
   struct Location {
-    std::optional<Tensor> constant{};
+    std::shared_ptr<const void> constant{};
     std::int64_t offset = 0;
 
     const void* address(const std::byte* arena) const;

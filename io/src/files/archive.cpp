@@ -78,6 +78,19 @@ bool Archive::contains(const std::string& name) const {
   return zip_ ? locate(name).has_value() : std::filesystem::exists(source_.path() / name, ignored);
 }
 
+std::vector<std::string> Archive::list(const std::string& folder) const {
+  std::vector<std::string> found;
+  for (const std::string& name : names_) {
+    if (name.starts_with(prefix_ + folder + "/")) found.push_back(name.substr(prefix_.size()));
+  }
+  if (zip_) return found;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(source_.path() / folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (!entry->is_symlink(error)) found.push_back(entry->path().lexically_relative(source_.path()).generic_string());
+  }
+  return found;
+}
+
 Source Archive::open(const std::string& name, std::int64_t limit) const {
   if (!contains(name)) fail<FormatError>("it holds no {}", printable(name));
   if (const std::optional<std::uint64_t> index = locate(name)) {

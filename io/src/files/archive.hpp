@@ -22,6 +22,8 @@ class Archive {
   explicit Archive(Source source);
 
   bool contains(const std::string& name) const;
+  /// The names of the files anywhere inside a folder.
+  std::vector<std::string> list(const std::string& folder) const;
   /// Throws FormatError if it is missing, fails its checksum or has more than `limit` bytes.
   Source open(const std::string& name, std::int64_t limit) const;
 

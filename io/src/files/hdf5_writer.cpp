@@ -3,6 +3,9 @@
 #include "core/tensor_access.hpp"
 #include "files/hdf5_handle.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace lamina::detail {
 
 using hdf5::check;
@@ -52,7 +55,9 @@ void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
   for (const Dim size : value.shape()) sizes.push_back(size.value());
   const Handle space(H5Screate_simple(value.rank(), sizes.data(), nullptr));
   const hid_t type = hdf5::nativeType(value.dtype());
-  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), type, space, file_->linking, H5P_DEFAULT, H5P_DEFAULT));
+  // Quantized weights are held as int32.
+  const bool fitsBytes = value.dtype() == DType::Int32 && std::ranges::all_of(value.values<std::int32_t>(), std::in_range<std::int8_t, std::int32_t>);
+  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), fitsBytes ? H5T_NATIVE_INT8 : type, space, file_->linking, H5P_DEFAULT, H5P_DEFAULT));
   check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, TensorAccess::data(value)));
 }
 

@@ -1,6 +1,7 @@
 #include "keras/call_binding.hpp"
 
 #include <lamina/layers/attention.hpp>
+#include <lamina/layers/categories.hpp>
 #include <lamina/layers/merging.hpp>
 #include <lamina/layers/recurrent.hpp>
 
@@ -25,6 +26,12 @@ bool is(const Layer& layer) {
 
 bool isRecurrent(const Layer& layer) { return is<Recurrent>(layer) || is<Bidirectional>(layer); }
 
+/// Keras 3 hands a recurrent layer the mask of its input only if that is its one tensor.
+template <class Value>
+bool keras3IgnoresMask(const Layer& layer, const CallArguments<Value>& arguments) {
+  return isRecurrent(layer) && !arguments.initialState.empty() && !arguments.mask;
+}
+
 /// From the config of a recurrent layer, or of a Bidirectional one.
 bool isStateful(const Config& config) {
   return config.contains("layer") ? isStateful(config.get<Config>("layer").get<Config>("config"))
@@ -34,6 +41,7 @@ bool isStateful(const Config& config) {
 /// Python's names for the first few parameters, which a call may give by position.
 std::vector<std::string_view> parameterNames(const Layer& layer) {
   if (is<HeadedAttention>(layer)) return {"query", "value", "key"};
+  if (is<CategoryEncoding>(layer)) return {"inputs", "count_weights"};
   return isRecurrent(layer) ? std::vector<std::string_view>{"sequences", "initial_state"}
                             : std::vector<std::string_view>{"inputs"};
 }
@@ -87,7 +95,7 @@ class Binder {
       inputs.erase(inputs.begin() + 1, inputs.end());
     }
     if (call.isFromKeras3 && !arguments.contains(ignoreMaskKey)) {
-      options.ignoreMask = !options.initialState.empty() && !options.mask;
+      options.ignoreMask = keras3IgnoresMask(*layer_, options);
     }
   }
 
@@ -113,6 +121,8 @@ class Binder {
       options.valueMask = tensor(value);
     } else if (key == "attention_mask") {
       options.attentionMask = tensor(value);
+    } else if (key == "reverse") {
+      options.reverse = value.as<bool>();
     } else if (key == "use_causal_mask") {
       options.useCausalMask = value.as<bool>();
     } else if (key == "return_attention_scores") {
@@ -178,7 +188,7 @@ class Binder {
 
 ConfigValue::List positionalArguments(const Layer& layer, const ConfigValue::List& inputs) {
   if (const auto* operation = dynamic_cast<const Operation*>(&layer)) return operation->arguments(inputs);
-  if (is<HeadedAttention>(layer)) return inputs;
+  if (is<HeadedAttention>(layer) || is<CategoryEncoding>(layer)) return inputs;
   if (is<MergingLayer>(layer)) return ConfigValue::List(1, inputs);
   const auto* model = dynamic_cast<const Model*>(&layer);
   return ConfigValue::List(
@@ -207,17 +217,17 @@ Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& di
   return layer.invoke(binder.inputs, binder.options);
 }
 
-Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments,
-                 bool usesMasks) {
-  Config keywords;
+Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments) {
+  const auto* operation = dynamic_cast<const Operation*>(&layer);
+  Config keywords = operation != nullptr ? operation->keywords(inputs) : Config();
   writeMasks(layer, arguments, keywords);
   if (!arguments.initialState.empty()) keywords.set("initial_state", arguments.initialState);
   if (arguments.useCausalMask) keywords.set("use_causal_mask", true);
   if (arguments.returnAttentionScores) keywords.set("return_attention_scores", true);
   if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
-  const bool kerasIgnoresMask = isRecurrent(layer) && !arguments.initialState.empty() && !arguments.mask;
-  if (usesMasks && arguments.ignoreMask != kerasIgnoresMask) keywords.set(ignoreMaskKey, arguments.ignoreMask);
-  if (usesMasks && arguments.clearsInputMasks != is<MultiHeadAttention>(layer)) {
+  if (arguments.reverse) keywords.set("reverse", true);
+  if (arguments.ignoreMask != keras3IgnoresMask(layer, arguments)) keywords.set(ignoreMaskKey, arguments.ignoreMask);
+  if (arguments.clearsInputMasks != is<MultiHeadAttention>(layer)) {
     keywords.set(clearsMasksKey, arguments.clearsInputMasks);
   }
   Config call{{"args", positionalArguments(layer, inputs)}, {"kwargs", keywords}};

@@ -15,9 +15,8 @@ Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& di
                     const std::function<Symbol(const Reference&)>& resolve);
 
 /// An entry of "inbound_nodes", from tensors that are encoded already. Where Keras 3 would silently compute something
-/// else, it has an argument that makes Keras refuse. That can depend on whether the model `usesMasks`.
-Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments,
-                 bool usesMasks);
+/// else, it has an argument that makes Keras refuse.
+Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments);
 
 /// Inputs or outputs as Python has them: a dictionary if there are `keys`, and otherwise one value or a list.
 ConfigValue pack(const ConfigValue::List& values, const std::vector<std::string>& keys);

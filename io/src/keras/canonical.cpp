@@ -1,6 +1,7 @@
 #include "keras/canonical.hpp"
 
 #include "core/fail.hpp"
+#include "keras/quantized_policy.hpp"
 #include "layers/tensor_config.hpp"
 
 #include <algorithm>
@@ -37,6 +38,25 @@ ConfigValue plainObject(const ConfigValue& value) {
   return Config{{"class_name", value.config().at("class_name")}, {"config", options}};
 }
 
+/// Theano's windows lie elsewhere than TensorFlow's, unless they are centred and move by single steps.
+void markTheanoPadding(CanonicalLayer& layer) {
+  Config& options = layer.options;
+  if (options.get<ConfigValue>("padding", {}) != "same") return;
+  const auto all = [&](std::string_view key, const auto& holds) {
+    const auto value = options.get<ConfigValue>(key, 1);
+    return std::ranges::all_of(value.isList() ? value.as<std::vector<int>>() : std::vector{value.as<int>()}, holds);
+  };
+  const bool isCentred = all("kernel_size", [](int size) { return size % 2 == 1; }) && all("pool_size", [](int size) { return size == 1 || size == 3; });
+  if (!isCentred || !all("strides", [](int stride) { return stride == 1; })) options.set("padding", "theano_same");
+}
+
+/// These layers are the ordinary ones with fixed activations.
+void replaceCuDnn(CanonicalLayer& layer) {
+  if (!layer.className.starts_with("CuDNN")) return;
+  layer.className.erase(0, std::string_view("CuDNN").size());
+  if (layer.className == "GRU") layer.options.set("reset_after", true);
+}
+
 void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   const std::string& kind = layer.className;
   Config& options = layer.options;
@@ -45,6 +65,9 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
       options.set(key, "hard_sigmoid_keras2");
     }
   }
+  replaceCuDnn(layer);
+  if (dialect.isTheano()) markTheanoPadding(layer);
+  if (kind == "RandomContrast" && options.at("factor").isNumber()) options.set("factor", ConfigValue::List(2, options.at("factor")));
   // These classes inherited options from the plain convolution, and never used them.
   const bool hasDepthwiseKernel = kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv");
   if (hasDepthwiseKernel) eraseAll(options, {"kernel_initializer", "kernel_regularizer", "kernel_constraint"});
@@ -52,10 +75,10 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   if (kind == "BatchNormalization") options.erase("fused");
   if (kind == "MultiHeadAttention") eraseAll(options, {"query_shape", "key_shape", "value_shape"});
   if ((kind == "GRU" || kind == "GRUCell") && !options.contains("reset_after")) options.set("reset_after", false);
-  if (kind == "Bidirectional" && dialect.isStandaloneKeras2() && dialect.usesMasks()) {
+  if (kind == "Bidirectional" && dialect.isStandalone() && dialect.usesMasks()) {
     options.set("zero_masked_steps", false);
   }
-  if (kind == "UpSampling2D" && dialect.isStandaloneKeras2() &&
+  if (kind == "UpSampling2D" && dialect.isStandalone() &&
       options.get<std::string>("interpolation", "") == "bilinear") {
     options.set("half_pixel_centers", false);
   }
@@ -90,7 +113,23 @@ void dropHarmless(CanonicalLayer& layer) {
   if (kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv") || kind.ends_with("Transpose")) {
     eraseIfEquals(options, "groups", 1);
   }
-  if (kind == "BatchNormalization") eraseAll(options, {"synchronized", "renorm_momentum"});
+  if (kind == "BatchNormalization") options.erase("synchronized");
+  if (kind == "BatchNormalization" && !options.get("renorm", false)) eraseAll(options, {"renorm_momentum", "renorm_clipping"});
+  if (kind == "BatchNormalization") eraseIfEquals(options, "keras1_mode", 0);
+  if (kind == "Dense" || kind == "EinsumDense" || kind == "Conv1D" || kind == "Conv2D" || kind == "Conv3D" || kind.ends_with("Embedding")) {
+    eraseAll(options, {"lora_rank", "lora_alpha"});  // the saved kernel has their product added
+  }
+  if (kind == "ReversibleEmbedding") options.erase("reverse_dtype");
+  if (kind == "Discretization") eraseAll(options, {"num_bins", "epsilon"});  // only for adapting
+  if (kind == "Resizing") eraseIfEquals(options, "fill_mode", "constant");
+  if (kind == "AutoContrast") options.erase("data_format");  // which it ignores
+  if (!kind.empty()) options.erase("bounding_box_format");
+  if (options.contains("output_mode") && !kind.empty()) {
+    eraseAll(options, {"sparse", "has_input_vocabulary", "vocabulary_dtype"});
+    eraseIfEquals(options, "encoding", "utf-8");
+    if (options.at("output_mode") == "binary") options.set("output_mode", "multi_hot");
+    if (options.at("output_mode") == "tf-idf") options.set("output_mode", "tf_idf");
+  }
   if (kind == "Embedding") options.erase("input_length");
   if (kind.starts_with("SimpleRNN") || kind.starts_with("GRU") || kind.starts_with("LSTM")) {
     eraseAll(options, {"implementation", "use_cudnn"});
@@ -99,6 +138,17 @@ void dropHarmless(CanonicalLayer& layer) {
 }
 
 }  // namespace
+
+const Config& oldHardSigmoid() {
+  const auto layer = [](const char* className, Config config) -> Config {
+    return {{"module", "keras.layers"}, {"class_name", className}, {"config", std::move(config)}};
+  };
+  static const Config pipeline = layer(
+      "Pipeline", {{"name", "hard_sigmoid_keras2"},
+                   {"layers", ConfigValue::List{layer("Rescaling", {{"name", "slope"}, {"scale", 0.2}, {"offset", 0.5}}),
+                                                layer("ReLU", {{"name", "bounds"}, {"max_value", 1.0}})}}});
+  return pipeline;
+}
 
 void renameKey(Config& options, std::string_view from, std::string_view to) {
   if (const ConfigValue* value = options.find(from)) {
@@ -116,7 +166,9 @@ ConfigValue untagged(const ConfigValue& value) {
   if (!value.isConfig()) return value;
   const Config& object = value.config();
   const ConfigValue* tag = object.find("class_name");
-  if (tag != nullptr && (*tag == "__numpy__" || *tag == "__tensor__")) return object.at("config").config().at("value");
+  if (tag != nullptr && (*tag == "__numpy__" || *tag == "__tensor__" || *tag == "__bytes__")) {
+    return untagged(object.at("config").config().at("value"));
+  }
   if (tag != nullptr && *tag == "__tuple__") {
     return untagged(object.contains("items") ? object.at("items") : object.at("config").config().at("value"));
   }
@@ -129,23 +181,23 @@ ConfigValue untagged(const ConfigValue& value) {
 }
 
 CanonicalLayer canonicalLayer(const std::string& className, const Config& config, const Dialect& dialect) {
-  constexpr std::array common{"name", "trainable", "dtype", "batch_input_shape", "autocast"};
+  constexpr std::array common{"name", "trainable", "dtype", "batch_input_shape", "input_dtype", "autocast"};
   std::vector<Config::Entry> options;
   for (const auto& [key, value] : config) {
     if (std::ranges::count(common, key) != 0) continue;
     const bool isObject =
         key.ends_with("_initializer") || key.ends_with("_regularizer") || key.ends_with("_constraint");
-    options.push_back({key, isObject ? plainObject(untagged(value)) : untagged(value)});
+    const bool isOldHardSigmoid = value.isConfig() && value.config() == oldHardSigmoid();
+    options.push_back({key, isOldHardSigmoid ? "hard_sigmoid_keras2" : isObject ? plainObject(untagged(value)) : untagged(value)});
   }
-  // Any other policy only chooses a precision, and lamina's is always float32.
-  if (const std::string policy = dtypeName(config.find("dtype")); policy.find("_from_") != std::string::npos) {
-    fail<FormatError>("its weights are quantized ({}), which lamina does not support", quote(policy));
-  }
-  if (className == "Rescaling" && dtypeName(config.find("dtype")).find("float") == std::string::npos) {
-    throw FormatError("lamina rescales only to floats");
+  const std::string policy = dtypeName(config.find("dtype"));
+  if ((className == "Rescaling" || className == "Resizing") && policy.find("float") == std::string::npos) {
+    throw FormatError("lamina rescales and resizes only to floats");
   }
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
+  readQuantization(policy, layer.options);
+  if (className == "RandomCrop" && dialect.isBefore({3, 8, 0})) layer.options.set("at_inference", dialect.isBefore({3, 6, 0}) ? "resize" : "crop");
   if (dialect.generation() < 3) upgradeKeras2(layer, dialect);
   if (hasOldMaskRules(layer, dialect)) layer.options.set("old_mask_rules", true);
   dropHarmless(layer);

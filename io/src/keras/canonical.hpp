@@ -20,6 +20,9 @@ struct CanonicalLayer {
 /// From a layer's "class_name" and "config".
 CanonicalLayer canonicalLayer(const std::string& className, const Config& config, const Dialect& dialect);
 
+/// Keras 2's hard_sigmoid as layers, which Keras 3 accepts in place of an activation's name.
+const Config& oldHardSigmoid();
+
 void renameKey(Config& options, std::string_view from, std::string_view to);
 
 /// Unwraps the arrays, tuples and functions that Keras tags with a class. Layers inside are left as they are.

@@ -32,30 +32,31 @@ bool concernsMasks(const Config::Entry& entry) {
                                   : entry.key.ends_with("mask") && (entry.value.isList() || entry.value.isConfig());
 }
 
-int guessGeneration(const Config& model) {
+Dialect::Version guessVersion(const Config& model) {
+  constexpr int latest = std::numeric_limits<int>::max();
   const auto mentionsAny = [&](std::initializer_list<std::string_view> keys) {
     return hasEntry(model, [&](const Config::Entry& entry) { return std::ranges::count(keys, entry.key) != 0; });
   };
-  if (mentionsAny({"batch_shape", "keras_history"})) return 3;
-  if (mentionsAny({"init", "border_mode", "input_dtype"})) return 1;
+  if (mentionsAny({"batch_shape", "keras_history"})) return {3, latest, latest};
+  // Keras 1 stated its version from 1.0.3 on.
+  if (mentionsAny({"inner_init", "border_mode", "input_dtype", "nb_filter"})) return {1, mentionsAny({"sparse", "gamma_regularizer"}) ? latest : 0, 0};
   // Keras 3 alone leaves the version out of `to_json`, but `get_config` has none in any generation.
-  return mentionsAny({"batch_input_shape"}) || !mentionsAny({"module"}) ? 2 : 3;
+  return {mentionsAny({"batch_input_shape"}) || !mentionsAny({"module"}) ? 2 : 3, latest, latest};
 }
 
 }  // namespace
 
-Dialect::Dialect(const std::optional<std::string>& version, const Config& model)
-    : usesMasks_(hasEntry(model, concernsMasks)), usesAttentionScores_(hasEntry(model, [](const Config::Entry& entry) {
+Dialect::Dialect(const std::optional<std::string>& version, const Config& model, bool isTheano)
+    : isTheano_(isTheano), usesMasks_(hasEntry(model, concernsMasks)), usesAttentionScores_(hasEntry(model, [](const Config::Entry& entry) {
         return entry.key == "return_attention_scores" && entry.value == true;
       })) {
   if (!version) {
-    constexpr int latest = std::numeric_limits<int>::max();
-    version_ = {guessGeneration(model), latest, latest};
+    version_ = guessVersion(model);
   } else {
     parse(*version);
   }
-  if (generation() != 2 && generation() != 3) {
-    fail<FormatError>("it is from Keras {}, and lamina reads Keras 2 and 3", quote(version.value_or("1")));
+  if (generation() < 1 || generation() > 3) {
+    fail<FormatError>("it is from Keras {}, and lamina reads Keras 1 to 3", quote(version.value_or("")));
   }
 }
 

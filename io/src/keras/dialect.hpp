@@ -9,6 +9,9 @@
 
 namespace lamina::detail {
 
+/// Marks the configs and the HDF5 files that lamina wrote. Keras does not look at it.
+inline constexpr const char* laminaVersionKey = "lamina_version";
+
 /// Which Keras wrote a config. The same words mean different things in different releases.
 class Dialect {
  public:
@@ -18,14 +21,17 @@ class Dialect {
   static constexpr std::string_view written = "3.15.1";
 
   /// Goes by the `version` that the file states or, without one, by the form of the `model`.
-  Dialect(const std::optional<std::string>& version, const Config& model);
+  Dialect(const std::optional<std::string>& version, const Config& model, bool isTheano);
 
-  /// 2, which includes tf.keras, or 3.
+  /// 1, 2, which includes tf.keras, or 3.
   int generation() const { return version_[0]; }
-  /// A file that states no version counts as the last release of its generation.
+  /// A file that states no version counts as the last release of its generation, or as the first ones of Keras 1.
   bool isBefore(const Version& release) const { return version_ < release; }
-  /// Keras 2 from before it became a part of TensorFlow.
-  bool isStandaloneKeras2() const { return generation() == 2 && isBefore({2, 4, 0}) && !tensorFlow_; }
+  /// Keras from before it became a part of TensorFlow.
+  bool isStandalone() const { return isBefore({2, 4, 0}) && !tensorFlow_; }
+  bool isTheano() const { return isTheano_; }
+  /// Whether BatchNormalization kept the standard deviation where it later kept the variance.
+  bool storesDeviations() const { return isBefore({1, 0, isTheano_ ? 7 : 6}); }
 
   /// Whether anything in the model makes or takes a mask. Otherwise, how a release treated them cannot matter.
   bool usesMasks() const { return usesMasks_; }
@@ -34,6 +40,7 @@ class Dialect {
  private:
   void parse(const std::string& version);
 
+  bool isTheano_;
   bool usesMasks_;
   bool usesAttentionScores_;
   Version version_{};

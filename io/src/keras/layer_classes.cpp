@@ -24,6 +24,12 @@ bool isFromKeras(const Config& object) {
   return package == "keras" || package == "tf_keras" || package == "tensorflow" || package == "keras_core";
 }
 
+/// Empty unless the class is one that an application defines.
+std::string_view applicationOf(std::string_view className) {
+  if (className == "LayerScale" || className == "StochasticDepth") return "convnext";
+  return className == "CustomScaleLayer" ? "inception_resnet_v2" : "";
+}
+
 /// Whether Keras lacks the class.
 bool isLaminasOwn(std::string_view className) { return className.ends_with("Padding"); }
 
@@ -40,7 +46,9 @@ std::optional<std::string> builtInClassOf(const Config& object) {
     saved = "GroupQueryAttention";  // Python's name for it, and the one it is exported as
   }
   const std::string name = withoutPackage(saved);
+  if (saved == "CuDNNLSTM" || saved == "CuDNNGRU") return saved;
   if (!isBuiltInClass(name)) return std::nullopt;
+  if (name == "CustomScaleLayer" && object.get("registered_name", saved) == "Custom>CustomScaleLayer") return name;  // tf.keras registers it
   if (isLaminasOwn(name)) {
     return object.get("registered_name", saved).starts_with(ownPackage) ? std::optional(name) : std::nullopt;
   }
@@ -68,6 +76,7 @@ Config classKeysOf(const Layer& layer) {
     return keys(fmt::format("keras.src.ops.{}", operation->kind().module), name);
   }
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return keys(nullptr, name);
+  if (!applicationOf(name).empty()) return keys(fmt::format("keras.src.applications.{}", applicationOf(name)), name);
   return isLaminasOwn(name) ? keys(nullptr, std::string(ownPackage) + name) : keys("keras.layers", nullptr);
 }
 
@@ -75,6 +84,8 @@ void UnknownClasses::add(const Config& object) {
   const Config& config = object.at("config").config();
   auto className = object.get<std::string>("class_name");
   if (className == "TFOpLambda") className += " " + config.get<std::string>("function", "");
+  if (className == "TensorFlowOpLayer") className += " " + config.get<Config>("node_def", {}).get<std::string>("op", "");
+  if (className == "Merge") className += " with a Python function";
   layerNames_[className].push_back(config.get("name", object.get<std::string>("name", "")));
   ++count_;
 }

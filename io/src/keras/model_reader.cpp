@@ -7,6 +7,7 @@
 #include "io/json.hpp"
 #include "keras/canonical.hpp"
 #include "keras/graph_reader.hpp"
+#include "keras/keras1.hpp"
 #include "keras/layer_classes.hpp"
 #include "keras/operation_reader.hpp"
 #include "keras/shared_layers.hpp"
@@ -60,7 +61,7 @@ class ModelReader {
                          dynamic_cast<const Model&>(*model).inputNames(), quote(name));
       }
     }
-    return {dynamic_cast<const Model&>(*model), std::move(order_)};
+    return {dynamic_cast<const Model&>(*model), std::move(order_), dialect_.storesDeviations(), object.contains(laminaVersionKey)};
   }
 
  private:
@@ -232,8 +233,9 @@ class ModelReader {
 
 ReadModel readModel(std::string_view json, const std::optional<std::string>& version, const LoadOptions& options) {
   const Config object = asModelObject(parseJson(json));
-  const Dialect dialect(version ? version : object.get<std::optional<std::string>>("keras_version", {}), object);
-  return ModelReader(dialect, options).read(object);
+  const Dialect dialect(version ? version : object.get<std::optional<std::string>>("keras_version", {}), object,
+                        options.backend ? options.backend == Backend::Theano : object.get<ConfigValue>("backend", {}) == "theano");
+  return ModelReader(dialect, options).read(dialect.isStandalone() ? upgradeKeras1(object, dialect) : object);
 }
 
 }  // namespace lamina::detail

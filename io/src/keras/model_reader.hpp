@@ -12,6 +12,8 @@ namespace lamina::detail {
 struct ReadModel {
   Model model;
   LayerOrder order;
+  bool storesDeviations = false;
+  bool isFromLamina = false;
 };
 
 /// From a model's JSON, and the Keras `version` that its container states.

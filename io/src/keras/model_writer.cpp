@@ -1,7 +1,9 @@
 #include "keras/model_writer.hpp"
 
 #include "keras/call_binding.hpp"
+#include "keras/canonical.hpp"
 #include "keras/layer_classes.hpp"
+#include "keras/quantized_policy.hpp"
 #include "keras/saved_names.hpp"
 #include "keras/shared_layers.hpp"
 #include "layers/operation.hpp"
@@ -31,6 +33,12 @@ void dropUnknownInitializers(Config& config) {
   }
 }
 
+void replaceOldHardSigmoid(Config& config) {
+  for (const std::string_view key : {"activation", "recurrent_activation"}) {
+    if (config.get<ConfigValue>(key, {}) == "hard_sigmoid_keras2") config.set(key, oldHardSigmoid());
+  }
+}
+
 class ModelWriter {
  public:
   explicit ModelWriter(const Model& model) : names_(model) { countOccurrences(model); }
@@ -40,13 +48,16 @@ class ModelWriter {
     // Keras 3 would pass a functional model's "true" on to the frozen layers inside it.
     const bool leavesFlagOut = layer.className() == "InputLayer" || dynamic_cast<const Operation*>(&layer) != nullptr ||
                                (layer.className() == "Functional" && layer.isTrainable());
-    if (!leavesFlagOut) config.set("trainable", layer.isTrainable());
+    const bool refusesFlag = layer.className() == "Pipeline" || layer.className() == "Discretization";
+    if (!leavesFlagOut && !refusesFlag) config.set("trainable", layer.isTrainable());
     const auto* model = dynamic_cast<const Model*>(&layer);
     if (model == nullptr) {
       for (const auto& [key, value] : configOf(layer, [this](const Layer& inner) { return writeLayer(inner); })) {
         config.set(key, value);
       }
       dropUnknownInitializers(config);
+      replaceOldHardSigmoid(config);
+      if (dynamic_cast<const BuiltInLayer*>(&layer) != nullptr) writeQuantization(config);
     } else if (ModelGraph::of(*model).isSequential()) {
       writeSequence(*model, config);
     } else {
@@ -67,16 +78,8 @@ class ModelWriter {
     int count = 0;
   };
 
-  static bool mayMakeMasks(const Layer& layer) {
-    const bool isKnown = dynamic_cast<const BuiltInLayer*>(&layer) != nullptr ||
-                         dynamic_cast<const Model*>(&layer) != nullptr ||
-                         dynamic_cast<const Operation*>(&layer) != nullptr;
-    return !isKnown || layer.className() == "Masking" ||
-           (layer.className() == "Embedding" && layer.config().get<bool>("mask_zero"));
-  }
-
   void countOccurrences(const Layer& layer) {
-    usesMasks_ = usesMasks_ || mayMakeMasks(layer);
+    
     if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0) {
       return;
     }
@@ -115,16 +118,6 @@ class ModelWriter {
           {"config",
            Config{{"shape", type.shape}, {"dtype", toString(type.dtype)}, {"keras_history", history(value, false)}}}};
     };
-    // What attention does to its inputs' masks cannot show if nothing else reads them.
-    std::vector<std::set<const ModelGraph::Step*>> readers(steps.size());
-    for (const ModelGraph::Step& step : steps) {
-      for (const Value input : step.inputs) readers[input.step].insert(&step);
-    }
-    const auto masksMatter = [&](const ModelGraph::Step& step) {
-      const auto hasOtherReaders = [&](Value input) { return readers[input.step].size() > 1; };
-      return usesMasks_ && (step.layer->className() != "MultiHeadAttention" || step.arguments.ignoreMask ||
-                            std::ranges::any_of(step.inputs, hasOtherReaders));
-    };
     ConfigValue::List inputs;
     for (const ModelGraph::Step& step : steps) {
       ConfigValue::List& own = calls[identity(*step.layer)];
@@ -134,7 +127,7 @@ class ModelWriter {
       if (operands.empty()) {
         inputs.emplace_back(history({inputs.size(), 0}, true));
       } else {
-        own.emplace_back(writeCall(*step.layer, operands, convertArguments(step.arguments, tensor), masksMatter(step)));
+        own.emplace_back(writeCall(*step.layer, operands, convertArguments(step.arguments, tensor)));
       }
     }
 
@@ -153,7 +146,7 @@ class ModelWriter {
   }
 
   SavedNames names_;
-  bool usesMasks_ = false;
+  
   ByLayer<Occurrences> occurrences_;
 };
 

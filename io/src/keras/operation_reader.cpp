@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "keras/canonical.hpp"
+#include "keras/graph_def.hpp"
 #include "keras/saved_call.hpp"
 #include "layers/operation.hpp"
 
@@ -23,6 +24,16 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
       {"where", {"Where", {{"x", "x1"}, {"y", "x2"}}}},
       {"clip_by_value", {"Clip", {{"clip_value_min", "x_min"}, {"clip_value_max", "x_max"}}}},
       {"matmul", {"Matmul", {{"b", "x2"}}}},
+      {"tensordot", {"Tensordot", {{"b", "x2"}}}},
+      {"atan2", {"Arctan2", {{"x", "x2"}}}},
+      {"bias_add", {"Add", {{"bias", "x2"}}}},
+      {"l2_normalize", {"Normalize", {}, {{"epsilon", 1e-12}}}},
+      {"norm", {"Norm"}},
+      {"slice", {"Slice", {{"begin", "start_indices"}, {"size", "shape"}}}},
+      {"argmax", {"Argmax", {}, {{"axis", 0}}}},
+      {"argmin", {"Argmin", {}, {{"axis", 0}}}},
+      {"image.resize", {"Resize", {{"method", "interpolation"}}}},
+      {"image.rgb_to_grayscale", {"RGBToGrayscale"}},
       {"reshape", {"Reshape", {{"shape", "newshape"}}}},
       {"transpose", {"Transpose", {{"perm", "axes"}}}},
       {"concat", {"Concatenate"}},
@@ -58,7 +69,7 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                               {"greater", "Greater"},
                               {"greater_equal", "GreaterEqual"},
                               {"logical_and", "LogicalAnd"},
-                              {"logical_or", "LogicalOr"}};
+                              {"logical_or", "LogicalOr"}, {"logical_xor", "LogicalXor"}, {"divide_no_nan", "DivideNoNan"}, {"squared_difference", "SquaredDifference"}, {"eq", "Equal"}, {"ne", "NotEqual"}, {"realdiv", "TrueDivide"}};
   const Names withSameArguments{{"logical_not", "LogicalNot"},
                                 {"negative", "Negative"},
                                 {"abs", "Absolute"},
@@ -101,7 +112,11 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                                 {"expand_dims", "ExpandDims"},
                                 {"squeeze", "Squeeze"},
                                 {"stack", "Stack"},
-                                {"broadcast_to", "BroadcastTo"}};
+                                {"broadcast_to", "BroadcastTo"}, {"reduce_prod", "Prod"}, {"tan", "Tan"}, {"asin", "Arcsin"}, {"acos", "Arccos"}, {"atan", "Arctan"},
+      {"sinh", "Sinh"}, {"cosh", "Cosh"}, {"asinh", "Arcsinh"}, {"acosh", "Arccosh"}, {"atanh", "Arctanh"}, {"is_nan", "Isnan"}, {"is_inf", "Isinf"},
+      {"is_finite", "Isfinite"}, {"log_sigmoid", "LogSigmoid"}, {"identity", "Copy"}, {"stop_gradient", "StopGradient"}, {"add_n", "AddN"},
+      {"unstack", "Unstack"}, {"roll", "Roll"}, {"shape", "Shape"}, {"depth_to_space", "DepthToSpace"}, {"space_to_depth", "SpaceToDepth"},
+      {"convert_to_tensor", "ConvertToTensor"}};
   for (const auto& [function, className] : withTwoOperands) table[function] = {className, {{"y", "x2"}}};
   for (const auto& [function, className] : withSameArguments) table[function] = {className};
   return table;
@@ -110,8 +125,8 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
 /// By the last part of a name such as "compat.v1.transpose" or "math.reduce_mean".
 const Counterpart* findCounterpart(std::string_view function) {
   static const std::map<std::string, Counterpart, std::less<>> table = counterparts();
-  const std::string_view space = function.substr(0, function.rfind('.') + 1);
-  constexpr std::array spaces{"", "math.", "nn.", "linalg.", "compat.v1.", "__operators__."};
+  const std::string_view space = function.substr(0, function.starts_with("image.") ? 0 : function.rfind('.') + 1);
+  constexpr std::array spaces{"", "math.", "nn.", "linalg.", "compat.v1.", "compat.v1.nn.", "__operators__."};
   const auto found = table.find(function.substr(space.size()));
   // TensorFlow 1's `where` broadcasts its condition along other axes.
   return found != table.end() && std::ranges::count(spaces, space) != 0 && function != "compat.v1.where"
@@ -134,9 +149,15 @@ ConfigValue withPlaceholders(const ConfigValue& value, std::size_t& inputs) {
                                                              : value.config().at("config").config().at("value"),
                             inputs);
   }
-  if (!referencesIn(value).empty()) throw FormatError("lamina does not support a slice whose bounds are computed");
+  
   if (tag == "__ellipsis__") return Config{{"class_name", tag}, {"config", Config()}};
-  return value.config().contains("start") ? Config{{"class_name", "__slice__"}, {"config", value}} : value;
+  if (tag != "__slice__" && !value.config().contains("start")) return value;
+  const Config& saved = tag == "__slice__" ? value.config().at("config").config() : value.config();
+  Config bounds;
+  for (const std::string_view key : {"start", "step", "stop"}) {  // in the order of `referencesIn`
+    bounds.set(key, withPlaceholders(saved.get<ConfigValue>(key, {}), inputs));
+  }
+  return Config{{"class_name", "__slice__"}, {"config", bounds}};
 }
 
 /// TensorFlow lists the sizes of the parts, of which the last may be -1, and Keras where to cut.
@@ -151,10 +172,25 @@ ConfigValue cutsFromSizes(const ConfigValue& sizes) {
   return cuts;
 }
 
+/// Keras' Matmul transposes nothing, so such a product becomes an Einsum.
+bool rewriteTransposedProduct(Config& parameters) {
+  const auto transposes = [&](const std::string& side) {
+    return parameters.get("transpose_" + side, false) || parameters.get("adjoint_" + side, false);
+  };
+  if (!transposes("a") && !transposes("b")) return false;
+  const std::string subscripts = fmt::format("...{},...{}->...ik", transposes("a") ? "ji" : "ij", transposes("b") ? "kj" : "jk");
+  parameters = {{"subscripts", subscripts}, {"operands", ConfigValue::List{parameters.at("x1"), parameters.at("x2")}}};
+  return true;
+}
+
 void translate(Config& parameters, const Counterpart& counterpart) {
   for (const auto& [from, to] : counterpart.renamed) renameKey(parameters, from, to);
   for (const auto& [key, value] : counterpart.defaults) parameters.set(key, parameters.get(key, value));
-  parameters.erase("name");
+  for (const std::string_view key : {"name", "output_type", "out_type", "optimize"}) parameters.erase(key);
+  if (parameters.get<ConfigValue>("data_format", {}) == "NHWC") parameters.erase("data_format");
+  if (counterpart.className == "Normalize") parameters.set("epsilon", std::sqrt(parameters.get<double>("epsilon")));  // of the square
+  if (counterpart.className == "Normalize") parameters.set("axis", parameters.get<ConfigValue>("axis", {}));  // Keras' default is -1
+  if (counterpart.className == "Norm" && parameters.get<ConfigValue>("ord", {}) == "euclidean") parameters.erase("ord");
   if (counterpart.className == "Split") {
     parameters.set("indices_or_sections", cutsFromSizes(parameters.at("indices_or_sections")));
   }
@@ -168,7 +204,40 @@ void translate(Config& parameters, const Counterpart& counterpart) {
 }
 
 bool isTensorFlowOp(const Config& object) {
-  return object.at("class_name") == "TFOpLambda" || object.at("class_name") == "SlicingOpLambda";
+  const ConfigValue& kind = object.at("class_name");
+  return kind == "TFOpLambda" || kind == "SlicingOpLambda" || kind == "TensorFlowOpLayer";
+}
+
+SavedCall onlyCallOf(const Config& object) {
+  const ConfigValue::List& nodes = object.at("inbound_nodes").list();
+  if (nodes.size() != 1) fail<FormatError>("an op has one call, but this has {}", nodes.size());
+  return readCall(nodes[0]);
+}
+
+/// Adds a call's arguments to the parameters of an op.
+void addArguments(const OperationKind& kind, SavedCall call, Config& parameters) {
+  if (kind.className == "Einsum") call.args = {ConfigValue(call.args)};  // it takes any number of operands
+  if (call.args.size() > kind.operands.size()) fail<FormatError>("it is called with {} arguments", call.args.size());
+  std::size_t inputs = 0;
+  for (std::size_t index = 0; index < call.args.size(); ++index) {
+    parameters.set(kind.operands[index], withPlaceholders(call.args[index], inputs));
+  }
+  for (const auto& [key, value] : call.kwargs) parameters.set(key, withPlaceholders(value, inputs));
+}
+
+LayerPtr readTensorFlowOp(const Config& object, const std::string& name) {
+  const Config& config = object.at("config").config();
+  const std::optional<FunctionCall> saved = config.contains("node_def")
+                                                ? readGraphNode(config, onlyCallOf(object))
+                                                : FunctionCall{config.get<std::string>("function"), onlyCallOf(object)};
+  const Counterpart* counterpart = saved ? findCounterpart(saved->function) : nullptr;
+  if (counterpart == nullptr) return nullptr;
+  const OperationKind* kind = findOperation(counterpart->className);
+  Config parameters;
+  addArguments(*kind, saved->call, parameters);
+  translate(parameters, *counterpart);
+  if (kind->className == "Matmul" && rewriteTransposedProduct(parameters)) kind = findOperation("Einsum");
+  return Operation(*kind, parameters, name).share();
 }
 
 }  // namespace
@@ -183,29 +252,14 @@ bool isOperation(const Config& object, const Dialect& dialect) {
 
 LayerPtr readOperation(const Config& object) {
   const Config& config = object.at("config").config();
-  const Counterpart* counterpart =
-      isTensorFlowOp(object) ? findCounterpart(config.get<std::string>("function")) : nullptr;
-  const OperationKind* kind =
-      findOperation(counterpart != nullptr ? counterpart->className : object.at("class_name").text());
-  if (kind == nullptr || (counterpart == nullptr &&
-                          !object.get<std::string>("module", std::string(kind->module)).ends_with(kind->module))) {
-    return nullptr;
-  }
-  const ConfigValue::List& nodes = object.at("inbound_nodes").list();
-  if (nodes.size() != 1) fail<FormatError>("an op has one call, but this has {}", nodes.size());
-
-  SavedCall call = readCall(nodes[0]);
-  if (kind->className == "Einsum") call.args = {ConfigValue(call.args)};  // it takes any number of operands
-  if (call.args.size() > kind->operands.size()) fail<FormatError>("it is called with {} arguments", call.args.size());
-  Config parameters = counterpart != nullptr ? Config() : untagged(config).config();
+  const auto name = object.get("name", config.get<std::string>("name", ""));
+  if (isTensorFlowOp(object)) return readTensorFlowOp(object, name);
+  const OperationKind* kind = findOperation(object.at("class_name").text());
+  if (kind == nullptr || !object.get("module", std::string(kind->module)).ends_with(kind->module)) return nullptr;
+  Config parameters = untagged(config).config();
   parameters.erase("name");
-  std::size_t inputs = 0;
-  for (std::size_t index = 0; index < call.args.size(); ++index) {
-    parameters.set(kind->operands[index], withPlaceholders(call.args[index], inputs));
-  }
-  for (const auto& [key, value] : call.kwargs) parameters.set(key, withPlaceholders(value, inputs));
-  if (counterpart != nullptr) translate(parameters, *counterpart);
-  return Operation(*kind, parameters, config.get<std::string>("name", object.get<std::string>("name", ""))).share();
+  addArguments(*kind, onlyCallOf(object), parameters);
+  return Operation(*kind, parameters, name).share();
 }
 
 }  // namespace lamina::detail

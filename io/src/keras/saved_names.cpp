@@ -20,10 +20,15 @@ std::string legalName(std::string name) {
 
 }  // namespace
 
+std::set<std::string> namesIn(const Layer& layer) {
+  std::set<std::string> names;
+  collectNames(layer, names);
+  return names;
+}
+
 SavedNames::SavedNames(const Model& model) {
   // Chosen across all the nested models at once, as they may share a layer.
-  std::set<std::string> names;
-  collectNames(model, names);
+  const std::set<std::string> names = namesIn(model);
   std::set<std::string> taken = names;
   for (const std::string& name : names) {
     std::string legal = legalName(name);

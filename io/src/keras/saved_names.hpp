@@ -3,9 +3,13 @@
 #include <lamina/models/model.hpp>
 
 #include <map>
+#include <set>
 #include <string>
 
 namespace lamina::detail {
+
+/// Its own name, and those of all the layers inside it.
+std::set<std::string> namesIn(const Layer& layer);
 
 /// The names that a model's layers have in a file. Keras 3 forbids the slashes that Keras 2's names may have.
 class SavedNames {

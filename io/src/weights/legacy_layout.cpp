@@ -1,6 +1,6 @@
 #include "core/fail.hpp"
 #include "keras/saved_names.hpp"
-#include "weights/weights.hpp"
+#include "weights/old_forms.hpp"
 
 #include <algorithm>
 #include <array>
@@ -21,6 +21,17 @@ std::vector<std::string> readList(const Hdf5Reader& file, const std::string& gro
   }
   return joined;
 }
+
+/// The earliest files list nothing, but number their groups and arrays.
+std::vector<std::string> listOrCount(const Hdf5Reader& file, const std::string& group, const std::string& attribute, std::string_view stem) {
+  std::vector<std::string> names = readList(file, group, attribute);
+  if (!names.empty() || file.texts(group, attribute)) return names;
+  while (file.contains(join(group, fmt::format("{}_{}", stem, names.size())))) names.push_back(fmt::format("{}_{}", stem, names.size()));
+  return names;
+}
+
+std::vector<std::string> layerNames(const Hdf5Reader& file, const std::string& root) { return listOrCount(file, root, "layer_names", "layer"); }
+std::vector<std::string> weightNames(const Hdf5Reader& file, const std::string& group) { return listOrCount(file, group, "weight_names", "param"); }
 
 /// A layer that is not a model, with weights that go together.
 struct Leaf {
@@ -134,23 +145,23 @@ std::vector<Slot> pairSlots(const std::vector<Leaf>& leaves, const std::vector<s
 }
 
 void readGroup(const Hdf5Reader& file, const std::string& group, const LayerPtr& layer, const LayerOrder& order,
-               Assignments& assignments) {
-  const std::vector<std::string> names = readList(file, group, "weight_names");
+               const Conventions& conventions, Assignments& assignments) {
+  const std::vector<std::string> names = weightNames(file, group);
   std::vector<StoredArray> arrays;
   arrays.reserve(names.size());
   for (const std::string& name : names) arrays.push_back({file, join(group, name)});
 
   const std::vector<Leaf> leaves = leavesOf(layer, order);
   const std::vector<Slot> slots = pairSlots(leaves, names, arrays);
-  std::vector<VariablePtr> variables;
+  std::vector<const HeldVariable*> variables;
   for (const Slot& slot : slots) {
     if (slots.size() == names.size() && isAnotherVector(slot, names[variables.size()])) {
       fail<FormatError>("{}: the file has {} where its {} belongs", label(*slot.leaf->layer),
                         quote(names[variables.size()]), quote(slot.held->path));
     }
-    variables.push_back(slot.held->variable);
+    variables.push_back(slot.held);
   }
-  assignments.add(*layer, variables, arrays);
+  assignConverted(*layer, variables, arrays, conventions, assignments);
 }
 
 /// As `readList` reads it. An attribute holds a little over 4,000 strings.
@@ -166,10 +177,26 @@ void writeList(Hdf5Writer& file, const std::string& group, const std::string& at
 
 }  // namespace
 
-void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order) {
-  std::vector<std::string> groups = readList(file, root, "layer_names");
+std::optional<std::string> legacyRootOf(const Hdf5Reader& file) {
+  if (file.contains("model_weights")) return "model_weights";
+  return file.texts(".", "layer_names") || !layerNames(file, ".").empty() ? std::optional<std::string>(".") : std::nullopt;
+}
+
+Conventions conventionsOf(const Hdf5Reader& file, const std::string& root) {
+  const auto stated = [&](const std::string& attribute) { return file.text(".", attribute) ? file.text(".", attribute) : file.text(root, attribute); };
+  const std::optional<std::string> backend = stated("backend");
+  if (backend) return {.isTheano = backend == "theano"};
+  std::vector<std::string> names;
+  for (const std::string& layer : layerNames(file, root)) std::ranges::move(weightNames(file, join(root, layer)), std::back_inserter(names));
+  // Keras 1 did not record its back end, but TensorFlow put a number after the name of each variable.
+  const bool isKeras1 = isFromKeras1(stated("keras_version"), names);
+  return {isKeras1, isKeras1 && !names.empty() && std::ranges::none_of(names, [](const std::string& name) { return name.ends_with(":0"); })};
+}
+
+void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order, const Conventions& conventions) {
+  std::vector<std::string> groups = layerNames(file, root);
   std::erase_if(groups,
-                [&](const std::string& name) { return readList(file, join(root, name), "weight_names").empty(); });
+                [&](const std::string& name) { return weightNames(file, join(root, name)).empty(); });
   Layers layers = order.of(model);
   std::erase_if(layers, [](const LayerPtr& layer) { return variablesOf(*layer).empty(); });
   if (groups.size() != layers.size()) {
@@ -181,20 +208,9 @@ void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Mo
   if (!readList(file, join(root, "top_level_model_weights"), "weight_names").empty()) {
     throw FormatError("the file has weights of the model itself, outside its layers");
   }
-  const auto isConvolution = [](const Leaf& leaf) {
-    return std::ranges::any_of(leaf.variables, [](const HeldVariable& held) {
-      return held.path.ends_with("kernel") && held.variable->type().shape.rank() > 2;
-    });
-  };
-  if ((file.text(".", "backend") == "theano" || file.text(root, "backend") == "theano") &&
-      std::ranges::any_of(leavesOf(model.share(), order), isConvolution)) {
-    throw FormatError(
-        "its convolutions were trained on Theano, which flips kernels and pads in its own way: lamina does not support "
-        "that");
-  }
   Assignments assignments;
   for (std::size_t index = 0; index < layers.size(); ++index) {
-    readGroup(file, join(root, groups[index]), layers[index], order, assignments);
+    readGroup(file, join(root, groups[index]), layers[index], order, conventions, assignments);
   }
   assignments.commit();
 }

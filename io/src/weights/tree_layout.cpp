@@ -1,5 +1,7 @@
 #include "core/fail.hpp"
+#include "io/json.hpp"
 #include "layers/naming.hpp"
+#include "weights/vocabulary_file.hpp"
 #include "weights/weights.hpp"
 
 #include <algorithm>
@@ -11,9 +13,13 @@
 namespace lamina::detail {
 namespace {
 
-/// A layer's own variables as Keras numbers them: those that can be trained first, whether it is frozen or not.
+constexpr const char* vocabularyFile = "vocabulary.txt";
+constexpr const char* idfWeights = "idf_weights";
+
+/// A layer's own variables as Keras numbers them: by default, those that can be trained first.
 std::vector<VariablePtr> ownVariables(const Layer& layer) {
   std::vector<VariablePtr> variables = LayerAccess::state(layer).variables;
+  if (dynamic_cast<const BuiltInLayer*>(&layer) != nullptr) return variables;  // which are declared in that order
   std::ranges::stable_partition(variables, [](const VariablePtr& variable) { return variable->options().trainable; });
   return variables;
 }
@@ -36,6 +42,7 @@ struct Group {
   using Children = std::map<std::pair<std::string, long>, std::unique_ptr<Group>>;
 
   std::optional<StoredArray> array;
+  std::string asset;  ///< The name of a file in the archive
   Children children;
 
   Group& child(const std::string& name) {
@@ -51,42 +58,61 @@ struct Group {
     return std::move(*children.extract(found).mapped());
   }
 
-  const StoredArray* anyArray() const {
-    if (array) return &*array;
+  Group& descend(const std::vector<std::string>& path) {
+    Group* current = this;
+    for (const std::string& name : path) current = &current->child(name);
+    return *current;
+  }
+
+  const std::string* anyPath() const {
+    if (array) return &array->path;
+    if (!asset.empty()) return &asset;
     for (const auto& entry : children) {
-      if (const StoredArray* found = entry.second->anyArray()) return found;
+      if (const std::string* found = entry.second->anyPath()) return found;
     }
     return nullptr;
   }
 };
 
-/// A path's parts in today's spelling, if it is that of a weight.
-std::optional<std::vector<std::string>> weightPath(std::string path) {
+/// In today's spelling.
+std::vector<std::string> partsOf(std::string path) {
   constexpr std::size_t deepest = 512;
   std::ranges::replace(path, '\\', '/');  // tf.keras on Windows
   std::vector<std::string> parts;
   for (const auto part : std::views::split(path, '/')) {
     const std::string_view name(part.begin(), part.end());
-    if (name == "optimizer" || name == "metrics" || name == "seed_generator") return std::nullopt;
+    
     parts.emplace_back(name == "_layer_checkpoint_dependencies" ? "layers"
                                                                 : name.substr(name.starts_with('_') ? 1 : 0));
   }
   if (parts.size() > deepest) fail<FormatError>("its groups are nested more than {} deep", deepest);
-  const bool isWeight =
-      parts.size() >= 2 && parts[parts.size() - 2] == "vars" && (parts[0] == "layers" || parts[0] == "vars");
-  return isWeight ? std::optional(parts) : std::nullopt;
+  return parts;
+}
+
+/// False for the state of training, and for TextVectorization's second copy of its vocabulary.
+bool belongsToLayer(const std::vector<std::string>& parts) {
+  constexpr std::array<std::string_view, 5> others{"optimizer", "metrics", "seed_generator", "generator", "lookup_layer"};
+  return !parts.empty() && (parts[0] == "layers" || parts[0] == "vars") && std::ranges::find_first_of(parts, others) == parts.end();
+}
+
+/// Whether Keras stores anything of this vocabulary outside the config.
+bool isStored(const Vocabulary* vocabulary) {
+  return vocabulary != nullptr && (!vocabulary->wasGiven() || vocabulary->settings().mode == OutputMode::TfIdf);
 }
 
 class TreeReader {
  public:
-  explicit TreeReader(const LayerOrder& order) : order_(&order) {}
+  TreeReader(const LayerOrder& order, const Archive* archive) : order_(&order), archive_(archive) {}
 
   void read(const Layer& layer, Group group) {
+    if (Vocabulary* vocabulary = Vocabulary::of(layer)) withContext([&] { return label(layer); }, [&] { readVocabulary(*vocabulary, group); });
     std::vector<StoredArray> arrays;
     for (const auto& entry : group.takeFirst("vars").children) {
       if (entry.second->array) arrays.push_back(*entry.second->array);
     }
-    assignments_.add(layer, ownVariables(layer), arrays);
+    const std::vector<VariablePtr> variables = ownVariables(layer);
+    Assignments::checkCount(layer, variables.size(), arrays.size());
+    for (std::size_t index = 0; index < variables.size(); ++index) assignments_.add(layer, variables[index], arrays[index]);
 
     if (const auto* model = dynamic_cast<const Model*>(&layer)) {
       // Releases disagree on which numbers they skip, but within a class the order is always that of the layers.
@@ -97,7 +123,7 @@ class TreeReader {
       checkUsedUp(layers);
     } else {
       for (const auto& [name, inner] : LayerAccess::state(layer).sublayers) {
-        if (claim(*inner)) read(*inner, std::exchange(descend(group, name), {}));
+        if (claim(*inner)) read(*inner, std::exchange(group.descend(partsOf(name)), {}));
       }
     }
     checkUsedUp(group);
@@ -107,31 +133,43 @@ class TreeReader {
 
  private:
   /// Whether the layer has weights that were not read yet. A shared layer is stored where it first occurs.
-  bool claim(const Layer& layer) {
-    const bool hasUnread = std::ranges::any_of(
-        variablesOf(layer), [this](const HeldVariable& held) { return !seen_.contains(held.variable.get()); });
-    for (const VariablePtr& variable : LayerAccess::state(layer).variables) seen_.insert(variable.get());
-    return hasUnread;
+  bool claim(const Layer& layer) { return hasUnread(layer) && seen_.insert(&LayerAccess::state(layer)).second; }
+
+  bool hasUnread(const Layer& layer) const {
+    const LayerState& state = LayerAccess::state(layer);
+    if (seen_.contains(&state)) return false;
+    return !state.variables.empty() || isStored(Vocabulary::of(layer)) ||
+           std::ranges::any_of(state.sublayers, [this](const LayerState::Sublayer& inner) { return hasUnread(*inner.layer); });
   }
 
-  static Group& descend(Group& group, std::string_view path) {
-    Group* current = &group;
-    for (const auto part : std::views::split(path, '/')) {
-      const std::string_view name(part.begin(), part.end());
-      current = &current->child(std::string(name.substr(name.starts_with('_') ? 1 : 0)));
+  void readVocabulary(Vocabulary& vocabulary, Group& group) {
+    const std::string asset = group.takeFirst(vocabularyFile).asset;
+    const std::optional<StoredArray> weightArray = group.child("vars").takeFirst(idfWeights).array;
+    const std::vector<std::string> tokens = asset.empty() ? vocabulary.listTokens() : withContext(printable(asset), [&] {
+      return parseVocabulary(archive_->open(asset, maxJsonBytes).readAll(maxJsonBytes), vocabulary.settings().declaredSize);
+    });
+    if (tokens.empty()) throw FormatError("its vocabulary is in neither the config nor the weights: only a .keras file has it");
+    std::vector<float> weights;
+    if (weightArray) {
+      if (weightArray->file.shape(weightArray->path).elementCount() > vocabulary.depth().value()) throw FormatError("it has more idf weights than tokens");
+      weights = weightArray->file.read(weightArray->path, DType::Float32).toVector();
+      weights.resize(std::min(weights.size(), tokens.size()));  // without the padding
     }
-    return *current;
+    assignments_.add(vocabulary, vocabulary.prepare(tokens, std::move(weights)));
   }
+
+  
 
   static void checkUsedUp(const Group& group) {
-    if (const StoredArray* surplus = group.anyArray()) {
-      fail<FormatError>("the file has weights that no layer of the model takes, such as {}", quote(surplus->path));
+    if (const std::string* surplus = group.anyPath()) {
+      fail<FormatError>("the file has weights that no layer of the model takes, such as {}", quote(*surplus));
     }
   }
 
   const LayerOrder* order_;
+  const Archive* archive_;
   Assignments assignments_;
-  std::unordered_set<const Variable*> seen_;
+  std::unordered_set<const LayerState*> seen_;
 };
 
 void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
@@ -144,6 +182,11 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
     file.addArray(prefix + "vars/" + std::to_string(index++), variable->value());
   }
 
+  if (const Vocabulary* vocabulary = Vocabulary::of(layer); vocabulary != nullptr && vocabulary->settings().mode == OutputMode::TfIdf) {
+    const Tensor weights = vocabulary->paddedWeights(vocabulary->contents());
+    file.addArray(prefix + "vars/" + idfWeights, weights);
+    if (layer.className() == "TextVectorization") file.addArray(prefix + "_lookup_layer/vars/" + idfWeights, weights);
+  }
   const bool isModel = dynamic_cast<const Model*>(&layer) != nullptr;
   std::map<std::string, long> counts;
   for (const auto& [name, inner] : state.sublayers) {
@@ -154,19 +197,22 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
 
 }  // namespace
 
-void readWeightTree(const std::vector<Hdf5Reader>& shards, const Model& model, const LayerOrder& order) {
+void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model, const LayerOrder& order) {
   Group root;
   for (const Hdf5Reader& shard : shards) {
     for (const std::string& path : shard.paths()) {
-      const std::optional<std::vector<std::string>> parts = weightPath(path);
-      if (!parts) continue;
-      Group* group = &root;
-      for (const std::string& part : *parts) group = &group->child(part);
-      if (group->array) fail<FormatError>("the weight {} is stored twice", quote(path));
-      group->array = {shard, path};
+      const std::vector<std::string> parts = partsOf(path);
+      if (!belongsToLayer(parts) || parts.size() < 2 || parts[parts.size() - 2] != "vars") continue;
+      Group& group = root.descend(parts);
+      if (group.array) fail<FormatError>("the weight {} is stored twice", quote(path));
+      group.array = {shard, path};
     }
   }
-  TreeReader reader(order);
+  for (const std::string& name : archive != nullptr ? archive->list("assets") : std::vector<std::string>()) {
+    const std::vector<std::string> parts = partsOf(name.substr(name.find('/') + 1));
+    if (belongsToLayer(parts) && parts.back() == vocabularyFile) root.descend(parts).asset = name;
+  }
+  TreeReader reader(order, archive);
   reader.read(model, std::move(root));
   reader.commit();
 }

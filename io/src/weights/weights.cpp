@@ -21,25 +21,21 @@ Layers LayerOrder::of(const Model& model) const {
   return found != orders_.end() ? found->second : model.layers();
 }
 
-void Assignments::add(const Layer& layer, const std::vector<VariablePtr>& variables,
-                      const std::vector<StoredArray>& arrays) {
-  if (variables.size() != arrays.size()) {
-    fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(variables.size(), "weight"),
-                      arrays.size());
+void Assignments::checkCount(const Layer& layer, std::size_t needed, std::size_t stored) {
+  if (needed != stored) fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored);
+}
+
+void Assignments::add(const Layer& layer, const VariablePtr& variable, const StoredArray& array, const std::optional<Tensor>& converted) {
+  const TensorType& type = variable->type();
+  if ((converted ? converted->shape() : array.file.shape(array.path)) != type.shape) {
+    fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer), quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path));
   }
-  for (std::size_t index = 0; index < variables.size(); ++index) {
-    const TensorType& type = variables[index]->type();
-    const auto& [file, path] = arrays[index];
-    if (const Shape stored = file.shape(path); stored != type.shape) {
-      fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
-                        quote(variables[index]->name()), type.shape, quote(path), stored);
-    }
-    values_.emplace_back(variables[index], file.read(path, type.dtype));
-  }
+  values_.emplace_back(variable, converted ? *converted : array.file.read(array.path, type.dtype));
 }
 
 void Assignments::commit() {
   for (const auto& [variable, value] : values_) variable->assign(value);
+  for (const auto& [vocabulary, contents] : vocabularies_) vocabulary->assign(contents);
 }
 
 }  // namespace lamina::detail

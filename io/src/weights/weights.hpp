@@ -3,9 +3,11 @@
 
 #include <lamina/models/model.hpp>
 
+#include "files/archive.hpp"
 #include "files/hdf5_reader.hpp"
 #include "files/hdf5_writer.hpp"
 #include "layers/state.hpp"
+#include "layers/vocabulary.hpp"
 
 #include <string>
 #include <unordered_map>
@@ -35,20 +37,36 @@ struct StoredArray {
 /// New values for a model's variables, to be given to all of them or to none.
 class Assignments {
  public:
-  /// Pairs a layer's variables with as many arrays. Their shapes are compared before anything is read.
-  void add(const Layer& layer, const std::vector<VariablePtr>& variables, const std::vector<StoredArray>& arrays);
+  static void checkCount(const Layer& layer, std::size_t needed, std::size_t stored);
+  /// Compares the shapes before it reads the array, unless that was `converted` already.
+  void add(const Layer& layer, const VariablePtr& variable, const StoredArray& array, const std::optional<Tensor>& converted = {});
+  void add(Vocabulary& vocabulary, Vocabulary::Contents contents) { vocabularies_.emplace_back(&vocabulary, std::move(contents)); }
   void commit();
 
  private:
   std::vector<std::pair<VariablePtr, Tensor>> values_;
+  std::vector<std::pair<Vocabulary*, Vocabulary::Contents>> vocabularies_;
 };
 
+/// What decides the form of the arrays in the legacy layout.
+struct Conventions {
+  bool isKeras1 = false;
+  bool isTheano = false;
+  bool storesDeviations = false;  ///< Only a config can tell this
+};
+
+/// The group that lists the layers, if the file has the legacy layout.
+std::optional<std::string> legacyRootOf(const Hdf5Reader& file);
+/// As far as the file shows them.
+Conventions conventionsOf(const Hdf5Reader& file, const std::string& root);
+
 /// The layout of `.h5` models, and of Keras 2's weights files: a group for each layer, listed in attributes of `root`.
-void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order);
+void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order, const Conventions& conventions);
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model);
 
-/// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide.
-void readWeightTree(const std::vector<Hdf5Reader>& shards, const Model& model, const LayerOrder& order);
+/// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide. The
+/// `archive`, if there is one, has the vocabularies in a tree of the same form.
+void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model, const LayerOrder& order);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
 
 }  // namespace lamina::detail

@@ -14,3 +14,10 @@
 #include <lamina/layers/recurrent.hpp>
 #include <lamina/layers/regularization.hpp>
 #include <lamina/layers/reshaping.hpp>
+#include <lamina/layers/applications.hpp>
+#include <lamina/layers/audio.hpp>
+#include <lamina/layers/augmentation.hpp>
+#include <lamina/layers/categories.hpp>
+#include <lamina/layers/images.hpp>
+#include <lamina/layers/legacy.hpp>
+#include <lamina/layers/text.hpp>

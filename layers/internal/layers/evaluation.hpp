@@ -50,6 +50,20 @@ class Evaluation {
   /// `forward`.
   static Context enter(Context& outer, const Layer& layer, const Shapes& inputs);
 
+  /// Declares a variable of another layer as one's own too.
+  static void share(const VariablePtr& variable, Builder& builder) { builder.state_->variables.push_back(variable); }
+  /// Updates a variable, and lets the rest of this evaluation read the new value.
+  void replace(const VariablePtr& variable, const Tensor& value);
+  /// Makes what is compiled from this evaluation stale when the variable changes.
+  void dependOn(const VariablePtr& variable) { dependencies_.push_back({variable, variable->version()}); }
+
+  /// For a text layer whose output is as long as its longest text, which it has `measured` if it has the strings. A
+  /// trace has none, so it takes the lengths that an evaluation of shapes found, in order.
+  Dim settleTextLength(Dim measured);
+  const std::vector<Dim>& textLengths() const { return textLengths_; }
+  void expectTextLengths(std::vector<Dim> lengths) { expectedTextLengths_ = std::move(lengths); }
+
+  bool computesValues() const { return kind_ != Kind::Shapes; }
   /// Allocates nothing while only shapes are computed.
   Tensor zeros(const Shape& shape) const;
 
@@ -94,6 +108,8 @@ class Evaluation {
   std::optional<std::size_t> randomKeyInput_;
   int randomDraws_ = 0;
   std::vector<CarriedState> carriedStates_;
+  std::vector<Dim> textLengths_;
+  std::vector<Dim> expectedTextLengths_;
 };
 
 /// Of Tensors or Symbols.

@@ -30,12 +30,19 @@ class OperationCall {
   Tensors tensors(std::string_view name) const;
   /// From a number or a list. Empty if it is null.
   std::vector<int> integers(std::string_view name) const;
+  /// From a list of numbers and inputs, or from one input. See layers/sizes.hpp.
+  Shape sizes(std::string_view name) const { return toSizes(parameters_->at(name)); }
+
   Tensor toTensor(const ConfigValue& value) const;
+  Shape toSizes(const ConfigValue& value) const;
 
  private:
   const Config* parameters_;
   const Tensors* inputs_;
 };
+
+/// The module of the few ops that Keras 3 lacks.
+inline constexpr std::string_view tensorFlowOnly = "tensorflow";
 
 /// One of the classes in `keras.ops`.
 struct OperationKind {
@@ -57,19 +64,27 @@ class Operation final : public LayerOf<Operation> {
 
   static ConfigValue placeholder(std::size_t input) { return Config{{inputKey, input}}; }
 
+  /// Which input a placeholder stands for. Nothing for any other value.
+  static std::optional<std::size_t> inputOf(const ConfigValue& value);
+
   const OperationKind& kind() const { return *kind_; }
-  /// The call's positional arguments, with the given `inputs` in their places.
+  const Config& parameters() const { return parameters_; }
+  /// A parameter with the given `inputs` in their places.
+  static ConfigValue filled(const ConfigValue& parameter, const ConfigValue::List& inputs);
+  /// The options that are computed, and so belong to the call rather than to the config.
+  Config keywords(const ConfigValue::List& inputs) const;
+  /// The call's positional arguments.
   ConfigValue::List arguments(const ConfigValue::List& inputs) const;
 
   std::string className() const override { return std::string(kind_->className); }
   Config config() const override;
   Masks computeMask(const Tensors& inputs, const Masks& masks) const override;
-  Tensors forward(const Tensors& inputs, Context& /*context*/) const override {
-    return kind_->run({parameters_, inputs});
-  }
+  Tensors forward(const Tensors& inputs, Context& context) const override;
 
  private:
-  friend class OperationCall;
+  
+  static bool holdsInput(const ConfigValue& parameter);
+
   static constexpr const char* inputKey = "lamina_input";
 
   const OperationKind* kind_;

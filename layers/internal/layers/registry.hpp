@@ -24,6 +24,9 @@ LayerPtr makeBuiltIn(std::string_view className, const Config& config, const Dec
 /// `layer.config()`, but with the layers in it written by `encode`.
 Config configOf(const Layer& layer, const EncodeLayer& encode);
 
+/// A handle to a built-in layer, with its name and weights, but with some other options.
+LayerPtr withOptions(const Layer& layer, const Config& changes);
+
 /// Whether lamina can run this initializer.
 bool isKnownInitializer(std::string_view className);
 

@@ -21,7 +21,7 @@ auto convertArguments(const CallArguments<From>& arguments, const Convert& conve
                                                                .useCausalMask = arguments.useCausalMask,
                                                                .returnAttentionScores = arguments.returnAttentionScores,
                                                                .ignoreMask = arguments.ignoreMask,
-                                                               .clearsInputMasks = arguments.clearsInputMasks};
+                                                               .clearsInputMasks = arguments.clearsInputMasks, .reverse = arguments.reverse};
   if (arguments.mask) converted.mask = convert(*arguments.mask);
   for (const From& state : arguments.initialState) converted.initialState.push_back(convert(state));
   if (arguments.valueMask) converted.valueMask = convert(*arguments.valueMask);
@@ -53,6 +53,7 @@ struct Call {
   CallOptions options;
   std::vector<TensorType> outputs;
   Masks masks;  ///< Of the outputs, without values
+  Tensors placeholders;  ///< What later calls infer from: the outputs without values, unless those are sizes
 };
 
 /// A model, as its layers know it.
@@ -98,6 +99,10 @@ struct LayerAccess {
   static Symbols outputsOf(const std::shared_ptr<Call>& call);
 
   static Mask mask(const Symbol& symbol) { return call(symbol).masks.at(symbol.index_); }
+
+  static Tensor placeholder(const Symbol& symbol) { return call(symbol).placeholders.at(symbol.index_); }
+  /// Lets an input have the mask that it will come with when its model is called.
+  static void assumeMask(const Symbol& input, const Mask& mask) { input.call_->masks.at(0) = mask; }
 
   /// The outputs of a call and their masks, without values. It builds the layer, but links nothing.
   static MaskedTensors infer(const Layer& layer, const Symbols& inputs, const CallOptions& options);

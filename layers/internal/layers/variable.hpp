@@ -46,6 +46,7 @@ struct HeldVariable {
   std::string path;
   VariablePtr variable;
   bool trainable;  ///< It is, and so is every layer on the way to it
+  const Layer* owner;  ///< The one that declared it
 };
 
 /// The layer's own variables and then those of each layer inside it, each once.

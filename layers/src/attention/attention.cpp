@@ -79,13 +79,12 @@ void AttentionLayer::checkInputs(const Shapes& inputs) const {
 }
 
 void SingleHeadAttention::describe(Fields& fields) {
-  std::string mode = options_.scoreMode == ScoreMode::Dot ? "dot" : "concat";
+  
   fields("use_scale", options_.useScale);
-  if (!additive_) fields("score_mode", mode);
+  if (!additive_) fields.choice("score_mode", options_.scoreMode, {"dot", "concat"});
   fields("dropout", options_.dropout);
   fields("seed", options_.seed);
-  if (mode != "dot" && mode != "concat") fail<ValueError>("score_mode must be dot or concat, but got {}", quote(mode));
-  options_.scoreMode = mode == "dot" ? ScoreMode::Dot : ScoreMode::Concat;
+  
 }
 
 void SingleHeadAttention::build(const Shapes& inputs, Builder& builder) const {

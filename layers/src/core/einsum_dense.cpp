@@ -1,6 +1,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/core.hpp>
 
+#include "core/quantization.hpp"
 #include "fields.hpp"
 #include "weight_options.hpp"
 
@@ -28,6 +29,23 @@ struct Equation {
     std::erase(output, '.');
   }
 
+  /// The axes of an input of this rank that the product sums over.
+  std::vector<int> summedAxes(int rank) const {
+    std::vector<int> axes;
+    for (int axis = 0; axis < std::ssize(input); ++axis) {
+      if (output.find(input[axis]) == std::string::npos) axes.push_back(dotsLead ? axis + rank - static_cast<int>(input.size()) : axis);
+    }
+    return axes;
+  }
+
+  /// A shape that broadcasts against the output from its letter number `first` on, and varies along the `kept` letters.
+  Shape alongOutput(std::size_t first, std::string_view kept, const std::map<char, Dim>& sizes, int elided) const {
+    Shape shape;
+    for (const char letter : output.substr(first)) shape.append(kept.find(letter) != std::string::npos ? sizes.at(letter) : 1);
+    for (int axis = 0; !dotsLead && axis < elided; ++axis) shape.append(1);
+    return shape;
+  }
+
   std::string input;
   std::string kernel;
   std::string output;
@@ -52,6 +70,7 @@ void EinsumDense::describe(Fields& fields) {
   fields.weight("kernel", options_.kernelInitializer, options_.kernelRegularizer, options_.kernelConstraint);
   fields.weight("bias", options_.biasInitializer, options_.biasRegularizer, options_.biasConstraint);
   fields("activity_regularizer", options_.activityRegularizer);
+  describeQuantization(fields, quantization_);
 }
 
 void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
@@ -77,22 +96,23 @@ void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
 
   Shape kernel;
   for (const char letter : equation.kernel) kernel.append(sizes[letter]);
-  builder.addWeight("kernel", kernel, kernelOptions(options_));
-  if (!options_.biasAxes) return;
+  builder.addWeight("kernel", kernel, storedAs(quantization_, kernelOptions(options_)));
+  if (options_.biasAxes) {
   const std::string& axes = *options_.biasAxes;
   if (axes.empty() || axes.find_first_not_of(equation.output) != std::string::npos) {
     fail<ValueError>("bias_axes must be letters of the output, but got {}", quote(axes));
   }
-  Shape bias;
-  for (const char letter : equation.output.substr(equation.output.find_first_of(axes))) {
-    bias.append(axes.find(letter) != std::string::npos ? sizes[letter] : 1);
+  builder.addWeight("bias", equation.alongOutput(equation.output.find_first_of(axes), axes, sizes, elided), biasOptions(options_));
   }
-  for (int axis = 0; !equation.dotsLead && axis < elided; ++axis) bias.append(1);
-  builder.addWeight("bias", bias, biasOptions(options_));
+  if (quantization_ == Quantization::Off) return;
+  Shape scale = equation.alongOutput(0, equation.kernel, sizes, elided);
+  for (int axis = 0; equation.dotsLead && axis < elided; ++axis) scale = Shape{1} + scale;
+  addScale(quantization_, "kernel", scale, builder);
 }
 
 Tensor EinsumDense::transform(const Tensor& x, Context& context) const {
-  const Tensor y = ops::einsum(equation_, {x, context.weight("kernel")});
+  const Tensor input = roundedInput(quantization_, x, Equation(equation_).summedAxes(x.rank()));
+  const Tensor y = unscaled(quantization_, ops::einsum(equation_, {input, context.weight("kernel")}), "kernel", context);
   return options_.biasAxes ? y + context.weight("bias") : y;
 }
 

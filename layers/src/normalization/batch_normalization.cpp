@@ -20,6 +20,13 @@ void BatchNormalization::describe(Fields& fields) {
   fields.weight("gamma", options_.gammaInitializer, options_.gammaRegularizer, options_.gammaConstraint);
   fields("moving_mean_initializer", options_.movingMeanInitializer);
   fields("moving_variance_initializer", options_.movingVarianceInitializer);
+  if (fields.isReading() || statistics_ != Statistics::Moving) fields.choice("keras1_mode", statistics_, {0, 1, 2});
+  fields.extension("renorm", options_.renorm, false);
+  if (!options_.renorm) return;
+  std::optional clipping = options_.renormClipping;
+  fields("renorm_clipping", clipping);
+  options_.renormClipping = clipping.value_or(Config());
+  fields("renorm_momentum", options_.renormMomentum);
 }
 
 Shape BatchNormalization::weightShape(const Shape& input) const {
@@ -40,6 +47,10 @@ void BatchNormalization::addWeights(const Shape& input, Builder& builder) const 
   }
   builder.addWeight("moving_mean", shape, {.initializer = options_.movingMeanInitializer, .trainable = false});
   builder.addWeight("moving_variance", shape, {.initializer = options_.movingVarianceInitializer, .trainable = false});
+  if (!options_.renorm) return;
+  builder.addWeight("moving_stddev", shape, {.initializer = "ones", .trainable = false});
+  builder.addWeight("renorm_mean", shape, {.initializer = options_.movingMeanInitializer, .trainable = false});
+  builder.addWeight("renorm_stddev", shape, {.initializer = "ones", .trainable = false});
 }
 
 Tensor BatchNormalization::transform(const Tensor& x, Context& context) const {
@@ -49,7 +60,13 @@ Tensor BatchNormalization::transform(const Tensor& x, Context& context) const {
   const auto weight = [&](std::string_view name) { return ops::reshape(context.weight(name), aligned); };
 
   Moments moments{weight("moving_mean"), weight("moving_variance")};
-  if (context.training() && isTrainable()) {
+  if (statistics_ == Statistics::OfSample) {
+    moments = momentsOf(x, {-1});
+    moments.variance = ops::square(ops::sqrt(moments.variance + options_.epsilon) + options_.epsilon) - options_.epsilon;
+  } else if (statistics_ == Statistics::OfBatch) {
+    moments = momentsOf(x, otherAxes(x.shape(), options_.axis.values()));
+  } else if (context.training() && isTrainable()) {
+    if (options_.renorm) throw ValueError("lamina does not support renorm in training mode");
     const Moments batch = momentsOf(x, otherAxes(x.shape(), options_.axis.values()), context.mask());
     const auto blend = [&](const Tensor& moving, const Tensor& current) {
       return ops::reshape(moving * options_.momentum + current * (1 - options_.momentum), stored);

@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
+#include "core/tensor_access.hpp"
 
 #include <algorithm>
 #include <map>
@@ -14,10 +15,19 @@ bool isTagged(const ConfigValue& value, std::string_view tag) {
   return value.isConfig() && value.config().get<std::string>("class_name", "") == tag;
 }
 
-Range rangeOf(const ConfigValue& slice) {
-  const Config bounds = slice.config().get<Config>("config");
-  using Bound = std::optional<std::int64_t>;
-  return {bounds.get<Bound>("start", {}), bounds.get<Bound>("stop", {}), bounds.get<std::int64_t>("step", 1)};
+Tensor withUnknownSize(const Tensor& x, int axis) { return TensorAccess::abstract({x.shape().with(axis, None), x.dtype()}); }
+
+Tensor applySlice(const Tensor& x, int axis, const Config& bounds, const OperationCall& call) {
+  std::array<std::optional<std::int64_t>, 3> parts;
+  for (std::size_t part = 0; const char* key : {"start", "stop", "step"}) {
+    if (const auto bound = bounds.get<ConfigValue>(key, {}); !bound.isNull()) {
+      const Dim position = call.toSizes(bound).front();
+      if (!position.isKnown()) return withUnknownSize(x, axis);
+      parts.at(part) = position.value();
+    }
+    ++part;
+  }
+  return ops::sliceAxis(x, axis, {parts[0], parts[1], parts[2].value_or(1)});
 }
 
 }  // namespace
@@ -36,7 +46,7 @@ Tensor getItem(const OperationCall& call) {
     } else if (!takesAxis(part)) {
       axis += unnamed;
     } else if (isTagged(part, "__slice__")) {
-      x = ops::sliceAxis(x, axis++, rangeOf(part));
+      x = applySlice(x, axis++, part.config().get<Config>("config"), call);
     } else if (part.isInteger()) {
       const auto index = part.as<int>();
       x = ops::squeeze(ops::sliceAxis(x, axis, {index, index == -1 ? std::nullopt : std::optional(index + 1L)}), axis);
@@ -88,13 +98,39 @@ Tensor padByWidths(const OperationCall& call) {
 
 Tensor tile(const OperationCall& call) {
   Tensor x = call.tensor();
-  const std::vector<int> repeats = call.integers("repeats");
-  while (x.rank() < std::ssize(repeats)) x = ops::expandDims(x, 0);
-  for (int axis = -1; axis >= -std::ssize(repeats); --axis) {
-    const int count = repeats.end()[axis];
+  const Shape repeats = call.sizes("repeats");
+  while (x.rank() < repeats.rank()) x = ops::expandDims(x, 0);
+  for (int axis = -1; axis >= -repeats.rank(); --axis) {
+    const Dim count = repeats[axis];
     const Shape shape = x.shape();
     const Tensor blocks = ops::reshape(x, {shape.slice(0, axis).product(), 1, shape.slice(axis).product()});
-    if (count != 1) x = ops::reshape(ops::repeat(blocks, count, 1), shape.with(axis, shape[axis] * count));
+    if (count != 1) x = ops::reshape(ops::broadcastTo(blocks, blocks.shape().with(1, count)), shape.with(axis, shape[axis] * count));
+  }
+  return x;
+}
+
+Tensor takeAlongAxis(const OperationCall& call) {
+  const int axis = call.get<int>("axis");
+  const Tensor rows = ops::moveAxis(call.tensor(), axis, -1);
+  const Tensor indices = ops::cast(ops::moveAxis(call.tensor("indices"), axis, -1), DType::Int64);
+  const std::int64_t length = rows.shape().back().valueOr(1);
+  const Tensor starts = ops::cast(ops::arange(rows.shape().slice(0, -1).product()), DType::Int64) * length;
+  const Tensor within = ops::take(ops::arange(rows.shape().back()), indices);  // which also checks them
+  return ops::moveAxis(ops::take(ops::reshape(rows, {-1}), ops::reshape(starts, rows.shape().with(-1, 1)) + within), -1, axis);
+}
+
+Tensor sliceBySizes(const OperationCall& call) {
+  Tensor x = call.tensor("inputs");
+  const Shape starts = call.sizes("start_indices");
+  const Shape sizes = call.sizes("shape");
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Dim stop = sizes[axis] == -1 ? x.shape()[axis] : starts[axis] + sizes[axis];
+    if (starts[axis].valueOr(0) < 0 || (x.shape()[axis] - stop).valueOr(0) < 0) {
+      fail<ShapeError>("a block of {} from {} does not fit in {}", sizes, starts, call.tensor("inputs").shape());
+    }
+    const bool isKnown = starts[axis].isKnown() && stop.isKnown() && x.shape()[axis].isKnown();
+    x = isKnown ? ops::sliceAxis(x, axis, {starts[axis].value(), stop.value()})
+                : TensorAccess::abstract({x.shape().with(axis, sizes[axis] == -1 ? None : sizes[axis]), x.dtype()});
   }
   return x;
 }

@@ -10,5 +10,8 @@ Tensor getItem(const OperationCall& call);
 Tensors splitAt(const OperationCall& call);
 Tensor padByWidths(const OperationCall& call);
 Tensor tile(const OperationCall& call);
+Tensor takeAlongAxis(const OperationCall& call);
+/// From `start_indices`, a block of some `shape`, in which -1 is all the rest.
+Tensor sliceBySizes(const OperationCall& call);
 
 }  // namespace lamina::detail

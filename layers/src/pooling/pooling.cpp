@@ -32,7 +32,7 @@ void Pooling::describe(Fields& fields) {
 void Pooling::normalize() {
   poolSize_ = poolSize_.expand(rank_, "pool_size");
   if (!options_.strides.empty()) options_.strides = options_.strides.expand(rank_, "strides");
-  if (options_.padding != Padding::Valid && options_.padding != Padding::Same) {
+  if (options_.padding != Padding::Valid && options_.padding != Padding::Same && options_.padding != Padding::TheanoSame) {
     fail<ValueError>("padding must be valid or same, but got {}", lamina::toString(options_.padding));
   }
 }
@@ -61,6 +61,23 @@ Tensor GlobalPooling::transform(const Tensor& x, Context& context) const {
   if (rank_ != 1 || !mask) return ops::mean(x, axes, options_.keepDims);
   const Tensor kept = ops::expandDims(ops::cast(*mask, DType::Float32), channelAxis(options_.dataFormat));
   return ops::sum(x * kept, axes, options_.keepDims) / ops::sum(kept, axes, options_.keepDims);
+}
+
+AdaptivePooling::AdaptivePooling(PoolKind kind, int rank, const Sizes& outputSize, const DataFormatOptions& options)
+    : UnaryLayer(options.name), kind_(kind), rank_(rank), outputSize_(outputSize.expand(rank, "output_size")), dataFormat_(options.dataFormat) {}
+
+std::string AdaptivePooling::className() const { return fmt::format("Adaptive{}Pooling{}D", nameOf(kind_), rank_); }
+
+void AdaptivePooling::describe(Fields& fields) {
+  fields.required("output_size", outputSize_);
+  fields("data_format", dataFormat_);
+  outputSize_ = outputSize_.expand(rank_, "output_size");
+}
+
+void AdaptivePooling::checkInput(const Shape& input) const { checkRank(input, rank_ + 2); }
+
+Tensor AdaptivePooling::transform(const Tensor& x, Context& /*context*/) const {
+  return (kind_ == PoolKind::Max ? ops::adaptiveMaxPool : ops::adaptiveAveragePool)(x, outputSize_, dataFormat_);
 }
 
 }  // namespace lamina::detail

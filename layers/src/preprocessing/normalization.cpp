@@ -32,6 +32,15 @@ void Normalization::addWeights(const Shape& input, Builder& builder) const {
   builder.addWeight("count", {}, {.initializer = "zeros", .dtype = DType::Int64, .trainable = false});
 }
 
+void Normalization::adapt(const Tensor& data) {
+  if (!mean_.isNull()) throw ValueError("a Normalization layer that was given its mean cannot be adapted");
+  build({data.shape().with(0, None)});
+  const Moments moments = momentsOf(ops::cast(data, DType::Float32), otherAxes(data.shape(), axes_.values()));
+  const Shape shape = sizesOn(data.shape(), axes_.values());
+  setWeight("mean", ops::reshape(moments.mean, shape));
+  setWeight("variance", ops::reshape(moments.variance, shape));
+}
+
 Tensor Normalization::transform(const Tensor& x, Context& context) const {
   const auto statistic = [&](const ConfigValue& given, std::string_view name) {
     Tensor values = given.isNull() ? context.weight(name) : tensorFromConfig(given, DType::Float32);

@@ -31,10 +31,10 @@ class detail::RecurrentPair {
     Layers inner;
     const Config config = configOf(layer, [&](const Layer& held) {
       inner.push_back(duplicate(held, ""));
-      return inner.size() - 1;
+      return Config{{"index", inner.size() - 1}};
     });
     LayerPtr copy = makeBuiltIn(layer.className(), config,
-                                [&](const ConfigValue& index) { return inner.at(index.as<std::size_t>()); });
+                                [&](const ConfigValue& held) { return inner.at(held.config().get<std::size_t>("index")); });
     LayerAccess::state(*copy).name = prefix + layer.name();
     LayerAccess::state(*copy).trainable = layer.isTrainable();
     return copy;
@@ -62,19 +62,14 @@ Bidirectional::Bidirectional(const Recurrent& layer, const BidirectionalOptions&
 }
 
 void Bidirectional::describe(Fields& fields) {
-  static const std::array<ConfigValue, 5> modes{"concat", "sum", "mul", "ave", nullptr};
-  ConfigValue mode = modes.at(static_cast<std::size_t>(mergeMode_));
+  
 
   fields.required("layer", forward_);
   fields("backward_layer", backward_);
-  fields("merge_mode", mode);
+  fields.choice("merge_mode", mergeMode_, {"concat", "sum", "mul", "ave", nullptr});
   fields.extension("zero_masked_steps", zeroMaskedSteps_, true);
   if (!fields.isReading()) return;
-  const auto* found = std::ranges::find(modes, mode);
-  if (found == modes.end()) {
-    fail<ValueError>("merge_mode must be concat, sum, mul, ave or None, but got {:.80}", mode.toString());
-  }
-  mergeMode_ = static_cast<MergeMode>(found - modes.begin());
+  
   RecurrentPair::optionsOf(forward_);
   RecurrentPair::complete(forward_, backward_, *forward_, zeroMaskedSteps_);
 }

@@ -82,6 +82,7 @@ void zip(op::Binary::Kind kind, const Zip& zip) {
     case Kind::Minimum: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return minimum(a, b); });
     case Kind::FloorDivide:
     case Kind::Mod:
+    case Kind::Atan2:
     case Kind::Power: break;  // see canZip
   }
 }

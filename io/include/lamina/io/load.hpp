@@ -27,6 +27,9 @@ CustomLayer customLayer(std::string className) {
   return {std::move(className), [](const Config& config) { return Kind::fromConfig(config).share(); }};
 }
 
+/// What an old Keras ran on. Theano's convolutions flip their kernels, and its `same` padding is its own.
+enum class Backend : std::uint8_t { TensorFlow, Theano };
+
 struct LoadOptions {
   std::vector<CustomLayer> customLayers{};
   /// A file to take the weights from, in place of any that come with the model.
@@ -35,6 +38,8 @@ struct LoadOptions {
   std::map<std::string, Shape> inputShapes{};
   /// Loads a layer even if it has an option that lamina does not know, at the risk of other numbers than Keras'.
   bool ignoreUnknownOptions = false;
+  /// For Keras 1, which did not record it. By default it is told from the names of the weights.
+  std::optional<Backend> backend{};
 };
 
 /// A model with its weights, from a `.keras` file or folder, an `.h5` file, or JSON along with `options.weights`.
@@ -49,6 +54,6 @@ Model loadArchitecture(const std::filesystem::path& path, const LoadOptions& opt
 Model modelFromJson(std::string_view json, const LoadOptions& options = {});
 
 /// Replaces all the model's weights or, on any error, none. As in Keras, layers are paired by position, not by name.
-void loadWeights(Model& model, const std::filesystem::path& path);
+void loadWeights(Model& model, const std::filesystem::path& path, std::optional<Backend> backend = {});
 
 }  // namespace lamina

@@ -8,7 +8,7 @@
 namespace lamina {
 
 /// Reads any byte order and either memory order. Floats become float32, and integers int32 or int64, whichever holds
-/// them. Pickled objects are refused.
+/// them. Strings become UTF-8. Pickled objects are refused.
 Tensor loadNpy(const std::filesystem::path& path);
 
 void saveNpy(const Tensor& tensor, const std::filesystem::path& path);

@@ -11,6 +11,9 @@ namespace lamina::detail {
 
 class Fields;
 
+/// Only a file can give a layer quantized weights. `Int8` rounds the input as well.
+enum class Quantization : std::uint8_t { Off, Int8, Int8Weights };
+
 class BuiltInLayer : public Layer {
  public:
   Config config() const final;

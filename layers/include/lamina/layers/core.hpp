@@ -61,6 +61,7 @@ class Dense final : public LayerOf<Dense, detail::UnaryLayer> {
 
   int units_;
   DenseOptions options_;
+  detail::Quantization quantization_{};
 };
 
 struct EinsumDenseOptions {
@@ -93,6 +94,7 @@ class EinsumDense final : public LayerOf<EinsumDense, detail::UnaryLayer> {
   std::string equation_;
   Shape outputShape_;
   EinsumDenseOptions options_;
+  detail::Quantization quantization_{};
 };
 
 /// Gives its input back.

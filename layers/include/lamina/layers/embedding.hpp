@@ -30,6 +30,36 @@ class Embedding final : public LayerOf<Embedding, detail::UnaryLayer> {
   int inputDim_;
   int outputDim_;
   EmbeddingOptions options_;
+  detail::Quantization quantization_{};
+};
+
+struct ReversibleEmbeddingOptions {
+  bool tieWeights = true;  ///< Otherwise the reverse direction has weights of its own
+  Initializer embeddingsInitializer = "random_uniform";
+  Regularizer embeddingsRegularizer{};
+  Constraint embeddingsConstraint{};
+  bool maskZero = false;
+  std::optional<float> logitSoftCap{};  ///< Squashes the scores into (-cap, cap)
+  bool trainable = true;
+  std::string name{};
+};
+
+/// An Embedding which, called with `.reverse = true`, takes (batch, ..., outputDim) and gives (batch, ..., inputDim).
+class ReversibleEmbedding final : public LayerOf<ReversibleEmbedding, detail::UnaryLayer> {
+ public:
+  ReversibleEmbedding(int inputDim, int outputDim, const ReversibleEmbeddingOptions& options = {});
+
+  std::string className() const override { return "ReversibleEmbedding"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+
+  int inputDim_;
+  int outputDim_;
+  ReversibleEmbeddingOptions options_;
+  detail::Quantization quantization_{};
 };
 
 struct MaskingOptions {

@@ -1,4 +1,4 @@
-// Normalization layers. All keep their input's shape.
+// Normalization layers. All but the last keep their input's shape.
 #pragma once
 
 #include <lamina/core/spatial.hpp>
@@ -22,6 +22,9 @@ struct BatchNormalizationOptions {
   Constraint gammaConstraint{};
   bool trainable = true;
   std::string name{};
+  bool renorm = false;      ///< In training, corrects each batch's statistics towards the moving ones
+  Config renormClipping{};  ///< Limits on that correction: "rmin", "rmax" and "dmax"
+  float renormMomentum = 0.99F;
 };
 
 /// gamma * (x - mean) / sqrt(variance + epsilon) + beta. It uses the batch's statistics while it trains, and otherwise
@@ -39,7 +42,11 @@ class BatchNormalization final : public LayerOf<BatchNormalization, detail::Unar
   bool keepsMask() const override { return true; }
   Shape weightShape(const Shape& input) const;
 
+  /// Keras 1 could also use the batch's statistics at all times, or each sample's.
+  enum class Statistics : std::uint8_t { Moving, OfSample, OfBatch };
+
   BatchNormalizationOptions options_;
+  Statistics statistics_ = Statistics::Moving;
 };
 
 struct LayerNormalizationOptions {
@@ -146,6 +153,28 @@ class UnitNormalization final : public LayerOf<UnitNormalization, detail::UnaryL
   bool keepsMask() const override { return true; }
 
   Sizes axes_;
+};
+
+struct SpectralNormalizationOptions {
+  int powerIterations = 1;
+  bool trainable = true;
+  std::string name{};
+};
+
+/// Runs a layer whose kernel, at each step of training, is first divided by its largest singular value.
+class SpectralNormalization final : public LayerOf<SpectralNormalization, detail::UnaryLayer> {
+ public:
+  explicit SpectralNormalization(const Layer& layer, const SpectralNormalizationOptions& options = {});
+
+  std::string className() const override { return "SpectralNormalization"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+
+  LayerPtr layer_;
+  int iterations_;
 };
 
 }  // namespace lamina

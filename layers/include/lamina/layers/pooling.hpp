@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lamina/core/spatial.hpp>
-#include <lamina/layers/built_in.hpp>
+#include <lamina/layers/padding.hpp>
 
 namespace lamina {
 
@@ -60,6 +60,24 @@ class GlobalPooling : public UnaryLayer {
   GlobalPoolingOptions options_;
 };
 
+class AdaptivePooling : public UnaryLayer {
+ public:
+  std::string className() const override;
+
+ protected:
+  AdaptivePooling(PoolKind kind, int rank, const Sizes& outputSize, const DataFormatOptions& options);
+
+ private:
+  void describe(Fields& fields) override;
+  void checkInput(const Shape& input) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+
+  PoolKind kind_;
+  int rank_;
+  Sizes outputSize_;
+  DataFormat dataFormat_;
+};
+
 }  // namespace detail
 
 /// The largest or the average value in each window. Padding takes no part in either.
@@ -90,5 +108,20 @@ using GlobalMaxPooling3D = GlobalPoolingND<detail::PoolKind::Max, 3>;
 using GlobalAveragePooling1D = GlobalPoolingND<detail::PoolKind::Average, 1>;
 using GlobalAveragePooling2D = GlobalPoolingND<detail::PoolKind::Average, 2>;
 using GlobalAveragePooling3D = GlobalPoolingND<detail::PoolKind::Average, 3>;
+
+/// Pools with whatever windows give the spatial sizes `outputSize`.
+template <detail::PoolKind Kind, int Rank>
+class AdaptivePoolingND final : public LayerOf<AdaptivePoolingND<Kind, Rank>, detail::AdaptivePooling> {
+ public:
+  explicit AdaptivePoolingND(const Sizes& outputSize, const DataFormatOptions& options = {})
+      : AdaptivePoolingND::LayerOf(Kind, Rank, outputSize, options) {}
+};
+
+using AdaptiveMaxPooling1D = AdaptivePoolingND<detail::PoolKind::Max, 1>;
+using AdaptiveMaxPooling2D = AdaptivePoolingND<detail::PoolKind::Max, 2>;
+using AdaptiveMaxPooling3D = AdaptivePoolingND<detail::PoolKind::Max, 3>;
+using AdaptiveAveragePooling1D = AdaptivePoolingND<detail::PoolKind::Average, 1>;
+using AdaptiveAveragePooling2D = AdaptivePoolingND<detail::PoolKind::Average, 2>;
+using AdaptiveAveragePooling3D = AdaptivePoolingND<detail::PoolKind::Average, 3>;
 
 }  // namespace lamina

@@ -55,6 +55,8 @@ class Normalization final : public LayerOf<Normalization, detail::UnaryLayer> {
  public:
   explicit Normalization(const NormalizationOptions& options = {});
   std::string className() const override { return "Normalization"; }
+  /// Sets the weights to the statistics of `data`, which is a batch of inputs.
+  void adapt(const Tensor& data);
 
  private:
   void describe(detail::Fields& fields) override;
@@ -66,6 +68,22 @@ class Normalization final : public LayerOf<Normalization, detail::UnaryLayer> {
   ConfigValue mean_;
   ConfigValue variance_;
   bool invert_;
+};
+
+/// Applies layers in turn. Unlike a Sequential model, it is not tied to one input shape.
+class Pipeline final : public LayerOf<Pipeline, detail::UnaryLayer> {
+ public:
+  explicit Pipeline(std::initializer_list<std::reference_wrapper<const Layer>> layers, const LayerOptions& options = {});
+  explicit Pipeline(Layers layers, const LayerOptions& options = {}) : LayerOf(options.name), layers_(std::move(layers)) {}
+
+  std::string className() const override { return "Pipeline"; }
+
+ private:
+  void describe(detail::Fields& fields) override;
+  void addWeights(const Shape& input, Builder& builder) const override;
+  Tensor transform(const Tensor& x, Context& context) const override;
+
+  Layers layers_;
 };
 
 }  // namespace lamina

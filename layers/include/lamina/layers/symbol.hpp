@@ -53,6 +53,7 @@ struct CallArguments {
   bool ignoreMask = false;               ///< It computes as if there were no masks, but still passes them on
   bool clearsInputMasks =
       false;  ///< Layers that run later see its inputs without masks, as after Keras 3.8's MultiHeadAttention
+  bool reverse = false;  ///< For ReversibleEmbedding: from vectors to a score for each id
 };
 
 using CallOptions = CallArguments<Symbol>;

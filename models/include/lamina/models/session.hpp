@@ -15,7 +15,7 @@ struct SessionOptions {
 };
 
 /// A model compiled for fixed input shapes, with its own buffers, for one thread at a time. Write the inputs, call
-/// `run`, and read the outputs. With `threads` at 1, `run` neither allocates nor locks.
+/// `run`, and read the outputs. With `threads` at 1, `run` neither allocates nor locks, except for text.
 ///
 /// It is a snapshot: later changes to the model do not reach it. A copy shares the weights, and has its own buffers.
 class Session {

@@ -41,6 +41,8 @@ Tensor floorDivide(const Operand& left, const Operand& right);
 /// The remainder of `floorDivide`, which has the sign of `right`.
 Tensor mod(const Operand& left, const Operand& right);
 Tensor power(const Operand& base, const Operand& exponent);
+/// The angle of the point (x, y), from -pi to pi.
+Tensor arctan2(const Operand& y, const Operand& x);
 /// As in NumPy, a NaN in either operand gives NaN.
 Tensor maximum(const Operand& left, const Operand& right);
 Tensor minimum(const Operand& left, const Operand& right);

@@ -1,13 +1,18 @@
 // Operations that take or give positions.
 #pragma once
 
-#include <lamina/core/tensor.hpp>
+#include <lamina/core/ops/elementwise.hpp>
 
 namespace lamina::ops {
 
 /// The slices of x along an axis at `indices`, whose shape takes that axis' place. A negative index counts from the
 /// end, and one that is out of range throws ValueError as the op runs.
 Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
+
+/// The transpose of `take`: zeros, with `size` slices along an axis, to which the `updates` are added at `indices`.
+Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis = 0);
+/// Along the last axis, the sum of the `weights` of the ids that equal 0, 1, ..., depth - 1. Other ids are left out.
+Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights = 1);
 
 /// 0, 1, 2, ... as int32.
 Tensor arange(Dim count);

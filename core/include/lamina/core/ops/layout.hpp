@@ -20,6 +20,8 @@ namespace ops {
 
 /// The same elements in another shape, in which one size may be -1 to have it worked out.
 Tensor reshape(const Tensor& x, const Shape& shape);
+/// The same tensor, which differentiation treats as a constant.
+Tensor stopGradient(const Tensor& x);
 /// Inserts an axis of size 1, which becomes axis `axis` of the result.
 Tensor expandDims(const Tensor& x, int axis);
 /// Removes an axis of size 1.

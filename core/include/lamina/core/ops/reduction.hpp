@@ -8,6 +8,7 @@
 namespace lamina::ops {
 
 Tensor sum(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+Tensor prod(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor mean(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor max(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor min(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);

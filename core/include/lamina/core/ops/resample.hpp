@@ -16,6 +16,7 @@ struct ResizeOpOptions {
   Interpolation interpolation = Interpolation::Bilinear;
   DataFormat dataFormat = DataFormat::ChannelsLast;
   bool halfPixelCenters = true;  ///< False samples at index / scale, as TensorFlow 1 did
+  bool antialias = false;  ///< Widens the filter when it shrinks, so that every pixel counts
 };
 
 namespace ops {
@@ -24,7 +25,11 @@ Tensor maxPool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& opti
 /// Padding does not count towards the average.
 Tensor averagePool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options = {});
 
-/// Interpolates to other spatial `sizes`, as TensorFlow does without antialiasing.
+/// Pools with whatever windows give the spatial sizes `outputSize`.
+Tensor adaptiveMaxPool(const Tensor& x, const Sizes& outputSize, DataFormat dataFormat = DataFormat::ChannelsLast);
+Tensor adaptiveAveragePool(const Tensor& x, const Sizes& outputSize, DataFormat dataFormat = DataFormat::ChannelsLast);
+
+/// Interpolates to other spatial `sizes`, as TensorFlow does.
 Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& options = {});
 
 }  // namespace ops

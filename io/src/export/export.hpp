@@ -1,0 +1,30 @@
+// What is saved is not quite the model itself, but one that Keras 3 computes the same numbers from.
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "layers/variable.hpp"
+
+#include <vector>
+
+namespace lamina::detail {
+
+/// A weight of a stand-in, which has the elements of the original's in another shape.
+struct WeightCopy {
+  VariablePtr original;
+  VariablePtr standIn;
+};
+
+struct Exported {
+  Model model;
+  std::vector<WeightCopy> copies{};  ///< All its other weights are the original's own
+
+  void copyWeightsIn() const;
+  void copyWeightsBack() const;
+};
+
+/// Puts standard layers in the place of those that Keras 3 lacks or would run in another way. Where none would be
+/// exact, the layer stays, with an option that makes Keras refuse it. The `model` is left as it is.
+Exported forKeras3(const Model& model);
+
+}  // namespace lamina::detail

@@ -1,0 +1,218 @@
+#include "export/exporter.hpp"
+
+#include <lamina/models/sequential.hpp>
+
+#include "export/rewrites.hpp"
+#include "keras/saved_names.hpp"
+#include "layers/operation.hpp"
+#include "models/model_graph.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+using Step = ModelGraph::Step;
+using Value = ModelGraph::Value;
+using MakeCall = std::function<Symbols(std::size_t step, const Symbols& inputs, const CallOptions& options)>;
+
+/// The outputs of every step.
+std::vector<Symbols> replay(const ModelGraph& graph, const Symbols& inputs, const MakeCall& makeCall) {
+  std::vector<Symbols> results;
+  for (const Symbol& input : inputs) results.push_back({input});
+  const auto symbolOf = [&](Value value) { return results[value.step].at(value.output); };
+  while (results.size() < graph.steps().size()) {
+    const Step& step = graph.steps()[results.size()];
+    Symbols operands;
+    for (const Value input : step.inputs) operands.push_back(symbolOf(input));
+    results.push_back(makeCall(results.size(), operands, convertArguments(step.arguments, symbolOf)));
+  }
+  return results;
+}
+
+/// Which steps keep the batch axis, as an arbitrary batch size shows it.
+std::vector<bool> stepsThatKeepBatch(const Model& model) {
+  constexpr int batchSize = 7;
+  const ModelGraph& graph = ModelGraph::of(model);
+  Symbols inputs;
+  for (const Symbol& input : model.inputs()) {
+    inputs.push_back(Input(input.shape().slice(1), {.batchSize = input.shape()[0].valueOr(batchSize), .dtype = input.dtype(), .name = "probe"}));
+  }
+  std::vector<bool> keeps(graph.steps().size());
+  try {
+    replay(graph, inputs, [&](std::size_t step, const Symbols& operands, const CallOptions& options) {
+      Symbols outputs = Exporter::copyOf(*graph.steps()[step].layer)->invoke(operands, options);
+      const Shape batch = outputs[0].shape().slice(0, 1);
+      keeps[step] = batch.isKnown() && batch == operands[0].shape().slice(0, 1);
+      return outputs;
+    });
+  } catch (const ShapeError&) {
+    keeps.assign(keeps.size(), false);  // the model needs some other batch size
+  }
+  return keeps;
+}
+
+bool repeatsWeightedClass(const Model& model) {
+  std::set<std::string> classes;
+  return std::ranges::any_of(model.layers(), [&](const LayerPtr& layer) {
+    return !variablesOf(*layer).empty() && !classes.insert(layer->className()).second;
+  });
+}
+
+Endpoints withKeysOf(const Endpoints& original, const Symbols& symbols) {
+  std::map<std::string, Symbol> named;
+  for (const std::string& key : original.keys()) named.emplace(key, symbols[named.size()]);
+  return named.empty() ? Endpoints(symbols) : Endpoints(named);
+}
+
+/// A Sequential model stays one, unless its stand-ins branch or are ops.
+Model asSequentialIfItCan(const Model& model) {
+  const std::vector<Step>& steps = ModelGraph::of(model).steps();
+  for (std::size_t index = 1; index < steps.size(); ++index) {
+    const std::vector<Value> operands = operandsOf(steps[index].inputs, steps[index].arguments);
+    const bool takesAllBefore = operands.size() == steps[index].inputs.size() && operands.size() == steps[index - 1].outputs.size() &&
+                                std::ranges::all_of(operands, [&](Value value) { return value.step == index - 1; });
+    if (!takesAllBefore || dynamic_cast<const Operation*>(steps[index].layer.get()) != nullptr) return model;
+  }
+  Sequential chain(model.inputs()[0], {.name = model.name()});
+  for (std::size_t index = 1; index < steps.size(); ++index) chain.add(*steps[index].layer);
+  return chain;
+}
+
+void copyReshaped(const Variable& from, Variable& to) { to.assign(ops::reshape(from.value(), to.type().shape)); }
+
+}  // namespace
+
+Exporter::Exporter(const Model& model) : names_(namesIn(model)) {}
+
+Model Exporter::exportModel(const Model& model, const Masks& masks) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  Symbols inputs;
+  for (std::size_t index = 0; index < model.inputs().size(); ++index) {
+    const Step& step = graph.steps()[index];
+    inputs.push_back(inputLike(step.outputs[0], index < masks.size() ? masks[index] : Mask(), "input"));
+    rename(inputs.back().layer(), step.layer->name());
+  }
+
+  const bool mayReorder = !graph.isSequential() && repeatsWeightedClass(model);
+  std::vector<bool> keepsBatch;
+  Surroundings surroundings;
+  const std::vector<Symbols> results = replay(graph, inputs, [&](std::size_t index, const Symbols& operands, const CallOptions& options) {
+    const Layer& layer = *graph.steps()[index].layer;
+    surroundings.keepsBatch = [&, index]() -> bool {
+      if (keepsBatch.empty()) keepsBatch = stepsThatKeepBatch(model);
+      return keepsBatch[index];
+    };
+    Symbols outputs = exportCall(layer, operands, options, surroundings);
+    surroundings.orderMatters = surroundings.orderMatters || (mayReorder && !variablesOf(layer).empty());
+    return outputs;
+  });
+
+  Symbols outputs;
+  for (const Value output : graph.outputValues()) outputs.push_back(results[output.step].at(output.output));
+  const Model functional(withKeysOf(graph.inputs(), inputs), withKeysOf(graph.outputs(), outputs), {.name = model.name()});
+  Model exported = graph.isSequential() ? asSequentialIfItCan(functional) : functional;
+  LayerAccess::state(exported).trainable = model.isTrainable();
+  return exported;
+}
+
+/// What stands in for a layer can depend on whether it gets a mask, so a model called both ways may become two.
+LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const CallOptions& options) {
+  Masks masks;
+  for (const Symbol& input : inputs) masks.push_back(LayerAccess::mask(input));
+  if (options.mask) masks[0] = LayerAccess::placeholder(*options.mask);
+  std::vector<bool> masked;
+  for (const Mask& mask : masks) masked.push_back(mask.has_value());
+
+  std::vector<Nested>& known = nested_[&LayerAccess::state(model)];
+  if (const auto same = std::ranges::find(known, masked, &Nested::masked); same != known.end()) {
+    if (same->dependsOnMasks) noteMaskRewrite();
+    return same->model;
+  }
+  const int before = maskRewrites_;
+  Nested exported{exportModel(model, masks).share(), masked, maskRewrites_ != before};
+  if (!known.empty() && !known[0].dependsOnMasks && !exported.dependsOnMasks) {
+    exported.model = known[0].model;
+  } else if (!known.empty()) {
+    rename(*exported.model, freshName(model.name()));
+  }
+  return known.emplace_back(std::move(exported)).model;
+}
+
+Symbols Exporter::exportCall(const Layer& layer, const Symbols& inputs, const CallOptions& options, const Surroundings& surroundings) {
+  if (const auto* model = dynamic_cast<const Model*>(&layer)) return exportNested(*model, inputs, options)->invoke(inputs, options);
+  Site site(*this, layer, inputs, options, surroundings);
+  if (const std::optional<Symbols> outputs = rewrite(site)) {
+    // The name goes to the layer that gives the result, since that is what it is used to find.
+    if (takeNameOf(layer)) rename(outputs->at(0).layer(), layer.name());
+    return *outputs;
+  }
+  const LayerPtr copy = part(layer, "", [&] { return copyOf(layer); });
+  if (takeNameOf(layer)) rename(*copy, layer.name());
+  return copy->invoke(site.inputs, site.options);
+}
+
+bool Exporter::takeNameOf(const Layer& original) { return named_.insert(LayerAccess::sharedState(original)).second; }
+
+LayerPtr Exporter::part(const Layer& original, const std::string& role, const std::function<LayerPtr()>& make) {
+  LayerPtr& made = parts_[{LayerAccess::sharedState(original), role}];
+  if (!made) {
+    made = make();
+    rename(*made, freshName(original.name()));
+    LayerAccess::state(*made).trainable = original.isTrainable();
+  }
+  return made;
+}
+
+LayerPtr Exporter::copyOf(const Layer& layer) {
+  const LayerState& original = LayerAccess::state(layer);
+  const auto state = std::make_shared<LayerState>();
+  state->built = layer.isBuilt();
+  state->trainable = layer.isTrainable();
+  state->variables = original.variables;
+  state->sublayers = original.sublayers;
+  LayerPtr copy = layer.share();
+  LayerAccess::setState(*copy, state);
+  rename(*copy, layer.name());
+  return copy;
+}
+
+Symbol Exporter::inputLike(const TensorType& type, const Mask& mask, const std::string& stem) {
+  Symbol input = Input(type.shape.slice(1), {.batchSize = type.shape.front(), .dtype = type.dtype, .name = freshName(stem)});
+  LayerAccess::assumeMask(input, mask);
+  return input;
+}
+
+std::string Exporter::freshName(const std::string& stem) {
+  std::string name;
+  while (name.empty() || !names_.insert(name).second) name = stem + "_part" + std::to_string(++nextNumbers_[stem]);
+  return name;
+}
+
+void Exporter::rename(const Layer& layer, std::string name) {
+  LayerState& state = LayerAccess::state(layer);
+  state.name = std::move(name);
+  state.nameIsSettled = true;
+}
+
+void Exported::copyWeightsIn() const {
+  for (const WeightCopy& copy : copies) copyReshaped(*copy.original, *copy.standIn);
+}
+
+void Exported::copyWeightsBack() const {
+  // A model that was exported twice leaves copies that nothing holds.
+  std::set<const Variable*> held;
+  for (const HeldVariable& weight : variablesOf(model)) held.insert(weight.variable.get());
+  for (const WeightCopy& copy : copies) {
+    if (held.contains(copy.standIn.get())) copyReshaped(*copy.standIn, *copy.original);
+  }
+}
+
+Exported forKeras3(const Model& model) {
+  if (!model.isBuilt()) return {model};
+  Exporter exporter(model);
+  const Model exported = exporter.exportModel(model, {});
+  return {exported, exporter.takeCopies()};
+}
+
+}  // namespace lamina::detail

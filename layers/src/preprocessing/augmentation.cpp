@@ -1,0 +1,141 @@
+#include <lamina/layers/augmentation.hpp>
+
+#include "checks.hpp"
+#include "fields.hpp"
+#include "preprocessing/augmenters.hpp"
+#include "preprocessing/framing.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+struct Kind {
+  std::string_view className;
+  std::string_view options;  ///< Separated by spaces
+  Augmenter augment = nullptr;
+
+  bool takes(std::string_view key) const {
+    return key == "seed" || key == "bounding_box_format" || std::ranges::any_of(std::views::split(options, ' '), [key](auto word) { return std::ranges::equal(word, key); });
+  }
+};
+
+// The first are in the order of KeptAugmentation.
+constexpr std::array kinds = std::to_array<Kind>({
+    {"AugMix", "value_range num_chains chain_depth factor alpha all_ops interpolation"},
+    {"CutMix", "factor"},
+    {"Equalization", "value_range bins"},
+    {"MaxNumBoundingBoxes", "max_number fill_value"},
+    {"MixUp", "alpha"},
+    {"RandAugment", "value_range num_ops factor interpolation"},
+    {"RandomColorDegeneration", "factor value_range"},
+    {"RandomColorJitter", "value_range brightness_factor contrast_factor saturation_factor hue_factor"},
+    {"RandomElasticTransform", "factor scale interpolation fill_mode fill_value value_range"},
+    {"RandomErasing", "factor scale fill_value value_range"},
+    {"RandomGaussianBlur", "factor kernel_size sigma value_range"},
+    {"RandomGrayscale", "factor"},
+    {"RandomHeight", "factor interpolation"},
+    {"RandomHue", "factor value_range"},
+    {"RandomInvert", "factor value_range"},
+    {"RandomPerspective", "factor scale interpolation fill_value"},
+    {"RandomPosterization", "factor value_range"},
+    {"RandomSaturation", "factor value_range"},
+    {"RandomSharpness", "factor value_range"},
+    {"RandomShear", "x_factor y_factor interpolation fill_mode fill_value"},
+    {"RandomWidth", "factor interpolation"},
+    {"Solarization", "addition_factor threshold_factor value_range"},
+    {"RandomFlip", "mode", flipAtRandom},
+    {"RandomRotation", "factor fill_mode interpolation fill_value", rotateAtRandom},
+    {"RandomZoom", "height_factor width_factor fill_mode interpolation fill_value", zoomAtRandom},
+    {"RandomTranslation", "height_factor width_factor fill_mode interpolation fill_value", translateAtRandom},
+    {"RandomCrop", "height width at_inference", cropAtRandom},
+    {"RandomContrast", "factor value_range", changeContrastAtRandom},
+    {"RandomBrightness", "factor value_range", changeBrightnessAtRandom},
+});
+
+const Kind& kindOf(std::string_view className) { return *std::ranges::find(kinds, className, &Kind::className); }
+
+Config warpConfig(Config factors, const WarpOptions& options) {
+  constexpr std::array fillModes{"reflect", "wrap", "constant", "nearest"};
+  factors.set("fill_mode", fillModes.at(static_cast<std::size_t>(options.fillMode)));
+  factors.set("interpolation", toString(options.interpolation));
+  factors.set("fill_value", options.fillValue);
+  factors.set("seed", options.seed);
+  return factors;
+}
+
+Config intensityConfig(const Factor& factor, const IntensityOptions& options) {
+  return {{"factor", factor.value()}, {"value_range", std::vector{options.valueRange[0], options.valueRange[1]}}, {"seed", options.seed}};
+}
+
+Config cropConfig(int height, int width, const RandomCropOptions& options) {
+  Config config{{"height", checkPositive(height, "height")}, {"width", checkPositive(width, "width")}, {"seed", options.seed}};
+  if (options.resizesAtInference) config.set("at_inference", "resize");
+  return config;
+}
+
+}  // namespace
+
+std::string detail::classNameOf(KeptAugmentation kind) { return std::string(kinds.at(static_cast<std::size_t>(kind)).className); }
+
+Augmentation::Augmentation(std::string className, const Config& given, DataFormat dataFormat, std::string name)
+    : ImageLayer(dataFormat, std::move(name)), className_(std::move(className)), options_(given) {
+  for (const auto& [key, value] : given) {
+    if (!kindOf(className_).takes(key)) fail<ValueError>("{} has no option {}", className_, quote(key));
+  }
+}
+
+void Augmentation::describe(Fields& fields) {
+  fields.verbatim(options_, [this](std::string_view key) { return kindOf(className_).takes(key); });
+  ImageLayer::describe(fields);
+}
+
+Tensor Augmentation::transform(const Tensor& x, Context& context) const {
+  const bool acts = context.training() || options_.contains("at_inference");
+  return acts ? ImageLayer::transform(x, context) : ops::cast(x, DType::Float32);
+}
+
+Tensor Augmentation::transformImages(const Tensor& images, Context& context) const {
+  if (!context.training()) {
+    const int height = checkPositive(options_.get<int>("height"), "height");
+    const int width = checkPositive(options_.get<int>("width"), "width");
+    if (options_.at("at_inference") == "crop") return cropAtAspectCorner(images, height, width);
+    return ops::resize(cropToAspect(images, height, width), {height, width});
+  }
+  if (className_ == "MaxNumBoundingBoxes") return images;  // it only concerns the boxes beside them
+  const Augmenter augment = kindOf(className_).augment;
+  if (augment == nullptr) throw ValueError("lamina cannot apply this augmentation in training: remove it, or train in Keras");
+  return images.shape().isKnown() || augment == cropAtRandom ? augment(images, options_, context) : images;
+}
+
+RandomFlip::RandomFlip(const RandomFlipOptions& options)
+    : LayerOf("RandomFlip",
+              {{"mode", std::array{"horizontal_and_vertical", "horizontal", "vertical"}.at(static_cast<std::size_t>(options.mode))}, {"seed", options.seed}},
+              options.dataFormat, options.name) {}
+
+RandomRotation::RandomRotation(const Factor& factor, const WarpOptions& options)
+    : LayerOf("RandomRotation", warpConfig({{"factor", factor.value()}}, options), options.dataFormat, options.name) {}
+
+RandomZoom::RandomZoom(const Factor& heightFactor, const std::optional<Factor>& widthFactor, const WarpOptions& options)
+    : LayerOf("RandomZoom",
+              warpConfig({{"height_factor", heightFactor.value()}, {"width_factor", widthFactor ? widthFactor->value() : ConfigValue()}}, options),
+              options.dataFormat, options.name) {}
+
+RandomTranslation::RandomTranslation(const Factor& heightFactor, const Factor& widthFactor, const WarpOptions& options)
+    : LayerOf("RandomTranslation", warpConfig({{"height_factor", heightFactor.value()}, {"width_factor", widthFactor.value()}}, options),
+              options.dataFormat, options.name) {}
+
+RandomCrop::RandomCrop(int height, int width, const RandomCropOptions& options)
+    : LayerOf("RandomCrop", cropConfig(height, width, options), options.dataFormat, options.name) {}
+
+RandomContrast::RandomContrast(const Factor& factor, const IntensityOptions& options)
+    : LayerOf("RandomContrast", intensityConfig(factor, options), options.dataFormat, options.name) {}
+
+RandomBrightness::RandomBrightness(const Factor& factor, const IntensityOptions& options)
+    : LayerOf("RandomBrightness", intensityConfig(factor, options), options.dataFormat, options.name) {}
+
+}  // namespace lamina
