@@ -16,7 +16,8 @@ namespace {
 // In the order of the enumerators.
 constexpr std::array<std::string_view, 2> dataFormats{"channels_last", "channels_first"};
 constexpr std::array<std::string_view, 6> paddings{"valid", "same", "causal", "explicit", "full", "theano_same"};
-constexpr std::array<std::string_view, 8> interpolations{"nearest", "bilinear", "bicubic", "lanczos3", "lanczos5", "area", "gaussian", "mitchellcubic"};
+constexpr std::array<std::string_view, 8> interpolations{"nearest",  "bilinear", "bicubic",  "lanczos3",
+                                                         "lanczos5", "area",     "gaussian", "mitchellcubic"};
 
 template <class Enum>
 Enum parse(std::string_view name, std::span<const std::string_view> names) {

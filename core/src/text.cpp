@@ -102,7 +102,8 @@ std::vector<std::vector<std::string>> Tokenizer::eachRow(const Tensor& rows) con
   const std::vector<std::string_view> texts(strings.begin(), strings.end());
   const std::int64_t width = rows.shape()[1].value();
   std::vector<std::vector<std::string>> tokens(rows.shape()[0].value());
-  for (std::size_t row = 0; row < tokens.size(); ++row) tokens[row] = (*this)(std::span(texts).subspan(row * width, width));
+  for (std::size_t row = 0; row < tokens.size(); ++row)
+    tokens[row] = (*this)(std::span(texts).subspan(row * width, width));
   return tokens;
 }
 

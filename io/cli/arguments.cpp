@@ -30,7 +30,8 @@ Shape parseShape(std::string_view text) {
 
 LoadOptions loadOptionsOf(const Arguments& arguments) {
   LoadOptions options{.weights = arguments.weights, .ignoreUnknownOptions = arguments.ignoreUnknownOptions};
-  if (!arguments.backend.empty()) options.backend = arguments.backend == "theano" ? Backend::Theano : Backend::TensorFlow;
+  if (!arguments.backend.empty())
+    options.backend = arguments.backend == "theano" ? Backend::Theano : Backend::TensorFlow;
   for (const std::string_view given : arguments.inputShapes) {
     const std::size_t sizes = given.rfind('=') + 1;
     const std::string name(given.substr(0, sizes == 0 ? 0 : sizes - 1));

@@ -4,8 +4,8 @@
 #include "core/memory.hpp"
 #include "export/export.hpp"
 #include "files/archive.hpp"
-#include "keras/dialect.hpp"
 #include "io/json.hpp"
+#include "keras/dialect.hpp"
 #include "keras/model_reader.hpp"
 
 #include <set>
@@ -88,7 +88,7 @@ std::optional<Backend> backendOf(const Source& weights) {
 template <class Read>
 void readAsSaved(const Hdf5Reader& file, const ReadModel& target, const Read& read) {
   if (!file.text(".", laminaVersionKey) || target.isFromLamina) return read(target.model, target.order);
-  const Exported exported = forKeras3(target.model);
+  const Exported exported = forKeras3(target.model, legacyRootOf(file).has_value());
   read(exported.model, LayerOrder());
   exported.copyWeightsBack();
 }

@@ -102,7 +102,8 @@ Tensor decode(const Array& array, Result (*convert)(Stored) = [](Stored item) { 
 template <class Unit>
 Tensor decodeStrings(const Array& array, std::string_view digits) {
   std::int64_t width = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), width).ptr != digits.data() + digits.size() || width < 1) {
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), width).ptr != digits.data() + digits.size() ||
+      width < 1) {
     fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
   }
   checkLength(array, (Dim(width) * sizeof(Unit)).value());
@@ -189,7 +190,8 @@ void writeStrings(const Tensor& tensor, PendingFile& file) {
 void writeNumbers(const Tensor& tensor, PendingFile& file) {
   const char kind = tensor.dtype() == DType::Float32 ? 'f' : tensor.dtype() == DType::Bool ? 'b' : 'i';
   file.write(headerOf(fmt::format("{}{}", kind, elementSize(tensor.dtype())), tensor.shape()));
-  file.write({static_cast<const char*>(TensorAccess::data(tensor)), static_cast<std::size_t>(byteCount(tensor.type()))});
+  file.write(
+      {static_cast<const char*>(TensorAccess::data(tensor)), static_cast<std::size_t>(byteCount(tensor.type()))});
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   if (format != SaveFormat::Json && !model.isBuilt()) {
     fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
   }
-  const Exported exported = forKeras3(model);
+  const Exported exported = forKeras3(model, format == SaveFormat::LegacyH5);
   if (format != SaveFormat::Json) exported.copyWeightsIn();
   PendingFile file(path);
   switch (format) {

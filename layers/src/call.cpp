@@ -86,7 +86,7 @@ Symbols LayerAccess::link(const Layer& layer, const Symbols& inputs, const CallO
 
 MaskedTensors LayerAccess::infer(const Layer& layer, const Symbols& inputs, const CallOptions& options) {
   if (inputs.empty()) fail<ValueError>("{} was called without inputs", label(layer));
-  
+
   Tensors operands;
   Masks masks;
   for (const Symbol& input : inputs) {

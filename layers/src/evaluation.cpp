@@ -153,8 +153,10 @@ void Evaluation::replace(const VariablePtr& variable, const Tensor& value) {
 
 Dim Evaluation::settleTextLength(Dim measured) {
   if (trace_ == nullptr) return textLengths_.emplace_back(measured);
-  const Dim expected = textLengths_.size() < expectedTextLengths_.size() ? expectedTextLengths_[textLengths_.size()] : None;
-  if (!expected.isKnown()) throw ValueError("here it needs an output_sequence_length, since sizes are fixed before the text is seen");
+  const Dim expected =
+      textLengths_.size() < expectedTextLengths_.size() ? expectedTextLengths_[textLengths_.size()] : None;
+  if (!expected.isKnown())
+    throw ValueError("here it needs an output_sequence_length, since sizes are fixed before the text is seen");
   return textLengths_.emplace_back(expected);
 }
 

@@ -28,7 +28,8 @@ std::size_t Fields::choose(std::string_view key, std::size_t current, const Conf
   (*this)(key, spelling);
   const auto found = std::ranges::find(spellings, spelling);
   if (found == spellings.end()) {
-    fail<ValueError>("{} must be one of {}, but got {:.80}", key, ConfigValue(spellings).toString(), spelling.toString());
+    fail<ValueError>("{} must be one of {}, but got {:.80}", key, ConfigValue(spellings).toString(),
+                     spelling.toString());
   }
   return found - spellings.begin();
 }

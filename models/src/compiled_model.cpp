@@ -9,7 +9,9 @@
 
 namespace lamina::detail {
 
-CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState, std::vector<Dim> textLengths) : inputs_(std::move(inputs)), textLengths_(std::move(textLengths)) {
+CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState,
+                             std::vector<Dim> textLengths)
+    : inputs_(std::move(inputs)), textLengths_(std::move(textLengths)) {
   Trace trace;
   Tensors traced;
   for (const TensorType& type : inputs_) traced.push_back(trace.input(type));

@@ -33,7 +33,8 @@ Tensors withoutValues(Tensors tensors) {
 }
 
 /// Goes through the model with just the strings of a batch, which has these types and starts at sample `first`.
-std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types, std::int64_t first) {
+std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types,
+                              std::int64_t first) {
   if (std::ranges::count(types, DType::String, &TensorType::dtype) == 0) return {};
   Tensors batch;
   for (const TensorType& type : types) {
@@ -98,11 +99,13 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
   return results;
 }
 
-Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types, const std::vector<Dim>& textLengths) {
+Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types,
+                                    const std::vector<Dim>& textLengths) {
   // Compiling under the lock makes the threads that arrive together wait for one plan, not make one each.
   const std::scoped_lock lock(mutex_);
-  auto entry =
-      std::ranges::find_if(entries_, [&](const Entry& known) { return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths; });
+  auto entry = std::ranges::find_if(entries_, [&](const Entry& known) {
+    return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths;
+  });
   if (entry != entries_.end() && entry->compiled->isCurrent()) {
     entries_.splice(entries_.begin(), entries_, entry);
   } else {

@@ -100,11 +100,13 @@ Session::~Session() = default;
 void Session::run() {
   Executor& executor = state_->executor;
   for (const auto& [index, texts] : state_->inputs.strings) {
-    std::ranges::transform(texts, static_cast<StringCell*>(executor.input(index)), [](const std::string& text) { return &text; });
+    std::ranges::transform(texts, static_cast<StringCell*>(executor.input(index)),
+                           [](const std::string& text) { return &text; });
   }
   state_->compiled->run(executor, *state_->pool);
   for (auto& [index, texts] : state_->outputs.strings) {
-    std::ranges::transform(std::span(static_cast<const StringCell*>(executor.output(index)), texts.size()), texts.begin(), [](StringCell text) { return *text; });
+    std::ranges::transform(std::span(static_cast<const StringCell*>(executor.output(index)), texts.size()),
+                           texts.begin(), [](StringCell text) { return *text; });
   }
 }
 

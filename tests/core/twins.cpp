@@ -330,7 +330,8 @@ Tensors runTwins(const detail::Graph& graph, const Tensors& inputs) {
             result = toArray(kind.value);
           } else if constexpr (std::same_as<Kind, op::Reshape>) {
             result.values = operands[0]->values;
-          } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan> || std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash>) {
+          } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan> ||
+                               std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash>) {
             throw std::logic_error("these are tested by their distribution, against a plain loop, or against Keras");
           } else {
             forEachIndex(result.sizes, [&](const Index& at) { result.values.push_back(element(kind, operands, at)); });

@@ -68,14 +68,16 @@ TEST_CASE("vectors of the right length in the wrong place are noticed") {
   CHECK_REFUSES(FormatError, "where its 'beta' belongs", loadWeights(model, scratch / "gamma.h5"));
 }
 
-TEST_CASE("Theano's convolutions are not run as if they were TensorFlow's") {
+TEST_CASE("the kernels that Keras 2 trained on Theano are flipped") {
   const Scratch scratch;
   Model model = Sequential({3, 1}).add(Conv1D(1, 2));
   detail::Hdf5Writer file;
   detail::writeLegacyWeights(file, "model_weights", model);
   file.setText(".", "backend", "theano");
   writeFile(scratch / "theano.h5", file.content());
-  CHECK_REFUSES(FormatError, "Theano", loadWeights(model, scratch / "theano.h5"));
+  const Tensor stored = model.layers()[0]->weights().at("kernel");
+  loadWeights(model, scratch / "theano.h5");
+  CHECK_CLOSE(model.layers()[0]->weights().at("kernel"), ops::flip(stored, 0));
 }
 
 TEST_CASE("no path inside a file is followed") {

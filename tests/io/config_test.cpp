@@ -52,7 +52,7 @@ TEST_CASE("the release that wrote a config decides what its words mean") {
   CHECK(run(oneLayer("UpSampling2D", bilinear, "2.2.4")) == atCorners);
   CHECK(run(modelToJson(modelFromJson(oneLayer("UpSampling2D", bilinear, "2.3.1")))) == atCorners);
   CHECK(run(oneLayer("UpSampling2D", bilinear, "2.3.0-tf")) == std::vector<float>{0, 0.25F, 0.75F, 1});
-  CHECK_REFUSES(FormatError, "Keras '1.2.2'", run(oneLayer("Flatten", R"("trainable": true)", "1.2.2")));
+  CHECK_REFUSES(FormatError, "Keras '0.3.3'", run(oneLayer("Flatten", R"("trainable": true)", "0.3.3")));
   CHECK_REFUSES(FormatError, "Keras '4.0.0'", run(oneLayer("Flatten", R"("trainable": true)", "4.0.0")));
 }
 

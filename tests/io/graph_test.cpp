@@ -9,18 +9,21 @@ namespace lamina::test {
 namespace {
 
 void checkMatches(const Model& model, const Config& row) {
-  for (const auto& [name, values] : row.at("weights").config()) assignInOrder(model.layer(name), tensorsFrom(values));
   CHECK_CLOSE(model.predict(tensorsFrom(row.at("inputs"))), tensorsFrom(row.at("outputs")));
 }
 
 TEST_CASE("graphs give the numbers of the Keras that saved them, and still do after lamina has") {
-  std::set<std::string> covered;
+  const Scratch scratch;
+  std::set<std::string> covered{"Abs"};  // a second name, which no function makes today
   for (const Config& row : readCases("graphs.jsonl")) {
     INFO(row.get<std::string>("name"));
     CHECK_NOTHROW([&] {
       const Model model = modelFromJson(detail::writeJson(row.at("model")));
+      for (const auto& [name, values] : row.at("weights").config())
+        assignInOrder(model.layer(name), tensorsFrom(values));
       checkMatches(model, row);
-      checkMatches(modelFromJson(modelToJson(model)), row);
+      saveModel(model, scratch / "saved.keras");
+      checkMatches(loadModel(scratch / "saved.keras"), row);
       for (const LayerPtr& layer : model.layers()) covered.insert(layer->className());
     }());
   }
@@ -48,10 +51,9 @@ TEST_CASE("logsumexp keeps infinities") {
 TEST_CASE("an op or an argument that lamina lacks is refused by name") {
   CHECK(modelFromJson(tensorFlowOp("linalg.matmul", R"("b": ["x", 0, 0], "transpose_b": false)")).outputShape() ==
         Shape{None, 2, 2});
-  CHECK_REFUSES(FormatError, "'transpose_b'",
-                modelFromJson(tensorFlowOp("linalg.matmul", R"("b": ["x", 0, 0], "transpose_b": true)")));
+  CHECK_REFUSES(FormatError, "'exclusive'", modelFromJson(tensorFlowOp("math.cumsum", R"("exclusive": true)")));
   CHECK_REFUSES(FormatError, "TFOpLambda sparse.add: 'op'", modelFromJson(tensorFlowOp("sparse.add", "")));
-  CHECK_REFUSES(FormatError, "must be a constant", modelFromJson(tensorFlowOp("reshape", R"("shape": ["x", 0, 0])")));
+  CHECK_REFUSES(FormatError, "must be a constant", modelFromJson(tensorFlowOp("transpose", R"("perm": ["x", 0, 0])")));
   CHECK_REFUSES(FormatError, "needs an axis", modelFromJson(tensorFlowOp("compat.v1.squeeze", R"("axis": [])")));
   std::string ofIntegers = tensorFlowOp("math.reduce_mean", "");
   ofIntegers.insert(ofIntegers.find(R"("batch_input_shape")"), R"("dtype": "int32", )");

@@ -127,16 +127,17 @@ TEST_CASE("weights load into a model whose frozen layers differ from the file's"
 TEST_CASE("shared layers, fixed modes and awkward names survive saving") {
   const Scratch scratch;
   const Dense shared(2, {.biasInitializer = "random_normal", .name = "a/b"});
-  Sequential twice({2}, {.name = "größe \"1\""});
+  Sequential twice({2});
   twice.add(shared).add(shared);
   const Symbol x = Input({2});
   const Symbol y = BatchNormalization({.name = "."})(Dense(2, {.name = "a_b"})(shared(twice(x))), {.training = true});
-  const Model model(x, y);
+  const Sequential last = Sequential({2}, {.name = "größe \"1\""}).add(Identity());
+  const Model model(x, last(y));
   for (const char* name : {"m.keras", "m.h5"}) {
     saveModel(model, scratch / name);
     const Model loaded = loadModel(scratch / name);
     CHECK(loaded.paramCount() == 20);
-    CHECK(loaded.layer(twice.name()).className() == "Sequential");
+    CHECK(loaded.layer(last.name()).className() == "Sequential");
     CHECK_CLOSE(loaded.predict(noise({5, 2})), model.predict(noise({5, 2})));
   }
 }

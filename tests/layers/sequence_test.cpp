@@ -56,13 +56,13 @@ TEST_CASE("an id outside the vocabulary is an error that names the layer") {
   CHECK(model.predict(Tensor::of<std::int32_t>({1, 2}, {4, 0})).shape() == Shape{1, 2, 3});
 }
 
-TEST_CASE("a mask holds with an initial state, and a saved file says so in a way that Keras cannot overlook") {
+TEST_CASE("a mask holds with an initial state, and a saved file names it, as Keras needs") {
   const Symbol x = Input({None, 1});
   const Symbol state = Input({2});
   const Model model({x, state}, GRU(2, {.kernelInitializer = "ones", .recurrentInitializer = "ones"})(
                                     Masking()(x), {.initialState = {state}}));
   const std::string json = modelToJson(model);
-  CHECK_MENTIONS(json, "ignore_mask");
+  CHECK_MENTIONS(json, R"("kwargs": {"mask": )");
   CHECK_CLOSE(modelFromJson(json).predict({Tensor({1, 3, 1}, {0, 1, 0}), noise({1, 2})}),
               model.predict({Tensor({1, 1, 1}, {1}), noise({1, 2})}));
 }

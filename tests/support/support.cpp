@@ -39,6 +39,12 @@ std::string difference(const Tensor& got, const Tensor& expected, double toleran
     return fmt::format("got {} {}, but expected {} {}", toString(got.dtype()), got.shape(), toString(expected.dtype()),
                        expected.shape());
   }
+  if (got.dtype() == DType::String) {
+    const std::vector<std::string> texts = got.toVector<std::string>();
+    return texts == expected.toVector<std::string>()
+               ? ""
+               : fmt::format("got {}, but expected {}", texts, expected.toVector<std::string>());
+  }
   const std::vector<double> actual = asDoubles(got);
   const std::vector<double> wanted = asDoubles(expected);
   double largest = 0;
@@ -112,7 +118,8 @@ Tensors tensorsFrom(const ConfigValue& list) {
       return Tensor::of(array.get<Shape>("shape"), array.get<std::vector<T>>("values"));
     };
     const ConfigValue& dtype = array.at("dtype");
-    tensors.push_back(dtype == "bool"    ? read(false)
+    tensors.push_back(dtype == "object"  ? read(std::string())
+                      : dtype == "bool"  ? read(false)
                       : dtype == "int32" ? read(std::int32_t{})
                       : dtype == "int64" ? read(std::int64_t{})
                                          : read(0.0F));

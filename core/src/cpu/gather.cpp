@@ -15,7 +15,8 @@ class Indices {
   Indices(const Launch& launch, std::int64_t count, std::int64_t size)
       : indices_(launch.operand<std::int64_t>(1), count), size_(size) {
     for (const std::int64_t index : indices_) {
-      if (index < -size || index >= size) fail<ValueError>("the index {} is out of range for a size of {}", index, size);
+      if (index < -size || index >= size)
+        fail<ValueError>("the index {} is out of range for a size of {}", index, size);
     }
   }
 

@@ -41,18 +41,19 @@ std::uint64_t combineHashes(std::uint64_t first, std::uint64_t second) {
 }
 
 Kernel crossingKernel(std::uint64_t buckets, const Signature& signature) {
-  return {[buckets, features = signature.operands, count = signature.result.shape.elementCount()](const Launch& launch) {
-    constexpr std::uint64_t tensorFlowKey = 0xDECAFCAFFE;
-    for (std::int64_t index = 0; index < count; ++index) {
-      std::uint64_t hash = tensorFlowKey;
-      for (std::size_t feature = 0; feature < features.size(); ++feature) {
-        hash = combineHashes(hash, features[feature].dtype == DType::String
-                                       ? hashOf(*launch.operand<StringCell>(feature)[index], {})
-                                       : launch.operand<std::int64_t>(feature)[index]);
-      }
-      launch.result<std::int64_t>()[index] = static_cast<std::int64_t>(hash % buckets);
-    }
-  }};
+  return {
+      [buckets, features = signature.operands, count = signature.result.shape.elementCount()](const Launch& launch) {
+        constexpr std::uint64_t tensorFlowKey = 0xDECAFCAFFE;
+        for (std::int64_t index = 0; index < count; ++index) {
+          std::uint64_t hash = tensorFlowKey;
+          for (std::size_t feature = 0; feature < features.size(); ++feature) {
+            hash = combineHashes(hash, features[feature].dtype == DType::String
+                                           ? hashOf(*launch.operand<StringCell>(feature)[index], {})
+                                           : launch.operand<std::int64_t>(feature)[index]);
+          }
+          launch.result<std::int64_t>()[index] = static_cast<std::int64_t>(hash % buckets);
+        }
+      }};
 }
 
 }  // namespace

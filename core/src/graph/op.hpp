@@ -213,8 +213,8 @@ struct Pool {
 namespace lamina::detail {
 
 using Op = std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Reshape,
-                        op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text, op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce,
-                        op::Softmax, op::CumSum, op::Sort, op::Resize, op::Random, op::MatMul, op::Conv,
-                        op::ConvTranspose, op::Pool>;
+                        op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text, op::Hash,
+                        op::Concat, op::Pad, op::Scan, op::Reduce, op::Softmax, op::CumSum, op::Sort, op::Resize,
+                        op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::Pool>;
 
 }  // namespace lamina::detail

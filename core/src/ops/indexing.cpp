@@ -29,7 +29,8 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis) {
 Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis) {
   const Shape& shape = updates.shape();
   const int place = axis < 0 ? axis + shape.rank() - indices.rank() + 1 : axis;
-  if (place < 0 || place > shape.rank() || !shape.slice(place, place + indices.rank()).isCompatibleWith(indices.shape())) {
+  if (place < 0 || place > shape.rank() ||
+      !shape.slice(place, place + indices.rank()).isCompatibleWith(indices.shape())) {
     fail<ShapeError>("the updates {} do not have the indices' shape {} at axis {}", shape, indices.shape(), axis);
   }
   return apply(op::ScatterAdd{place}, {toFloat(updates), cast(indices, DType::Int64)},

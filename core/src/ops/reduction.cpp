@@ -29,7 +29,8 @@ Tensor reduce(Kind kind, const Tensor& x, const std::vector<int>& axes, bool kee
     int last = first;
     for (; last < x.rank() && reduced[last]; ++last) {
       if (shape[last] == 0 && kind != Kind::Sum && kind != Kind::Mean) {
-        fail<ShapeError>("axis {} of {} is empty, so it has no product, and no largest or smallest element", last, x.shape());
+        fail<ShapeError>("axis {} of {} is empty, so it has no product, and no largest or smallest element", last,
+                         x.shape());
       }
       shape[last] = 1;
     }

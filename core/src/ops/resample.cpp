@@ -81,7 +81,8 @@ Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& option
   for (int axis = rank; axis >= 1; --axis) {
     const Dim size = sizes[axis - 1];
     if (size.valueOr(1) < 1 || result.shape()[axis] == 0) refuse();
-    const bool blurs = options.interpolation == Interpolation::Gaussian || options.interpolation == Interpolation::MitchellCubic;
+    const bool blurs =
+        options.interpolation == Interpolation::Gaussian || options.interpolation == Interpolation::MitchellCubic;
     if (size == result.shape()[axis] && !blurs) continue;
     result = apply(op::Resize{axis, size, options.interpolation, options.halfPixelCenters, options.antialias}, {result},
                    {result.shape().with(axis, size)});

@@ -95,9 +95,7 @@ Plan::Plan(const Graph& graph) {
   arenaBytes_ = arena.size();
 }
 
-const void* Plan::Location::address(const std::byte* arena) const {
-  return constant ? constant.get() : arena + offset;
-}
+const void* Plan::Location::address(const std::byte* arena) const { return constant ? constant.get() : arena + offset; }
 
 void Plan::bind(const std::byte* arena, const void** operands) const {
   for (const Step& step : steps_) {

@@ -25,6 +25,6 @@ struct Exported {
 
 /// Puts standard layers in the place of those that Keras 3 lacks or would run in another way. Where none would be
 /// exact, the layer stays, with an option that makes Keras refuse it. The `model` is left as it is.
-Exported forKeras3(const Model& model);
+Exported forKeras3(const Model& model, bool forLegacyLayout = false);
 
 }  // namespace lamina::detail

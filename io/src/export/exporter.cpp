@@ -36,7 +36,9 @@ std::vector<bool> stepsThatKeepBatch(const Model& model) {
   const ModelGraph& graph = ModelGraph::of(model);
   Symbols inputs;
   for (const Symbol& input : model.inputs()) {
-    inputs.push_back(Input(input.shape().slice(1), {.batchSize = input.shape()[0].valueOr(batchSize), .dtype = input.dtype(), .name = "probe"}));
+    inputs.push_back(
+        Input(input.shape().slice(1),
+              {.batchSize = input.shape()[0].valueOr(batchSize), .dtype = input.dtype(), .name = "probe"}));
   }
   std::vector<bool> keeps(graph.steps().size());
   try {
@@ -70,7 +72,8 @@ Model asSequentialIfItCan(const Model& model) {
   const std::vector<Step>& steps = ModelGraph::of(model).steps();
   for (std::size_t index = 1; index < steps.size(); ++index) {
     const std::vector<Value> operands = operandsOf(steps[index].inputs, steps[index].arguments);
-    const bool takesAllBefore = operands.size() == steps[index].inputs.size() && operands.size() == steps[index - 1].outputs.size() &&
+    const bool takesAllBefore = operands.size() == steps[index].inputs.size() &&
+                                operands.size() == steps[index - 1].outputs.size() &&
                                 std::ranges::all_of(operands, [&](Value value) { return value.step == index - 1; });
     if (!takesAllBefore || dynamic_cast<const Operation*>(steps[index].layer.get()) != nullptr) return model;
   }
@@ -83,7 +86,56 @@ void copyReshaped(const Variable& from, Variable& to) { to.assign(ops::reshape(f
 
 }  // namespace
 
-Exporter::Exporter(const Model& model) : names_(namesIn(model)) {}
+Exporter::Exporter(const Model& model, Inlining& inlining, bool forLegacyLayout)
+    : inlining_(&inlining), names_(namesIn(model)) {
+  for (const LayerPtr& layer : forLegacyLayout ? model.layers() : Layers()) {
+    for (const HeldVariable& held : variablesOf(*layer)) {
+      if (*held.owner != *layer && held.owner->className() == "Normalization")
+        hiddenNormalizations_.insert(&LayerAccess::state(*held.owner));
+    }
+  }
+}
+
+Symbols Exporter::exportSteps(const Model& model, const Symbols& inputs, const CallOptions& fixed,
+                              Surroundings surroundings) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  const bool mayReorder = inlineDepth_ > 0 || (!graph.isSequential() && repeatsWeightedClass(model));
+  std::vector<bool> keepsBatch;
+  const std::vector<Symbols> results =
+      replay(graph, inputs, [&](std::size_t index, const Symbols& operands, CallOptions options) {
+        const Layer& layer = *graph.steps()[index].layer;
+        surroundings.keepsBatch = [&, index]() -> bool {
+          if (keepsBatch.empty()) keepsBatch = stepsThatKeepBatch(model);
+          return keepsBatch[index];
+        };
+        if (!options.training && dynamic_cast<const Operation*>(&layer) == nullptr) options.training = fixed.training;
+        Symbols outputs = exportCall(layer, operands, options, surroundings);
+        surroundings.orderMatters = surroundings.orderMatters || (mayReorder && !variablesOf(layer).empty());
+        return outputs;
+      });
+  Symbols outputs;
+  for (const Value output : graph.outputValues()) outputs.push_back(results[output.step].at(output.output));
+  return outputs;
+}
+
+Symbols Exporter::exportInline(const Model& model, Symbols inputs, const CallOptions& options,
+                               const Surroundings& surroundings) {
+  const Site site(*this, model, inputs, options, surroundings);
+  for (std::size_t index = 0; index < inputs.size(); ++index) {  // as its own inputs would have
+    Symbol& input = inputs[index];
+    const TensorType& type = model.inputs()[index].type();
+    if (input.shape().rank() != type.shape.rank())
+      input = site.op(input.shape().rank() < type.shape.rank() ? "ExpandDims" : "Squeeze", {input}, {{"axis", -1}});
+    if (input.dtype() != type.dtype) input = site.op("Cast", {input}, {{"dtype", toString(type.dtype)}});
+  }
+  if (options.mask) inputs[0] = withMask(site, site.op("Multiply", {inputs[0]}, {{"x2", 1}}), *options.mask);
+  const bool wasFrozen = std::exchange(isFrozen_, isFrozen_ || !model.isTrainable());
+  ++inlineDepth_;
+  Symbols outputs = exportSteps(model, inputs, options, {.orderMatters = true});
+  --inlineDepth_;
+  isFrozen_ = wasFrozen;
+  return outputs;
+}
 
 Model Exporter::exportModel(const Model& model, const Masks& masks) {
   const ModelGraph& graph = ModelGraph::of(model);
@@ -94,29 +146,18 @@ Model Exporter::exportModel(const Model& model, const Masks& masks) {
     rename(inputs.back().layer(), step.layer->name());
   }
 
-  const bool mayReorder = !graph.isSequential() && repeatsWeightedClass(model);
-  std::vector<bool> keepsBatch;
-  Surroundings surroundings;
-  const std::vector<Symbols> results = replay(graph, inputs, [&](std::size_t index, const Symbols& operands, const CallOptions& options) {
-    const Layer& layer = *graph.steps()[index].layer;
-    surroundings.keepsBatch = [&, index]() -> bool {
-      if (keepsBatch.empty()) keepsBatch = stepsThatKeepBatch(model);
-      return keepsBatch[index];
-    };
-    Symbols outputs = exportCall(layer, operands, options, surroundings);
-    surroundings.orderMatters = surroundings.orderMatters || (mayReorder && !variablesOf(layer).empty());
-    return outputs;
-  });
-
-  Symbols outputs;
-  for (const Value output : graph.outputValues()) outputs.push_back(results[output.step].at(output.output));
-  const Model functional(withKeysOf(graph.inputs(), inputs), withKeysOf(graph.outputs(), outputs), {.name = model.name()});
+  const int outerDepth = std::exchange(inlineDepth_, 0);
+  const Symbols outputs = exportSteps(model, inputs, {}, {});
+  inlineDepth_ = outerDepth;
+  const Model functional(withKeysOf(graph.inputs(), inputs), withKeysOf(graph.outputs(), outputs),
+                         {.name = model.name()});
   Model exported = graph.isSequential() ? asSequentialIfItCan(functional) : functional;
   LayerAccess::state(exported).trainable = model.isTrainable();
   return exported;
 }
 
-/// What stands in for a layer can depend on whether it gets a mask, so a model called both ways may become two.
+/// What stands in for a layer can depend on whether it gets a mask, so a model that is called both ways may have to be
+/// merged.
 LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const CallOptions& options) {
   Masks masks;
   for (const Symbol& input : inputs) masks.push_back(LayerAccess::mask(input));
@@ -131,16 +172,22 @@ LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const
   }
   const int before = maskRewrites_;
   Nested exported{exportModel(model, masks).share(), masked, maskRewrites_ != before};
-  if (!known.empty() && !known[0].dependsOnMasks && !exported.dependsOnMasks) {
+  if (!known.empty()) {
+    if (known[0].dependsOnMasks || exported.dependsOnMasks) inlining_->models.insert(&LayerAccess::state(model));
     exported.model = known[0].model;
-  } else if (!known.empty()) {
+  } else if (!takeNameOf(model)) {
     rename(*exported.model, freshName(model.name()));
   }
   return known.emplace_back(std::move(exported)).model;
 }
 
-Symbols Exporter::exportCall(const Layer& layer, const Symbols& inputs, const CallOptions& options, const Surroundings& surroundings) {
-  if (const auto* model = dynamic_cast<const Model*>(&layer)) return exportNested(*model, inputs, options)->invoke(inputs, options);
+Symbols Exporter::exportCall(const Layer& layer, const Symbols& inputs, const CallOptions& options,
+                             const Surroundings& surroundings) {
+  if (const auto* model = dynamic_cast<const Model*>(&layer)) {
+    if (inlining_->models.contains(&LayerAccess::state(layer)))
+      return exportInline(*model, inputs, options, surroundings);
+    return exportNested(*model, inputs, options)->invoke(inputs, options);
+  }
   Site site(*this, layer, inputs, options, surroundings);
   if (const std::optional<Symbols> outputs = rewrite(site)) {
     // The name goes to the layer that gives the result, since that is what it is used to find.
@@ -152,14 +199,17 @@ Symbols Exporter::exportCall(const Layer& layer, const Symbols& inputs, const Ca
   return copy->invoke(site.inputs, site.options);
 }
 
-bool Exporter::takeNameOf(const Layer& original) { return named_.insert(LayerAccess::sharedState(original)).second; }
+bool Exporter::takeNameOf(const Layer& original) {
+  if (inlineDepth_ > 0 && inlining_->ambiguousNames.contains(original.name())) return false;
+  return named_.insert(LayerAccess::sharedState(original)).second;
+}
 
 LayerPtr Exporter::part(const Layer& original, const std::string& role, const std::function<LayerPtr()>& make) {
   LayerPtr& made = parts_[{LayerAccess::sharedState(original), role}];
   if (!made) {
     made = make();
     rename(*made, freshName(original.name()));
-    LayerAccess::state(*made).trainable = original.isTrainable();
+    LayerAccess::state(*made).trainable = original.isTrainable() && !isFrozen_;
   }
   return made;
 }
@@ -178,7 +228,8 @@ LayerPtr Exporter::copyOf(const Layer& layer) {
 }
 
 Symbol Exporter::inputLike(const TensorType& type, const Mask& mask, const std::string& stem) {
-  Symbol input = Input(type.shape.slice(1), {.batchSize = type.shape.front(), .dtype = type.dtype, .name = freshName(stem)});
+  Symbol input =
+      Input(type.shape.slice(1), {.batchSize = type.shape.front(), .dtype = type.dtype, .name = freshName(stem)});
   LayerAccess::assumeMask(input, mask);
   return input;
 }
@@ -208,11 +259,15 @@ void Exported::copyWeightsBack() const {
   }
 }
 
-Exported forKeras3(const Model& model) {
+Exported forKeras3(const Model& model, bool forLegacyLayout) {
   if (!model.isBuilt()) return {model};
-  Exporter exporter(model);
-  const Model exported = exporter.exportModel(model, {});
-  return {exported, exporter.takeCopies()};
+  Inlining inlining(model);
+  while (true) {
+    const std::size_t merged = inlining.models.size();
+    Exporter exporter(model, inlining, forLegacyLayout);
+    const Model exported = exporter.exportModel(model, {});
+    if (inlining.models.size() == merged) return {exported, exporter.takeCopies()};
+  }
 }
 
 }  // namespace lamina::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "export/export.hpp"
+#include "export/inlining.hpp"
 #include "layers/state.hpp"
 
 #include <functional>
@@ -21,11 +22,18 @@ struct Surroundings {
 /// Makes a model's calls again, on copies of its layers.
 class Exporter {
  public:
-  explicit Exporter(const Model& model);
+  /// It adds to `inlining` when it finds that it should have merged another model, and must then start again.
+  Exporter(const Model& model, Inlining& inlining, bool forLegacyLayout);
+
+  /// From the legacy layout, Keras loads a Normalization layer's weights but uses them only in the outermost model.
+  bool losesStatisticsOf(const Layer& normalization) const {
+    return hiddenNormalizations_.contains(&LayerAccess::state(normalization));
+  }
 
   /// `masks` are those that its inputs come with.
   Model exportModel(const Model& model, const Masks& masks);
-  Symbols exportCall(const Layer& layer, const Symbols& inputs, const CallOptions& options, const Surroundings& surroundings = {});
+  Symbols exportCall(const Layer& layer, const Symbols& inputs, const CallOptions& options,
+                     const Surroundings& surroundings = {});
 
   /// One layer for each `role` of an `original`, so that a shared layer's stand-ins are shared too.
   LayerPtr part(const Layer& original, const std::string& role, const std::function<LayerPtr()>& make);
@@ -48,9 +56,16 @@ class Exporter {
   };
 
   LayerPtr exportNested(const Model& model, const Symbols& inputs, const CallOptions& options);
+  Symbols exportSteps(const Model& model, const Symbols& inputs, const CallOptions& fixed, Surroundings surroundings);
+  Symbols exportInline(const Model& model, Symbols inputs, const CallOptions& options,
+                       const Surroundings& surroundings);
   /// The first to ask gets the original's name.
   bool takeNameOf(const Layer& original);
 
+  Inlining* inlining_;
+  std::set<const LayerState*> hiddenNormalizations_;
+  int inlineDepth_ = 0;
+  bool isFrozen_ = false;  // by a model that is being merged
   std::set<std::string> names_;
   std::map<std::string, long> nextNumbers_;
   std::set<std::shared_ptr<LayerState>> named_;

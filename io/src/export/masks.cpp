@@ -25,12 +25,14 @@ StandIn oldMerge(const Site& site) {
   Symbols masks;
   for (const Symbol& input : site.inputs) {
     if (!isMasked(input) && !joinsMasks) continue;
-    const std::optional<Symbol> mask = isMasked(input) ? maskOf(site, input) : site.op("Any", {site.op("OnesLike", {input})}, {{"axis", -1}});
+    const std::optional<Symbol> mask =
+        isMasked(input) ? maskOf(site, input) : site.op("Any", {site.op("OnesLike", {input})}, {{"axis", -1}});
     if (!mask || input.shape().rank() != shape.rank()) return std::nullopt;
     masks.push_back(*mask);
   }
   Symbol merged = joinsMasks ? site.op("Concatenate", masks, {{"axis", axis}}) : masks[0];
-  for (std::size_t index = 1; !joinsMasks && index < masks.size(); ++index) merged = site.op("LogicalAnd", {merged, masks[index]});
+  for (std::size_t index = 1; !joinsMasks && index < masks.size(); ++index)
+    merged = site.op("LogicalAnd", {merged, masks[index]});
   return Symbols{withMask(site, callByNewRules(site, withoutMasks(site))[0], merged)};
 }
 
@@ -44,7 +46,8 @@ StandIn oldSoftmax(const Site& site) {
 /// The same in attention, where keys that are all alike give equal shares.
 StandIn oldAttention(const Site& site) {
   const CallOptions& options = site.options;
-  if (site.x().shape().rank() != 3 || site.config.get<ConfigValue>("output_shape", {}).isList() || (options.attentionMask && options.attentionMask->shape().rank() > 3)) {
+  if (site.x().shape().rank() != 3 || site.config.get<ConfigValue>("output_shape", {}).isList() ||
+      (options.attentionMask && options.attentionMask->shape().rank() > 3)) {
     return std::nullopt;
   }
   const std::optional<Symbol> queryMask = options.mask ? options.mask : maskOf(site, site.x());
@@ -52,8 +55,10 @@ StandIn oldAttention(const Site& site) {
   withScores.returnAttentionScores = true;
   const Symbols plain = withoutMasks(site);
   const Symbols seen = callByNewRules(site, site.inputs, withScores);
-  const Symbols blind = callByNewRules(site, {plain[0], plain[1], site.op("ZerosLike", {site.inputs.back()})}, {.training = options.training, .returnAttentionScores = true});
-  const Symbol sees = site.op("Greater", {site.op("Max", {seen[1]}, {{"axis", std::vector{1, 3}}, {"keepdims", true}})}, {{"x2", 0}});
+  const Symbols blind = callByNewRules(site, {plain[0], plain[1], site.op("ZerosLike", {site.inputs.back()})},
+                                       {.training = options.training, .returnAttentionScores = true});
+  const Symbol sees =
+      site.op("Greater", {site.op("Max", {seen[1]}, {{"axis", std::vector{1, 3}}, {"keepdims", true}})}, {{"x2", 0}});
   Symbols outputs{site.op("Where", {site.op("Squeeze", {sees}, {{"axis", 1}}), seen[0], blind[0]})};
   if (queryMask) outputs[0] = withMask(site, outputs[0], *queryMask);
   if (options.returnAttentionScores) outputs.push_back(site.op("Where", {sees, seen[1], blind[1]}));
@@ -103,15 +108,19 @@ std::optional<Symbol> maskOf(const Site& site, const Symbol& x) {
   return site.op("Any", {site.op("NotEqual", {onesWhereMasked}, {{"x2", 1}})}, {{"axis", -1}});
 }
 
-Symbol withoutMask(const Site& site, const Symbol& x) { return isMasked(x) ? site.op("Multiply", {x}, {{"x2", 1}}) : x; }
+Symbol withoutMask(const Site& site, const Symbol& x) {
+  return isMasked(x) ? site.op("Multiply", {x}, {{"x2", 1}}) : x;
+}
 
 Symbol withMask(const Site& site, const Symbol& x, const Symbol& mask) {
-  return site.enclose({x}, [&](const Symbols& inputs) { return Symbols{site.call(Identity(), inputs)}; })(x, {.mask = mask});
+  return site.enclose({x}, [&](const Symbols& inputs) { return Symbols{site.call(Identity(), inputs)}; })(
+      x, {.mask = mask});
 }
 
 StandIn rewriteMasks(Site& site) {
   const CallOptions& options = site.options;
-  const bool hasMasks = std::ranges::any_of(site.inputs, isMasked) || options.mask || options.valueMask || options.attentionMask;
+  const bool hasMasks =
+      std::ranges::any_of(site.inputs, isMasked) || options.mask || options.valueMask || options.attentionMask;
   const bool isRecurrent = site.is("Bidirectional") || dynamic_cast<const Recurrent*>(&site.layer) != nullptr;
   const bool hasOldRules = site.config.contains("old_mask_rules");
   const bool keepsInputMasks = site.is("MultiHeadAttention") && !options.clearsInputMasks;
@@ -121,7 +130,8 @@ StandIn rewriteMasks(Site& site) {
   if (hasOldRules) return byOldRules(site, hasMasks);
   if (keepsInputMasks) shieldInputs(site);
   if (obeysUnnamedMask) nameMask(site);
-  if (site.surroundings.orderMatters && (site.is("Masking") || (site.is("Concatenate") && hasMasks))) return hidden(site);
+  if (site.surroundings.orderMatters && (site.is("Masking") || (site.is("Concatenate") && hasMasks)))
+    return hidden(site);
   return std::nullopt;
 }
 

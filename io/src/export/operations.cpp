@@ -7,11 +7,14 @@
 namespace lamina::detail {
 namespace {
 
-bool isConstant(const Symbol& x) { return mayBeSizes(LayerAccess::placeholder(x)) && !hasUnknownSizes(LayerAccess::placeholder(x)); }
+bool isConstant(const Symbol& x) {
+  return mayBeSizes(LayerAccess::placeholder(x)) && !hasUnknownSizes(LayerAccess::placeholder(x));
+}
 
 ConfigValue valueOf(const Tensor& constant) {
   const bool isReal = constant.dtype() == DType::Float32;
-  const ConfigValue numbers = isReal ? ConfigValue(constant.toVector()) : ConfigValue(ops::cast(constant, DType::Int64).toVector<std::int64_t>());
+  const ConfigValue numbers = isReal ? ConfigValue(constant.toVector())
+                                     : ConfigValue(ops::cast(constant, DType::Int64).toVector<std::int64_t>());
   return constant.rank() == 0 ? numbers.list()[0] : numbers;
 }
 
@@ -20,7 +23,8 @@ Config withConstants(const Site& site, const Config& parameters) {
   if (std::ranges::all_of(site.inputs, isConstant)) return parameters;  // it will be a constant itself
   ConfigValue::List inputs;
   for (const Symbol& input : site.inputs) {
-    inputs.push_back(isConstant(input) ? valueOf(LayerAccess::placeholder(input)) : Operation::placeholder(inputs.size()));
+    inputs.push_back(isConstant(input) ? valueOf(LayerAccess::placeholder(input))
+                                       : Operation::placeholder(inputs.size()));
   }
   return Operation::filled(parameters, inputs).config();
 }
@@ -41,6 +45,19 @@ StandIn reshapeBySizes(const Site& site, Config parameters) {
   return Symbols{site.call(Reshape(target.slice(1)), {site.x()})};
 }
 
+/// Keras cannot read an ellipsis from an .h5 file.
+std::optional<ConfigValue::List> withoutEllipsis(const ConfigValue& key, int rank) {
+  ConfigValue::List parts = key.isList() ? key.list() : ConfigValue::List(1, key);
+  const auto dots = std::ranges::find_if(parts, [](const ConfigValue& part) {
+    return part.isConfig() && part.config().get<ConfigValue>("class_name", {}) == "__ellipsis__";
+  });
+  if (dots == parts.end()) return std::nullopt;
+  const std::ptrdiff_t named = std::ssize(parts) - std::ranges::count(parts, ConfigValue()) - 1;
+  const Config whole{{"class_name", "__slice__"}, {"config", Config{{"start", {}}, {"stop", {}}, {"step", {}}}}};
+  parts.insert(parts.erase(dots), rank - named, whole);
+  return parts;
+}
+
 Symbols sumOfAll(const Site& site, const ConfigValue::List& terms) {
   Symbols total = site.opOnInputs("Copy", {{"x", terms.at(0)}});
   for (std::size_t index = 1; index < terms.size(); ++index) {
@@ -55,11 +72,18 @@ StandIn rewriteOperation(Site& site) {
   const auto* operation = dynamic_cast<const Operation*>(&site.layer);
   if (operation == nullptr) return std::nullopt;
   const std::string_view name = operation->kind().className;
-  const Config parameters = withConstants(site, operation->parameters());
+  Config parameters = withConstants(site, operation->parameters());
+  if (const auto key =
+          name == "GetItem" ? withoutEllipsis(parameters.at("key"), site.x().shape().rank()) : std::nullopt) {
+    parameters.set("key", *key);
+    return site.opOnInputs(name, parameters);
+  }
   if (name == "SquaredDifference") return Symbols{site.op("Square", site.opOnInputs("Subtract", parameters))};
-  if (name == "AddN" && Operation::inputOf(parameters.at("xs").list().at(0))) return sumOfAll(site, parameters.at("xs").list());
+  if (name == "AddN" && Operation::inputOf(parameters.at("xs").list().at(0)))
+    return sumOfAll(site, parameters.at("xs").list());
   if (StandIn outputs = name == "Reshape" ? reshapeBySizes(site, parameters) : std::nullopt) return outputs;
-  const bool isUnchanged = std::ranges::none_of(site.inputs, isConstant) || std::ranges::all_of(site.inputs, isConstant);
+  const bool isUnchanged =
+      std::ranges::none_of(site.inputs, isConstant) || std::ranges::all_of(site.inputs, isConstant);
   return isUnchanged ? std::nullopt : StandIn(site.opOnInputs(name, parameters));
 }
 

@@ -5,9 +5,13 @@
 namespace lamina::detail {
 namespace {
 
-const Layer& sublayer(const Site& site, std::size_t index) { return *LayerAccess::state(site.layer).sublayers.at(index).layer; }
+const Layer& sublayer(const Site& site, std::size_t index) {
+  return *LayerAccess::state(site.layer).sublayers.at(index).layer;
+}
 
-Symbol swapBatchAndSteps(const Site& site, const Symbol& x) { return site.op("Swapaxes", {x}, {{"axis1", 0}, {"axis2", 1}}); }
+Symbol swapBatchAndSteps(const Site& site, const Symbol& x) {
+  return site.op("Swapaxes", {x}, {{"axis1", 0}, {"axis2", 1}});
+}
 
 /// The mask that a recurrent call obeys.
 std::optional<Symbol> obeyedMask(const Site& site) {
@@ -31,12 +35,16 @@ StandIn twoDirections(const Site& site, const Config& inner) {
   const Symbols& states = site.options.initialState;
   const auto middle = states.begin() + std::ssize(states) / 2;
   const auto run = [&](std::size_t direction, Symbols initial) {
-    return site.exporter().exportCall(sublayer(site, direction), site.inputs, {.mask = mask, .initialState = std::move(initial), .training = site.options.training});
+    return site.exporter().exportCall(
+        sublayer(site, direction), site.inputs,
+        {.mask = mask, .initialState = std::move(initial), .training = site.options.training});
   };
   const Symbols ahead = run(0, {states.begin(), middle});
   const Symbols back = run(1, {middle, states.end()});
   const bool givesSequences = inner.get<bool>("return_sequences");
-  Symbols outputs{withoutMask(site, ahead[0]), givesSequences ? site.op("Flip", {back[0]}, {{"axis", inner.contains("time_major") ? 0 : 1}}) : back[0]};
+  Symbols outputs{
+      withoutMask(site, ahead[0]),
+      givesSequences ? site.op("Flip", {back[0]}, {{"axis", inner.contains("time_major") ? 0 : 1}}) : back[0]};
   const ConfigValue& mode = site.config.at("merge_mode");
   if (mode == "concat") outputs = {site.op("Concatenate", outputs, {{"axis", -1}})};
   if (mode == "mul") outputs = {site.op("Multiply", outputs)};
@@ -51,8 +59,10 @@ StandIn bidirectional(const Site& site) {
   const Config inner = sublayer(site, 0).config();
   const bool repeatsMaskedSteps = site.config.contains("zero_masked_steps");
   if (repeatsMaskedSteps && hasMask(site)) site.exporter().noteMaskRewrite();
-  if (inner.contains("time_major") || (repeatsMaskedSteps && hasMask(site) && inner.get<bool>("return_sequences"))) return twoDirections(site, inner);
-  return repeatsMaskedSteps ? StandIn(site.callVariant({{"zero_masked_steps", true}}, site.inputs, site.options)) : std::nullopt;
+  if (inner.contains("time_major") || (repeatsMaskedSteps && hasMask(site) && inner.get<bool>("return_sequences")))
+    return twoDirections(site, inner);
+  return repeatsMaskedSteps ? StandIn(site.callVariant({{"zero_masked_steps", true}}, site.inputs, site.options))
+                            : std::nullopt;
 }
 
 /// Its layer is exported on its own, for one step.
@@ -60,8 +70,10 @@ StandIn timeDistributed(const Site& site) {
   Exporter& exporter = site.exporter();
   const Mask mask = site.options.mask ? LayerAccess::placeholder(*site.options.mask) : LayerAccess::mask(site.x());
   const bool masksWithinSteps = mask && mask->rank() > 2;
-  const Mask stepMask = masksWithinSteps ? Mask(TensorAccess::abstract({Shape{None} + mask->shape().slice(2), DType::Bool})) : Mask();
-  const Symbol step = exporter.inputLike({Shape{None} + site.x().shape().slice(2), site.x().dtype()}, stepMask, site.layer.name());
+  const Mask stepMask =
+      masksWithinSteps ? Mask(TensorAccess::abstract({Shape{None} + mask->shape().slice(2), DType::Bool})) : Mask();
+  const Symbol step =
+      exporter.inputLike({Shape{None} + site.x().shape().slice(2), site.x().dtype()}, stepMask, site.layer.name());
   const Symbol result = exporter.exportCall(sublayer(site, 0), {step}, {}).at(0);
   // Keras 2 handed on the masks from inside, which Keras 3 cannot be made to.
   if (site.config.contains("old_mask_rules") && (masksWithinSteps || LayerAccess::mask(result))) {

@@ -26,7 +26,11 @@ void collectInputs(const ConfigValue& parameter, std::vector<std::size_t>& used)
 }  // namespace
 
 Site::Site(Exporter& exporter, const Layer& original, Symbols operands, CallOptions arguments, Surroundings around)
-    : layer(original), inputs(std::move(operands)), options(std::move(arguments)), surroundings(std::move(around)), exporter_(&exporter) {
+    : layer(original),
+      inputs(std::move(operands)),
+      options(std::move(arguments)),
+      surroundings(std::move(around)),
+      exporter_(&exporter) {
   // A vocabulary is long, and never needs rewriting.
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr || Vocabulary::of(layer) != nullptr) return;
   className = layer.className();
@@ -80,17 +84,20 @@ Symbols Site::opOnInputs(std::string_view name, const Config& parameters, Symbol
     renumbered[input] = Operation::placeholder(operands.size());
     operands.push_back(extraInputs[input]);
   }
-  return Operation(kind, Operation::filled(parameters, renumbered).config(), exporter_->freshName(layer.name())).invoke(operands);
+  return Operation(kind, Operation::filled(parameters, renumbered).config(), exporter_->freshName(layer.name()))
+      .invoke(operands);
 }
 
 Model Site::enclose(const Symbols& operands, const std::function<Symbols(const Symbols&)>& body) const {
   Symbols inner;
-  for (const Symbol& operand : operands) inner.push_back(exporter_->inputLike(operand.type(), LayerAccess::mask(operand), layer.name()));
+  for (const Symbol& operand : operands)
+    inner.push_back(exporter_->inputLike(operand.type(), LayerAccess::mask(operand), layer.name()));
   return {inner, body(inner), {.name = exporter_->freshName(layer.name())}};
 }
 
 LayerPtr Site::variant(const Config& changes) const {
-  return exporter_->part(layer, ConfigValue(changes).toString(), [&] { return Exporter::copyOf(*withOptions(layer, changes)); });
+  return exporter_->part(layer, ConfigValue(changes).toString(),
+                         [&] { return Exporter::copyOf(*withOptions(layer, changes)); });
 }
 
 Symbols Site::callVariant(const Config& changes, const Symbols& operands, const CallOptions& arguments) const {

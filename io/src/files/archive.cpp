@@ -85,7 +85,8 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
   }
   if (zip_) return found;
   std::error_code error;
-  for (std::filesystem::recursive_directory_iterator entry(source_.path() / folder, error), end; !error && entry != end; entry.increment(error)) {
+  for (std::filesystem::recursive_directory_iterator entry(source_.path() / folder, error), end; !error && entry != end;
+       entry.increment(error)) {
     if (!entry->is_symlink(error)) found.push_back(entry->path().lexically_relative(source_.path()).generic_string());
   }
   return found;

@@ -56,8 +56,10 @@ void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
   const Handle space(H5Screate_simple(value.rank(), sizes.data(), nullptr));
   const hid_t type = hdf5::nativeType(value.dtype());
   // Quantized weights are held as int32.
-  const bool fitsBytes = value.dtype() == DType::Int32 && std::ranges::all_of(value.values<std::int32_t>(), std::in_range<std::int8_t, std::int32_t>);
-  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), fitsBytes ? H5T_NATIVE_INT8 : type, space, file_->linking, H5P_DEFAULT, H5P_DEFAULT));
+  const bool fitsBytes = value.dtype() == DType::Int32 &&
+                         std::ranges::all_of(value.values<std::int32_t>(), std::in_range<std::int8_t, std::int32_t>);
+  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), fitsBytes ? H5T_NATIVE_INT8 : type, space,
+                                  file_->linking, H5P_DEFAULT, H5P_DEFAULT));
   check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, TensorAccess::data(value)));
 }
 

@@ -188,7 +188,8 @@ class Binder {
 
 ConfigValue::List positionalArguments(const Layer& layer, const ConfigValue::List& inputs) {
   if (const auto* operation = dynamic_cast<const Operation*>(&layer)) return operation->arguments(inputs);
-  if (is<HeadedAttention>(layer) || is<CategoryEncoding>(layer)) return inputs;
+  if (is<HeadedAttention>(layer)) return inputs;
+  if (is<CategoryEncoding>(layer)) return {inputs.begin(), inputs.begin() + 1};
   if (is<MergingLayer>(layer)) return ConfigValue::List(1, inputs);
   const auto* model = dynamic_cast<const Model*>(&layer);
   return ConfigValue::List(
@@ -226,6 +227,7 @@ Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const Call
   if (arguments.returnAttentionScores) keywords.set("return_attention_scores", true);
   if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
   if (arguments.reverse) keywords.set("reverse", true);
+  if (is<CategoryEncoding>(layer) && inputs.size() > 1) keywords.set("count_weights", inputs[1]);
   if (arguments.ignoreMask != keras3IgnoresMask(layer, arguments)) keywords.set(ignoreMaskKey, arguments.ignoreMask);
   if (arguments.clearsInputMasks != is<MultiHeadAttention>(layer)) {
     keywords.set(clearsMasksKey, arguments.clearsInputMasks);

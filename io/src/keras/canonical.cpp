@@ -46,7 +46,8 @@ void markTheanoPadding(CanonicalLayer& layer) {
     const auto value = options.get<ConfigValue>(key, 1);
     return std::ranges::all_of(value.isList() ? value.as<std::vector<int>>() : std::vector{value.as<int>()}, holds);
   };
-  const bool isCentred = all("kernel_size", [](int size) { return size % 2 == 1; }) && all("pool_size", [](int size) { return size == 1 || size == 3; });
+  const bool isCentred = all("kernel_size", [](int size) { return size % 2 == 1; }) &&
+                         all("pool_size", [](int size) { return size == 1 || size == 3; });
   if (!isCentred || !all("strides", [](int stride) { return stride == 1; })) options.set("padding", "theano_same");
 }
 
@@ -67,7 +68,8 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   }
   replaceCuDnn(layer);
   if (dialect.isTheano()) markTheanoPadding(layer);
-  if (kind == "RandomContrast" && options.at("factor").isNumber()) options.set("factor", ConfigValue::List(2, options.at("factor")));
+  if (kind == "RandomContrast" && options.at("factor").isNumber())
+    options.set("factor", ConfigValue::List(2, options.at("factor")));
   // These classes inherited options from the plain convolution, and never used them.
   const bool hasDepthwiseKernel = kind.starts_with("DepthwiseConv") || kind.starts_with("SeparableConv");
   if (hasDepthwiseKernel) eraseAll(options, {"kernel_initializer", "kernel_regularizer", "kernel_constraint"});
@@ -78,8 +80,7 @@ void upgradeKeras2(CanonicalLayer& layer, const Dialect& dialect) {
   if (kind == "Bidirectional" && dialect.isStandalone() && dialect.usesMasks()) {
     options.set("zero_masked_steps", false);
   }
-  if (kind == "UpSampling2D" && dialect.isStandalone() &&
-      options.get<std::string>("interpolation", "") == "bilinear") {
+  if (kind == "UpSampling2D" && dialect.isStandalone() && options.get<std::string>("interpolation", "") == "bilinear") {
     options.set("half_pixel_centers", false);
   }
 }
@@ -114,9 +115,11 @@ void dropHarmless(CanonicalLayer& layer) {
     eraseIfEquals(options, "groups", 1);
   }
   if (kind == "BatchNormalization") options.erase("synchronized");
-  if (kind == "BatchNormalization" && !options.get("renorm", false)) eraseAll(options, {"renorm_momentum", "renorm_clipping"});
+  if (kind == "BatchNormalization" && !options.get("renorm", false))
+    eraseAll(options, {"renorm_momentum", "renorm_clipping"});
   if (kind == "BatchNormalization") eraseIfEquals(options, "keras1_mode", 0);
-  if (kind == "Dense" || kind == "EinsumDense" || kind == "Conv1D" || kind == "Conv2D" || kind == "Conv3D" || kind.ends_with("Embedding")) {
+  if (kind == "Dense" || kind == "EinsumDense" || kind == "Conv1D" || kind == "Conv2D" || kind == "Conv3D" ||
+      kind.ends_with("Embedding")) {
     eraseAll(options, {"lora_rank", "lora_alpha"});  // the saved kernel has their product added
   }
   if (kind == "ReversibleEmbedding") options.erase("reverse_dtype");
@@ -143,10 +146,11 @@ const Config& oldHardSigmoid() {
   const auto layer = [](const char* className, Config config) -> Config {
     return {{"module", "keras.layers"}, {"class_name", className}, {"config", std::move(config)}};
   };
-  static const Config pipeline = layer(
-      "Pipeline", {{"name", "hard_sigmoid_keras2"},
-                   {"layers", ConfigValue::List{layer("Rescaling", {{"name", "slope"}, {"scale", 0.2}, {"offset", 0.5}}),
-                                                layer("ReLU", {{"name", "bounds"}, {"max_value", 1.0}})}}});
+  static const Config pipeline =
+      layer("Pipeline",
+            {{"name", "hard_sigmoid_keras2"},
+             {"layers", ConfigValue::List{layer("Rescaling", {{"name", "slope"}, {"scale", 0.2}, {"offset", 0.5}}),
+                                          layer("ReLU", {{"name", "bounds"}, {"max_value", 1.0}})}}});
   return pipeline;
 }
 
@@ -188,7 +192,9 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
     const bool isObject =
         key.ends_with("_initializer") || key.ends_with("_regularizer") || key.ends_with("_constraint");
     const bool isOldHardSigmoid = value.isConfig() && value.config() == oldHardSigmoid();
-    options.push_back({key, isOldHardSigmoid ? "hard_sigmoid_keras2" : isObject ? plainObject(untagged(value)) : untagged(value)});
+    options.push_back({key, isOldHardSigmoid ? "hard_sigmoid_keras2"
+                            : isObject       ? plainObject(untagged(value))
+                                             : untagged(value)});
   }
   const std::string policy = dtypeName(config.find("dtype"));
   if ((className == "Rescaling" || className == "Resizing") && policy.find("float") == std::string::npos) {
@@ -197,7 +203,8 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
   readQuantization(policy, layer.options);
-  if (className == "RandomCrop" && dialect.isBefore({3, 8, 0})) layer.options.set("at_inference", dialect.isBefore({3, 6, 0}) ? "resize" : "crop");
+  if (className == "RandomCrop" && dialect.isBefore({3, 8, 0}))
+    layer.options.set("at_inference", dialect.isBefore({3, 6, 0}) ? "resize" : "crop");
   if (dialect.generation() < 3) upgradeKeras2(layer, dialect);
   if (hasOldMaskRules(layer, dialect)) layer.options.set("old_mask_rules", true);
   dropHarmless(layer);

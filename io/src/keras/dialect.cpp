@@ -39,7 +39,8 @@ Dialect::Version guessVersion(const Config& model) {
   };
   if (mentionsAny({"batch_shape", "keras_history"})) return {3, latest, latest};
   // Keras 1 stated its version from 1.0.3 on.
-  if (mentionsAny({"inner_init", "border_mode", "input_dtype", "nb_filter"})) return {1, mentionsAny({"sparse", "gamma_regularizer"}) ? latest : 0, 0};
+  if (mentionsAny({"inner_init", "border_mode", "input_dtype", "nb_filter"}))
+    return {1, mentionsAny({"sparse", "gamma_regularizer"}) ? latest : 0, 0};
   // Keras 3 alone leaves the version out of `to_json`, but `get_config` has none in any generation.
   return {mentionsAny({"batch_input_shape"}) || !mentionsAny({"module"}) ? 2 : 3, latest, latest};
 }
@@ -47,7 +48,9 @@ Dialect::Version guessVersion(const Config& model) {
 }  // namespace
 
 Dialect::Dialect(const std::optional<std::string>& version, const Config& model, bool isTheano)
-    : isTheano_(isTheano), usesMasks_(hasEntry(model, concernsMasks)), usesAttentionScores_(hasEntry(model, [](const Config::Entry& entry) {
+    : isTheano_(isTheano),
+      usesMasks_(hasEntry(model, concernsMasks)),
+      usesAttentionScores_(hasEntry(model, [](const Config::Entry& entry) {
         return entry.key == "return_attention_scores" && entry.value == true;
       })) {
   if (!version) {

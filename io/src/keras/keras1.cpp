@@ -27,10 +27,13 @@ List cosineEntries(const std::string& name, const ConfigValue& axes, const List&
   const auto dot = [&](const std::string& suffix, std::size_t left, std::size_t right) {
     return entry("Dot", name + suffix, {{"axes", axes}}, List{inputs[left], inputs[right]});
   };
-  const auto op = [&](const std::string& suffix, const char* function, const std::string& operand, const Config& keywords) {
+  const auto op = [&](const std::string& suffix, const char* function, const std::string& operand,
+                      const Config& keywords) {
     return entry("TFOpLambda", name + suffix, {{"function", function}}, List{name + operand, 0, 0, keywords});
   };
-  return {dot("_ab", 0, 1), dot("_aa", 0, 0), dot("_bb", 1, 1),
+  return {dot("_ab", 0, 1),
+          dot("_aa", 0, 0),
+          dot("_bb", 1, 1),
           op("_squared", "math.multiply", "_aa", {{"y", tensor(name + "_bb")}}),
           op("_lengths", "math.sqrt", "_squared", {}),
           op("_divisor", "math.maximum", "_lengths", {{"y", 1e-7}}),
@@ -40,7 +43,9 @@ List cosineEntries(const std::string& name, const ConfigValue& axes, const List&
 
 /// A Merge that runs Python code stays as it is, to be reported with the other unknown layers.
 List replaceMerge(const Config& merge) {
-  static const std::map<std::string, std::string> classes{{"sum", "Add"}, {"mul", "Multiply"}, {"ave", "Average"}, {"max", "Maximum"}, {"concat", "Concatenate"}, {"dot", "Dot"}, {"cos", ""}};
+  static const std::map<std::string, std::string> classes{
+      {"sum", "Add"}, {"mul", "Multiply"}, {"ave", "Average"}, {"max", "Maximum"}, {"concat", "Concatenate"},
+      {"dot", "Dot"}, {"cos", ""}};
   const Config& config = merge.at("config").config();
   const auto found = config.at("mode").isText() ? classes.find(config.get<std::string>("mode")) : classes.end();
   const List& calls = merge.at("inbound_nodes").list();
@@ -76,7 +81,8 @@ class Inliner {
     }
     const ConfigValue& config = branch.at("config");
     const bool isGraph = isModelClass(branch) && config.isConfig();
-    const List output = isGraph ? addGraph(config.config()) : addChain(config.isList() ? config.list() : List(1, branch));
+    const List output =
+        isGraph ? addGraph(config.config()) : addChain(config.isList() ? config.list() : List(1, branch));
     return branches_.emplace_back(branch, output).second;
   }
 
@@ -95,7 +101,8 @@ class Inliner {
     const Config& first = layers[0].config();
     List operands;
     if (first.at("class_name") == "Merge") {
-      for (const ConfigValue& branch : first.at("config").config().at("layers").list()) operands.emplace_back(addBranch(branch.config()));
+      for (const ConfigValue& branch : first.at("config").config().at("layers").list())
+        operands.emplace_back(addBranch(branch.config()));
     } else {
       operands.emplace_back(addInput(first));
     }
@@ -115,14 +122,18 @@ class Inliner {
     }
     const Config& config = declaring->at("config").config();
     const std::string name = fmt::format("branch_input_{}", inputs_.size() + 1);
-    entries_.push_back(entry("InputLayer", name, {{"batch_input_shape", config.at("batch_input_shape")}, {"input_dtype", config.get<std::string>("input_dtype", "float32")}}, {}));
+    entries_.push_back(entry("InputLayer", name,
+                             {{"batch_input_shape", config.at("batch_input_shape")},
+                              {"input_dtype", config.get<std::string>("input_dtype", "float32")}},
+                             {}));
     return inputs_.emplace_back(tensor(name)).list();
   }
 
   /// A layer whose name is known is shared between branches.
   List addCall(Config layer, const List& operands) {
     const ConfigValue& config = layer.at("config");
-    const std::string name = config.isConfig() ? config.config().get<std::string>("name") : fmt::format("sequential_{}", entries_.size());
+    const std::string name =
+        config.isConfig() ? config.config().get<std::string>("name") : fmt::format("sequential_{}", entries_.size());
     const auto same = std::ranges::find_if(nested_, [&](const auto& known) { return known.first == config; });
     const std::string& key = same != nested_.end() ? same->second : name;
     if (config.isList() && same == nested_.end()) nested_.emplace_back(config, name);
@@ -200,7 +211,8 @@ class Upgrader {
 
   /// Padding, cropping and upsampling followed a global setting, as the other layers did by default.
   std::string usualOrdering() const {
-    if (orderings_.size() > 1) throw FormatError("Keras 1 did not save its dim_ordering, and the other layers disagree on theirs");
+    if (orderings_.size() > 1)
+      throw FormatError("Keras 1 did not save its dim_ordering, and the other layers disagree on theirs");
     return !orderings_.empty() ? *orderings_.begin() : dialect_.isBefore({1, 1, 0}) ? "th" : "tf";
   }
 

@@ -14,6 +14,7 @@ namespace lamina::detail {
 Config upgradeKeras1(const Config& model, const Dialect& dialect);
 
 /// One layer's class and config. `dimOrdering` is for the layers that did not save their own.
-Config upgradeKeras1Layer(const Config& object, const Dialect& dialect, const std::function<std::string()>& dimOrdering);
+Config upgradeKeras1Layer(const Config& object, const Dialect& dialect,
+                          const std::function<std::string()>& dimOrdering);
 
 }  // namespace lamina::detail

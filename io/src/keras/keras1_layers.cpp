@@ -14,23 +14,47 @@ namespace {
 using Renames = std::map<std::string_view, std::string_view>;
 
 const Renames& classNames() {
-  static const Renames names{{"Convolution1D", "Conv1D"}, {"Convolution2D", "Conv2D"}, {"Convolution3D", "Conv3D"},
-                             {"AtrousConvolution1D", "Conv1D"}, {"AtrousConvolution2D", "Conv2D"}, {"Deconvolution2D", "Conv2DTranspose"},
-                             {"SeparableConvolution2D", "SeparableConv2D"}, {"TimeDistributedDense", "Dense"}};
+  static const Renames names{{"Convolution1D", "Conv1D"},
+                             {"Convolution2D", "Conv2D"},
+                             {"Convolution3D", "Conv3D"},
+                             {"AtrousConvolution1D", "Conv1D"},
+                             {"AtrousConvolution2D", "Conv2D"},
+                             {"Deconvolution2D", "Conv2DTranspose"},
+                             {"SeparableConvolution2D", "SeparableConv2D"},
+                             {"TimeDistributedDense", "Dense"}};
   return names;
 }
 
 const Renames& keys() {
-  static const Renames names{
-      {"output_dim", "units"}, {"nb_filter", "filters"}, {"nb_feature", "pieces"}, {"filter_length", "kernel_size"},
-      {"subsample", "strides"}, {"subsample_length", "strides"}, {"stride", "strides"}, {"border_mode", "padding"},
-      {"pool_length", "pool_size"}, {"atrous_rate", "dilation_rate"}, {"length", "size"}, {"bias", "use_bias"},
-      {"inner_activation", "recurrent_activation"}, {"p", "rate"}, {"sigma", "stddev"}, {"dropout_W", "dropout"},
-      {"dropout_U", "recurrent_dropout"}, {"init", "kernel_initializer"}, {"inner_init", "recurrent_initializer"},
-      {"W_regularizer", "kernel_regularizer"}, {"U_regularizer", "recurrent_regularizer"}, {"b_regularizer", "bias_regularizer"},
-      {"W_constraint", "kernel_constraint"}, {"b_constraint", "bias_constraint"}, {"t_left_init", "t_left_initializer"},
-      {"a_left_init", "a_left_initializer"}, {"t_right_init", "t_right_initializer"}, {"a_right_init", "a_right_initializer"},
-      {"mode", "keras1_mode"}};
+  static const Renames names{{"output_dim", "units"},
+                             {"nb_filter", "filters"},
+                             {"nb_feature", "pieces"},
+                             {"filter_length", "kernel_size"},
+                             {"subsample", "strides"},
+                             {"subsample_length", "strides"},
+                             {"stride", "strides"},
+                             {"border_mode", "padding"},
+                             {"pool_length", "pool_size"},
+                             {"atrous_rate", "dilation_rate"},
+                             {"length", "size"},
+                             {"bias", "use_bias"},
+                             {"inner_activation", "recurrent_activation"},
+                             {"p", "rate"},
+                             {"sigma", "stddev"},
+                             {"dropout_W", "dropout"},
+                             {"dropout_U", "recurrent_dropout"},
+                             {"init", "kernel_initializer"},
+                             {"inner_init", "recurrent_initializer"},
+                             {"W_regularizer", "kernel_regularizer"},
+                             {"U_regularizer", "recurrent_regularizer"},
+                             {"b_regularizer", "bias_regularizer"},
+                             {"W_constraint", "kernel_constraint"},
+                             {"b_constraint", "bias_constraint"},
+                             {"t_left_init", "t_left_initializer"},
+                             {"a_left_init", "a_left_initializer"},
+                             {"t_right_init", "t_right_initializer"},
+                             {"a_right_init", "a_right_initializer"},
+                             {"mode", "keras1_mode"}};
   return names;
 }
 
@@ -83,13 +107,12 @@ void replaceOutputShape(Config& options) {
   if (!isUsual) options.set("output_padding", extra);
 }
 
-bool takesDataFormat(std::string_view className) {
-  return className.ends_with("2D") || className.ends_with("3D");
-}
+bool takesDataFormat(std::string_view className) { return className.ends_with("2D") || className.ends_with("3D"); }
 
 }  // namespace
 
-Config upgradeKeras1Layer(const Config& object, const Dialect& dialect, const std::function<std::string()>& dimOrdering) {
+Config upgradeKeras1Layer(const Config& object, const Dialect& dialect,
+                          const std::function<std::string()>& dimOrdering) {
   const auto saved = object.get<std::string>("class_name");
   const bool wasKept = saved == "Highway" || saved == "MaxoutDense";
   if (dialect.generation() != 1 && !wasKept) return object;
@@ -100,7 +123,8 @@ Config upgradeKeras1Layer(const Config& object, const Dialect& dialect, const st
   Config options;
   for (const auto& [key, value] : object.at("config").config()) {
     const auto found = keys().find(key);
-    options.set(found != keys().end() ? found->second : key, key.ends_with("_regularizer") || key.ends_with("_constraint") ? upgradeRule(value) : value);
+    options.set(found != keys().end() ? found->second : key,
+                key.ends_with("_regularizer") || key.ends_with("_constraint") ? upgradeRule(value) : value);
   }
   gather(options, "kernel_size", {"nb_row", "nb_col"});
   gather(options, "kernel_size", {"kernel_dim1", "kernel_dim2", "kernel_dim3"});
@@ -110,16 +134,20 @@ Config upgradeKeras1Layer(const Config& object, const Dialect& dialect, const st
   }
   if (className == "Embedding") {
     renameKey(options, "units", "output_dim");
-    for (const std::string role : {"_initializer", "_regularizer", "_constraint"}) renameKey(options, "kernel" + role, "embeddings" + role);
+    for (const std::string role : {"_initializer", "_regularizer", "_constraint"})
+      renameKey(options, "kernel" + role, "embeddings" + role);
     options.erase("dropout");  // of whole words in training, which no later Keras has
   } else {
     options.erase("input_dim");
   }
   if (className == "PReLU") renameKey(options, "kernel_initializer", "alpha_initializer");
-  if (className.starts_with("ZeroPadding")) options.set("padding", upgradeZeroPadding(options.at("padding"), className == "ZeroPadding2D"));
+  if (className.starts_with("ZeroPadding"))
+    options.set("padding", upgradeZeroPadding(options.at("padding"), className == "ZeroPadding2D"));
   if (className == "Conv2DTranspose") replaceOutputShape(options);
   if (options.contains("forget_bias_init")) options.set("unit_forget_bias", options.at("forget_bias_init") == "one");
-  for (const std::string_view key : {"dim_ordering", "input_length", "consume_less", "forget_bias_init", "transform_bias"}) options.erase(key);
+  for (const std::string_view key :
+       {"dim_ordering", "input_length", "consume_less", "forget_bias_init", "transform_bias"})
+    options.erase(key);
 
   Config upgraded = object;
   upgraded.set("class_name", className);

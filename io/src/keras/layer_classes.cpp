@@ -48,7 +48,8 @@ std::optional<std::string> builtInClassOf(const Config& object) {
   const std::string name = withoutPackage(saved);
   if (saved == "CuDNNLSTM" || saved == "CuDNNGRU") return saved;
   if (!isBuiltInClass(name)) return std::nullopt;
-  if (name == "CustomScaleLayer" && object.get("registered_name", saved) == "Custom>CustomScaleLayer") return name;  // tf.keras registers it
+  if (name == "CustomScaleLayer" && object.get("registered_name", saved) == "Custom>CustomScaleLayer")
+    return name;  // tf.keras registers it
   if (isLaminasOwn(name)) {
     return object.get("registered_name", saved).starts_with(ownPackage) ? std::optional(name) : std::nullopt;
   }
@@ -84,7 +85,8 @@ void UnknownClasses::add(const Config& object) {
   const Config& config = object.at("config").config();
   auto className = object.get<std::string>("class_name");
   if (className == "TFOpLambda") className += " " + config.get<std::string>("function", "");
-  if (className == "TensorFlowOpLayer") className += " " + config.get<Config>("node_def", {}).get<std::string>("op", "");
+  if (className == "TensorFlowOpLayer")
+    className += " " + config.get<Config>("node_def", {}).get<std::string>("op", "");
   if (className == "Merge") className += " with a Python function";
   layerNames_[className].push_back(config.get("name", object.get<std::string>("name", "")));
   ++count_;

@@ -61,7 +61,8 @@ class ModelReader {
                          dynamic_cast<const Model&>(*model).inputNames(), quote(name));
       }
     }
-    return {dynamic_cast<const Model&>(*model), std::move(order_), dialect_.storesDeviations(), object.contains(laminaVersionKey)};
+    return {dynamic_cast<const Model&>(*model), std::move(order_), dialect_.storesDeviations(),
+            object.contains(laminaVersionKey)};
   }
 
  private:
@@ -233,8 +234,9 @@ class ModelReader {
 
 ReadModel readModel(std::string_view json, const std::optional<std::string>& version, const LoadOptions& options) {
   const Config object = asModelObject(parseJson(json));
-  const Dialect dialect(version ? version : object.get<std::optional<std::string>>("keras_version", {}), object,
-                        options.backend ? options.backend == Backend::Theano : object.get<ConfigValue>("backend", {}) == "theano");
+  const Dialect dialect(
+      version ? version : object.get<std::optional<std::string>>("keras_version", {}), object,
+      options.backend ? options.backend == Backend::Theano : object.get<ConfigValue>("backend", {}) == "theano");
   return ModelReader(dialect, options).read(dialect.isStandalone() ? upgradeKeras1(object, dialect) : object);
 }
 

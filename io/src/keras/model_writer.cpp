@@ -48,7 +48,8 @@ class ModelWriter {
     // Keras 3 would pass a functional model's "true" on to the frozen layers inside it.
     const bool leavesFlagOut = layer.className() == "InputLayer" || dynamic_cast<const Operation*>(&layer) != nullptr ||
                                (layer.className() == "Functional" && layer.isTrainable());
-    const bool refusesFlag = layer.className() == "Pipeline" || layer.className() == "Discretization";
+    const bool refusesFlag = layer.className() == "Pipeline" || layer.className() == "Discretization" ||
+                             layer.className().starts_with("SpatialDropout");
     if (!leavesFlagOut && !refusesFlag) config.set("trainable", layer.isTrainable());
     const auto* model = dynamic_cast<const Model*>(&layer);
     if (model == nullptr) {
@@ -79,7 +80,6 @@ class ModelWriter {
   };
 
   void countOccurrences(const Layer& layer) {
-    
     if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0) {
       return;
     }
@@ -146,7 +146,7 @@ class ModelWriter {
   }
 
   SavedNames names_;
-  
+
   ByLayer<Occurrences> occurrences_;
 };
 

@@ -69,7 +69,13 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                               {"greater", "Greater"},
                               {"greater_equal", "GreaterEqual"},
                               {"logical_and", "LogicalAnd"},
-                              {"logical_or", "LogicalOr"}, {"logical_xor", "LogicalXor"}, {"divide_no_nan", "DivideNoNan"}, {"squared_difference", "SquaredDifference"}, {"eq", "Equal"}, {"ne", "NotEqual"}, {"realdiv", "TrueDivide"}};
+                              {"logical_or", "LogicalOr"},
+                              {"logical_xor", "LogicalXor"},
+                              {"divide_no_nan", "DivideNoNan"},
+                              {"squared_difference", "SquaredDifference"},
+                              {"eq", "Equal"},
+                              {"ne", "NotEqual"},
+                              {"realdiv", "TrueDivide"}};
   const Names withSameArguments{{"logical_not", "LogicalNot"},
                                 {"negative", "Negative"},
                                 {"abs", "Absolute"},
@@ -112,11 +118,30 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
                                 {"expand_dims", "ExpandDims"},
                                 {"squeeze", "Squeeze"},
                                 {"stack", "Stack"},
-                                {"broadcast_to", "BroadcastTo"}, {"reduce_prod", "Prod"}, {"tan", "Tan"}, {"asin", "Arcsin"}, {"acos", "Arccos"}, {"atan", "Arctan"},
-      {"sinh", "Sinh"}, {"cosh", "Cosh"}, {"asinh", "Arcsinh"}, {"acosh", "Arccosh"}, {"atanh", "Arctanh"}, {"is_nan", "Isnan"}, {"is_inf", "Isinf"},
-      {"is_finite", "Isfinite"}, {"log_sigmoid", "LogSigmoid"}, {"identity", "Copy"}, {"stop_gradient", "StopGradient"}, {"add_n", "AddN"},
-      {"unstack", "Unstack"}, {"roll", "Roll"}, {"shape", "Shape"}, {"depth_to_space", "DepthToSpace"}, {"space_to_depth", "SpaceToDepth"},
-      {"convert_to_tensor", "ConvertToTensor"}};
+                                {"broadcast_to", "BroadcastTo"},
+                                {"reduce_prod", "Prod"},
+                                {"tan", "Tan"},
+                                {"asin", "Arcsin"},
+                                {"acos", "Arccos"},
+                                {"atan", "Arctan"},
+                                {"sinh", "Sinh"},
+                                {"cosh", "Cosh"},
+                                {"asinh", "Arcsinh"},
+                                {"acosh", "Arccosh"},
+                                {"atanh", "Arctanh"},
+                                {"is_nan", "Isnan"},
+                                {"is_inf", "Isinf"},
+                                {"is_finite", "Isfinite"},
+                                {"log_sigmoid", "LogSigmoid"},
+                                {"identity", "Copy"},
+                                {"stop_gradient", "StopGradient"},
+                                {"add_n", "AddN"},
+                                {"unstack", "Unstack"},
+                                {"roll", "Roll"},
+                                {"shape", "Shape"},
+                                {"depth_to_space", "DepthToSpace"},
+                                {"space_to_depth", "SpaceToDepth"},
+                                {"convert_to_tensor", "ConvertToTensor"}};
   for (const auto& [function, className] : withTwoOperands) table[function] = {className, {{"y", "x2"}}};
   for (const auto& [function, className] : withSameArguments) table[function] = {className};
   return table;
@@ -149,7 +174,7 @@ ConfigValue withPlaceholders(const ConfigValue& value, std::size_t& inputs) {
                                                              : value.config().at("config").config().at("value"),
                             inputs);
   }
-  
+
   if (tag == "__ellipsis__") return Config{{"class_name", tag}, {"config", Config()}};
   if (tag != "__slice__" && !value.config().contains("start")) return value;
   const Config& saved = tag == "__slice__" ? value.config().at("config").config() : value.config();
@@ -178,7 +203,8 @@ bool rewriteTransposedProduct(Config& parameters) {
     return parameters.get("transpose_" + side, false) || parameters.get("adjoint_" + side, false);
   };
   if (!transposes("a") && !transposes("b")) return false;
-  const std::string subscripts = fmt::format("...{},...{}->...ik", transposes("a") ? "ji" : "ij", transposes("b") ? "kj" : "jk");
+  const std::string subscripts =
+      fmt::format("...{},...{}->...ik", transposes("a") ? "ji" : "ij", transposes("b") ? "kj" : "jk");
   parameters = {{"subscripts", subscripts}, {"operands", ConfigValue::List{parameters.at("x1"), parameters.at("x2")}}};
   return true;
 }
@@ -188,8 +214,10 @@ void translate(Config& parameters, const Counterpart& counterpart) {
   for (const auto& [key, value] : counterpart.defaults) parameters.set(key, parameters.get(key, value));
   for (const std::string_view key : {"name", "output_type", "out_type", "optimize"}) parameters.erase(key);
   if (parameters.get<ConfigValue>("data_format", {}) == "NHWC") parameters.erase("data_format");
-  if (counterpart.className == "Normalize") parameters.set("epsilon", std::sqrt(parameters.get<double>("epsilon")));  // of the square
-  if (counterpart.className == "Normalize") parameters.set("axis", parameters.get<ConfigValue>("axis", {}));  // Keras' default is -1
+  if (counterpart.className == "Normalize")
+    parameters.set("epsilon", std::sqrt(parameters.get<double>("epsilon")));  // of the square
+  if (counterpart.className == "Normalize")
+    parameters.set("axis", parameters.get<ConfigValue>("axis", {}));  // Keras' default is -1
   if (counterpart.className == "Norm" && parameters.get<ConfigValue>("ord", {}) == "euclidean") parameters.erase("ord");
   if (counterpart.className == "Split") {
     parameters.set("indices_or_sections", cutsFromSizes(parameters.at("indices_or_sections")));

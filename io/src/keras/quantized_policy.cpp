@@ -15,7 +15,8 @@ bool roundsInputs(const ConfigValue& settings) {
   if (quantizer.isNull()) return false;
   const Config options = quantizer.config().get<Config>("config");
   const ConfigValue usualRange = ConfigValue::List{-127, 127};
-  if (quantizer.config().at("class_name") != "AbsMaxQuantizer" || options.get("value_range", usualRange) != usualRange || options.get("epsilon", 1e-7) != 1e-7) {
+  if (quantizer.config().at("class_name") != "AbsMaxQuantizer" ||
+      options.get("value_range", usualRange) != usualRange || options.get("epsilon", 1e-7) != 1e-7) {
     throw FormatError("lamina quantizes inputs only as the default AbsMaxQuantizer does");
   }
   return true;
@@ -25,16 +26,20 @@ bool roundsInputs(const ConfigValue& settings) {
 
 void readQuantization(const std::string& policy, Config& options) {
   if (policy.find("_from_") == std::string::npos) return;  // it only chooses a precision, and lamina's is float32
-  if (!policy.starts_with("int8_from_")) fail<FormatError>("its weights are quantized ({}), and lamina reads only int8", quote(policy));
-  options.set("quantization", roundsInputs(options.get<ConfigValue>("quantization_config", {})) ? "int8" : "int8_weights");
+  if (!policy.starts_with("int8_from_"))
+    fail<FormatError>("its weights are quantized ({}), and lamina reads only int8", quote(policy));
+  options.set("quantization",
+              roundsInputs(options.get<ConfigValue>("quantization_config", {})) ? "int8" : "int8_weights");
   options.erase("quantization_config");
 }
 
 void writeQuantization(Config& config) {
   if (!config.contains("quantization")) return;
-  config.set("dtype", object("keras.dtype_policies", "QuantizedDTypePolicy", {{"mode", "int8"}, {"source_name", "float32"}}));
+  config.set("dtype",
+             object("keras.dtype_policies", "QuantizedDTypePolicy", {{"mode", "int8"}, {"source_name", "float32"}}));
   if (config.at("quantization") == "int8_weights") {
-    config.set("quantization_config", object("keras.quantizers", "Int8QuantizationConfig", {{"weight_quantizer", {}}, {"activation_quantizer", {}}}));
+    config.set("quantization_config", object("keras.quantizers", "Int8QuantizationConfig",
+                                             {{"weight_quantizer", {}}, {"activation_quantizer", {}}}));
   }
   config.erase("quantization");
 }

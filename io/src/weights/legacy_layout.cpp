@@ -23,15 +23,21 @@ std::vector<std::string> readList(const Hdf5Reader& file, const std::string& gro
 }
 
 /// The earliest files list nothing, but number their groups and arrays.
-std::vector<std::string> listOrCount(const Hdf5Reader& file, const std::string& group, const std::string& attribute, std::string_view stem) {
+std::vector<std::string> listOrCount(const Hdf5Reader& file, const std::string& group, const std::string& attribute,
+                                     std::string_view stem) {
   std::vector<std::string> names = readList(file, group, attribute);
   if (!names.empty() || file.texts(group, attribute)) return names;
-  while (file.contains(join(group, fmt::format("{}_{}", stem, names.size())))) names.push_back(fmt::format("{}_{}", stem, names.size()));
+  while (file.contains(join(group, fmt::format("{}_{}", stem, names.size()))))
+    names.push_back(fmt::format("{}_{}", stem, names.size()));
   return names;
 }
 
-std::vector<std::string> layerNames(const Hdf5Reader& file, const std::string& root) { return listOrCount(file, root, "layer_names", "layer"); }
-std::vector<std::string> weightNames(const Hdf5Reader& file, const std::string& group) { return listOrCount(file, group, "weight_names", "param"); }
+std::vector<std::string> layerNames(const Hdf5Reader& file, const std::string& root) {
+  return listOrCount(file, root, "layer_names", "layer");
+}
+std::vector<std::string> weightNames(const Hdf5Reader& file, const std::string& group) {
+  return listOrCount(file, group, "weight_names", "param");
+}
 
 /// A layer that is not a model, with weights that go together.
 struct Leaf {
@@ -179,24 +185,29 @@ void writeList(Hdf5Writer& file, const std::string& group, const std::string& at
 
 std::optional<std::string> legacyRootOf(const Hdf5Reader& file) {
   if (file.contains("model_weights")) return "model_weights";
-  return file.texts(".", "layer_names") || !layerNames(file, ".").empty() ? std::optional<std::string>(".") : std::nullopt;
+  return file.texts(".", "layer_names") || !layerNames(file, ".").empty() ? std::optional<std::string>(".")
+                                                                          : std::nullopt;
 }
 
 Conventions conventionsOf(const Hdf5Reader& file, const std::string& root) {
-  const auto stated = [&](const std::string& attribute) { return file.text(".", attribute) ? file.text(".", attribute) : file.text(root, attribute); };
+  const auto stated = [&](const std::string& attribute) {
+    return file.text(".", attribute) ? file.text(".", attribute) : file.text(root, attribute);
+  };
   const std::optional<std::string> backend = stated("backend");
   if (backend) return {.isTheano = backend == "theano"};
   std::vector<std::string> names;
-  for (const std::string& layer : layerNames(file, root)) std::ranges::move(weightNames(file, join(root, layer)), std::back_inserter(names));
+  for (const std::string& layer : layerNames(file, root))
+    std::ranges::move(weightNames(file, join(root, layer)), std::back_inserter(names));
   // Keras 1 did not record its back end, but TensorFlow put a number after the name of each variable.
   const bool isKeras1 = isFromKeras1(stated("keras_version"), names);
-  return {isKeras1, isKeras1 && !names.empty() && std::ranges::none_of(names, [](const std::string& name) { return name.ends_with(":0"); })};
+  return {isKeras1, isKeras1 && !names.empty() &&
+                        std::ranges::none_of(names, [](const std::string& name) { return name.ends_with(":0"); })};
 }
 
-void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order, const Conventions& conventions) {
+void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order,
+                       const Conventions& conventions) {
   std::vector<std::string> groups = layerNames(file, root);
-  std::erase_if(groups,
-                [&](const std::string& name) { return weightNames(file, join(root, name)).empty(); });
+  std::erase_if(groups, [&](const std::string& name) { return weightNames(file, join(root, name)).empty(); });
   Layers layers = order.of(model);
   std::erase_if(layers, [](const LayerPtr& layer) { return variablesOf(*layer).empty(); });
   if (groups.size() != layers.size()) {

@@ -35,13 +35,15 @@ Tensor keras1Kernel(const HeldVariable& held, Tensor kernel) {
 /// cuDNN keeps each gate's matrix transposed, and Keras reshaped the input's rather than transposing it back.
 Tensor fromCuDnn(const Tensor& kernel, int gates) {
   Tensors blocks = ops::split(kernel, gates, -1);
-  for (Tensor& block : blocks) block = ops::transpose(ops::reshape(block, {block.shape()[1], block.shape()[0]}), {1, 0});
+  for (Tensor& block : blocks)
+    block = ops::transpose(ops::reshape(block, {block.shape()[1], block.shape()[0]}), {1, 0});
   return ops::concatenate(blocks, -1);
 }
 
 class Converter {
  public:
-  Converter(const std::vector<const HeldVariable*>& variables, std::vector<StoredArray> arrays, const Conventions& conventions)
+  Converter(const std::vector<const HeldVariable*>& variables, std::vector<StoredArray> arrays,
+            const Conventions& conventions)
       : variables_(&variables), arrays_(std::move(arrays)), conventions_(conventions) {}
 
   /// How many arrays the variables take.
@@ -55,7 +57,8 @@ class Converter {
         index += 3;
         continue;
       }
-      if (startsLayer && held.owner->className() == "Highway" && next + 2 < arrays_.size() && shapeOf(next + 1).rank() == 1) {
+      if (startsLayer && held.owner->className() == "Highway" && next + 2 < arrays_.size() &&
+          shapeOf(next + 1).rank() == 1) {
         std::swap(arrays_[next + 1], arrays_[next + 2]);  // until Keras 1.2, the bias came before the gate's kernel
       }
       sources_.push_back({next++});
@@ -94,12 +97,14 @@ class Converter {
   bool hasSeparateGates(const HeldVariable& kernel, std::size_t next) const {
     const int gates = gateCount(*kernel.owner);
     return conventions_.isKeras1 && gates != 0 && next < arrays_.size() &&
-           shapeOf(next).product() * gates == kernel.variable->type().shape.product() && kernel.owner->config().get<bool>("use_bias");
+           shapeOf(next).product() * gates == kernel.variable->type().shape.product() &&
+           kernel.owner->config().get<bool>("use_bias");
   }
 
   /// Each gate has a kernel, a recurrent kernel and a bias. An LSTM's candidate came before its forget gate.
   std::size_t planGates(int gates, std::size_t first) {
-    const std::vector<std::size_t> order = gates == 4 ? std::vector<std::size_t>{0, 2, 1, 3} : std::vector<std::size_t>{0, 1, 2};
+    const std::vector<std::size_t> order =
+        gates == 4 ? std::vector<std::size_t>{0, 2, 1, 3} : std::vector<std::size_t>{0, 1, 2};
     for (std::size_t role = 0; role < 3; ++role) {
       std::vector<std::size_t>& parts = sources_.emplace_back();
       for (const std::size_t gate : order) parts.push_back(first + 3 * gate + role);
@@ -120,7 +125,8 @@ class Converter {
   Tensor read(std::size_t index, std::size_t array) const {
     const Variable& variable = *(*variables_)[index]->variable;
     if (shapeOf(array).elementCount() / 2 > variable.type().shape.elementCount()) {
-      fail<FormatError>("its weight {} has the shape {}, but the file's {} has {}", quote(variable.name()), variable.type().shape, quote(arrays_[array].path), shapeOf(array));
+      fail<FormatError>("its weight {} has the shape {}, but the file's {} has {}", quote(variable.name()),
+                        variable.type().shape, quote(arrays_[array].path), shapeOf(array));
     }
     return arrays_[array].file.read(arrays_[array].path, DType::Float32);
   }
@@ -149,12 +155,13 @@ bool isFromKeras1(const std::optional<std::string>& version, const std::vector<s
   });
 }
 
-void assignConverted(const Layer& layer, const std::vector<const HeldVariable*>& variables, const std::vector<StoredArray>& arrays,
-                     const Conventions& conventions, Assignments& assignments) {
+void assignConverted(const Layer& layer, const std::vector<const HeldVariable*>& variables,
+                     const std::vector<StoredArray>& arrays, const Conventions& conventions, Assignments& assignments) {
   Converter converter(variables, arrays, conventions);
   Assignments::checkCount(layer, converter.plan(), arrays.size());
   for (std::size_t index = 0; index < variables.size(); ++index) {
-    const std::optional<Tensor> converted = withContext([&] { return label(layer); }, [&] { return converter.convert(index); });
+    const std::optional<Tensor> converted =
+        withContext([&] { return label(layer); }, [&] { return converter.convert(index); });
     assignments.add(layer, variables[index]->variable, converter.firstArray(index), converted);
   }
 }

@@ -9,7 +9,7 @@ namespace lamina::detail {
 bool isFromKeras1(const std::optional<std::string>& version, const std::vector<std::string>& names);
 
 /// Converts the `arrays` of a layer, or of a nested model, for its `variables`.
-void assignConverted(const Layer& layer, const std::vector<const HeldVariable*>& variables, const std::vector<StoredArray>& arrays,
-                     const Conventions& conventions, Assignments& assignments);
+void assignConverted(const Layer& layer, const std::vector<const HeldVariable*>& variables,
+                     const std::vector<StoredArray>& arrays, const Conventions& conventions, Assignments& assignments);
 
 }  // namespace lamina::detail

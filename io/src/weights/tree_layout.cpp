@@ -81,7 +81,7 @@ std::vector<std::string> partsOf(std::string path) {
   std::vector<std::string> parts;
   for (const auto part : std::views::split(path, '/')) {
     const std::string_view name(part.begin(), part.end());
-    
+
     parts.emplace_back(name == "_layer_checkpoint_dependencies" ? "layers"
                                                                 : name.substr(name.starts_with('_') ? 1 : 0));
   }
@@ -91,13 +91,10 @@ std::vector<std::string> partsOf(std::string path) {
 
 /// False for the state of training, and for TextVectorization's second copy of its vocabulary.
 bool belongsToLayer(const std::vector<std::string>& parts) {
-  constexpr std::array<std::string_view, 5> others{"optimizer", "metrics", "seed_generator", "generator", "lookup_layer"};
-  return !parts.empty() && (parts[0] == "layers" || parts[0] == "vars") && std::ranges::find_first_of(parts, others) == parts.end();
-}
-
-/// Whether Keras stores anything of this vocabulary outside the config.
-bool isStored(const Vocabulary* vocabulary) {
-  return vocabulary != nullptr && (!vocabulary->wasGiven() || vocabulary->settings().mode == OutputMode::TfIdf);
+  constexpr std::array<std::string_view, 5> others{"optimizer", "metrics", "seed_generator", "generator",
+                                                   "lookup_layer"};
+  return !parts.empty() && (parts[0] == "layers" || parts[0] == "vars") &&
+         std::ranges::find_first_of(parts, others) == parts.end();
 }
 
 class TreeReader {
@@ -105,14 +102,16 @@ class TreeReader {
   TreeReader(const LayerOrder& order, const Archive* archive) : order_(&order), archive_(archive) {}
 
   void read(const Layer& layer, Group group) {
-    if (Vocabulary* vocabulary = Vocabulary::of(layer)) withContext([&] { return label(layer); }, [&] { readVocabulary(*vocabulary, group); });
+    if (Vocabulary* vocabulary = Vocabulary::of(layer))
+      withContext([&] { return label(layer); }, [&] { readVocabulary(*vocabulary, group); });
     std::vector<StoredArray> arrays;
     for (const auto& entry : group.takeFirst("vars").children) {
       if (entry.second->array) arrays.push_back(*entry.second->array);
     }
     const std::vector<VariablePtr> variables = ownVariables(layer);
     Assignments::checkCount(layer, variables.size(), arrays.size());
-    for (std::size_t index = 0; index < variables.size(); ++index) assignments_.add(layer, variables[index], arrays[index]);
+    for (std::size_t index = 0; index < variables.size(); ++index)
+      assignments_.add(layer, variables[index], arrays[index]);
 
     if (const auto* model = dynamic_cast<const Model*>(&layer)) {
       // Releases disagree on which numbers they skip, but within a class the order is always that of the layers.
@@ -135,30 +134,40 @@ class TreeReader {
   /// Whether the layer has weights that were not read yet. A shared layer is stored where it first occurs.
   bool claim(const Layer& layer) { return hasUnread(layer) && seen_.insert(&LayerAccess::state(layer)).second; }
 
+  /// Keras keeps adapted tokens in files of their own, and lamina keeps all tokens in the config.
+  bool isStored(const Vocabulary* vocabulary) const {
+    if (vocabulary == nullptr) return false;
+    return vocabulary->settings().mode == OutputMode::TfIdf || !vocabulary->contents().table ||
+           (archive_ != nullptr && !vocabulary->wasGiven());
+  }
+
   bool hasUnread(const Layer& layer) const {
     const LayerState& state = LayerAccess::state(layer);
     if (seen_.contains(&state)) return false;
     return !state.variables.empty() || isStored(Vocabulary::of(layer)) ||
-           std::ranges::any_of(state.sublayers, [this](const LayerState::Sublayer& inner) { return hasUnread(*inner.layer); });
+           std::ranges::any_of(state.sublayers,
+                               [this](const LayerState::Sublayer& inner) { return hasUnread(*inner.layer); });
   }
 
   void readVocabulary(Vocabulary& vocabulary, Group& group) {
     const std::string asset = group.takeFirst(vocabularyFile).asset;
     const std::optional<StoredArray> weightArray = group.child("vars").takeFirst(idfWeights).array;
-    const std::vector<std::string> tokens = asset.empty() ? vocabulary.listTokens() : withContext(printable(asset), [&] {
-      return parseVocabulary(archive_->open(asset, maxJsonBytes).readAll(maxJsonBytes), vocabulary.settings().declaredSize);
-    });
-    if (tokens.empty()) throw FormatError("its vocabulary is in neither the config nor the weights: only a .keras file has it");
+    const std::vector<std::string> tokens =
+        asset.empty() ? vocabulary.listTokens() : withContext(printable(asset), [&] {
+          return parseVocabulary(archive_->open(asset, maxJsonBytes).readAll(maxJsonBytes),
+                                 vocabulary.settings().declaredSize);
+        });
+    if (tokens.empty())
+      throw FormatError("its vocabulary is in neither the config nor the weights: only a .keras file has it");
     std::vector<float> weights;
     if (weightArray) {
-      if (weightArray->file.shape(weightArray->path).elementCount() > vocabulary.depth().value()) throw FormatError("it has more idf weights than tokens");
+      if (weightArray->file.shape(weightArray->path).elementCount() > vocabulary.depth().value())
+        throw FormatError("it has more idf weights than tokens");
       weights = weightArray->file.read(weightArray->path, DType::Float32).toVector();
       weights.resize(std::min(weights.size(), tokens.size()));  // without the padding
     }
     assignments_.add(vocabulary, vocabulary.prepare(tokens, std::move(weights)));
   }
-
-  
 
   static void checkUsedUp(const Group& group) {
     if (const std::string* surplus = group.anyPath()) {
@@ -167,7 +176,7 @@ class TreeReader {
   }
 
   const LayerOrder* order_;
-  const Archive* archive_;
+  const Archive* archive_;  // null unless it has vocabularies
   Assignments assignments_;
   std::unordered_set<const LayerState*> seen_;
 };
@@ -182,7 +191,8 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
     file.addArray(prefix + "vars/" + std::to_string(index++), variable->value());
   }
 
-  if (const Vocabulary* vocabulary = Vocabulary::of(layer); vocabulary != nullptr && vocabulary->settings().mode == OutputMode::TfIdf) {
+  if (const Vocabulary* vocabulary = Vocabulary::of(layer);
+      vocabulary != nullptr && vocabulary->settings().mode == OutputMode::TfIdf) {
     const Tensor weights = vocabulary->paddedWeights(vocabulary->contents());
     file.addArray(prefix + "vars/" + idfWeights, weights);
     if (layer.className() == "TextVectorization") file.addArray(prefix + "_lookup_layer/vars/" + idfWeights, weights);
@@ -197,7 +207,8 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
 
 }  // namespace
 
-void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model, const LayerOrder& order) {
+void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                    const LayerOrder& order) {
   Group root;
   for (const Hdf5Reader& shard : shards) {
     for (const std::string& path : shard.paths()) {
@@ -208,11 +219,14 @@ void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archiv
       group.array = {shard, path};
     }
   }
+  bool hasVocabularies = false;
   for (const std::string& name : archive != nullptr ? archive->list("assets") : std::vector<std::string>()) {
     const std::vector<std::string> parts = partsOf(name.substr(name.find('/') + 1));
-    if (belongsToLayer(parts) && parts.back() == vocabularyFile) root.descend(parts).asset = name;
+    if (!belongsToLayer(parts) || parts.back() != vocabularyFile) continue;
+    root.descend(parts).asset = name;
+    hasVocabularies = true;
   }
-  TreeReader reader(order, archive);
+  TreeReader reader(order, hasVocabularies ? archive : nullptr);
   reader.read(model, std::move(root));
   reader.commit();
 }

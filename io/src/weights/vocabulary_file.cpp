@@ -16,12 +16,15 @@ std::vector<std::string> parseVocabulary(std::string_view text, std::optional<st
     std::for_each(lines.begin(), lines.end() - 1, [](std::string& line) { line.pop_back(); });
   }
   // A token that is just a line break leaves two empty lines.
-  const auto bothEmpty = [](const std::string& first, const std::string& second) { return first.empty() && second.empty(); };
+  const auto bothEmpty = [](const std::string& first, const std::string& second) {
+    return first.empty() && second.empty();
+  };
   const auto gap = std::adjacent_find(lines.begin() + (lines.empty() ? 0 : 1), lines.end(), bothEmpty);
   if (gap != lines.end() && declared == std::ssize(lines) - 1) *lines.erase(gap) = "\n";
   while (lines.size() > 1 && lines.back().empty()) lines.pop_back();
   if (declared && *declared != std::ssize(lines)) {
-    fail<FormatError>("it has {} for {}: it was edited, or a token has a line break in it", countOf(lines.size(), "line"), countOf(*declared, "token"));
+    fail<FormatError>("it has {} for {}: it was edited, or a token has a line break in it",
+                      countOf(lines.size(), "line"), countOf(*declared, "token"));
   }
   return lines;
 }

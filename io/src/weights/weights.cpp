@@ -22,13 +22,16 @@ Layers LayerOrder::of(const Model& model) const {
 }
 
 void Assignments::checkCount(const Layer& layer, std::size_t needed, std::size_t stored) {
-  if (needed != stored) fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored);
+  if (needed != stored)
+    fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored);
 }
 
-void Assignments::add(const Layer& layer, const VariablePtr& variable, const StoredArray& array, const std::optional<Tensor>& converted) {
+void Assignments::add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
+                      const std::optional<Tensor>& converted) {
   const TensorType& type = variable->type();
   if ((converted ? converted->shape() : array.file.shape(array.path)) != type.shape) {
-    fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer), quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path));
+    fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
+                      quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path));
   }
   values_.emplace_back(variable, converted ? *converted : array.file.read(array.path, type.dtype));
 }

@@ -39,8 +39,11 @@ class Assignments {
  public:
   static void checkCount(const Layer& layer, std::size_t needed, std::size_t stored);
   /// Compares the shapes before it reads the array, unless that was `converted` already.
-  void add(const Layer& layer, const VariablePtr& variable, const StoredArray& array, const std::optional<Tensor>& converted = {});
-  void add(Vocabulary& vocabulary, Vocabulary::Contents contents) { vocabularies_.emplace_back(&vocabulary, std::move(contents)); }
+  void add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
+           const std::optional<Tensor>& converted = {});
+  void add(Vocabulary& vocabulary, Vocabulary::Contents contents) {
+    vocabularies_.emplace_back(&vocabulary, std::move(contents));
+  }
   void commit();
 
  private:
@@ -61,12 +64,14 @@ std::optional<std::string> legacyRootOf(const Hdf5Reader& file);
 Conventions conventionsOf(const Hdf5Reader& file, const std::string& root);
 
 /// The layout of `.h5` models, and of Keras 2's weights files: a group for each layer, listed in attributes of `root`.
-void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order, const Conventions& conventions);
+void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order,
+                       const Conventions& conventions);
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model);
 
 /// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide. The
 /// `archive`, if there is one, has the vocabularies in a tree of the same form.
-void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model, const LayerOrder& order);
+void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                    const LayerOrder& order);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
 
 }  // namespace lamina::detail

@@ -82,7 +82,6 @@ class Operation final : public LayerOf<Operation> {
   Tensors forward(const Tensors& inputs, Context& context) const override;
 
  private:
-  
   static bool holdsInput(const ConfigValue& parameter);
 
   static constexpr const char* inputKey = "lamina_input";

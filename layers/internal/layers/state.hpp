@@ -21,7 +21,8 @@ auto convertArguments(const CallArguments<From>& arguments, const Convert& conve
                                                                .useCausalMask = arguments.useCausalMask,
                                                                .returnAttentionScores = arguments.returnAttentionScores,
                                                                .ignoreMask = arguments.ignoreMask,
-                                                               .clearsInputMasks = arguments.clearsInputMasks, .reverse = arguments.reverse};
+                                                               .clearsInputMasks = arguments.clearsInputMasks,
+                                                               .reverse = arguments.reverse};
   if (arguments.mask) converted.mask = convert(*arguments.mask);
   for (const From& state : arguments.initialState) converted.initialState.push_back(convert(state));
   if (arguments.valueMask) converted.valueMask = convert(*arguments.valueMask);
@@ -52,7 +53,7 @@ struct Call {
   Symbols inputs;
   CallOptions options;
   std::vector<TensorType> outputs;
-  Masks masks;  ///< Of the outputs, without values
+  Masks masks;           ///< Of the outputs, without values
   Tensors placeholders;  ///< What later calls infer from: the outputs without values, unless those are sizes
 };
 

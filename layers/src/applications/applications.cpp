@@ -35,6 +35,8 @@ Tensor StochasticDepth::transform(const Tensor& x, Context& context) const {
 
 void CustomScaleLayer::describe(Fields& fields) { fields.required("scale", scale_); }
 void CustomScaleLayer::checkInputs(const Shapes& inputs) const { checkInputCount(inputs, 2); }
-Tensor CustomScaleLayer::merge(const Tensors& inputs, Context& /*context*/) const { return inputs[0] + inputs[1] * scale_; }
+Tensor CustomScaleLayer::merge(const Tensors& inputs, Context& /*context*/) const {
+  return inputs[0] + inputs[1] * scale_;
+}
 
 }  // namespace lamina

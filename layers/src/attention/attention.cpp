@@ -79,12 +79,10 @@ void AttentionLayer::checkInputs(const Shapes& inputs) const {
 }
 
 void SingleHeadAttention::describe(Fields& fields) {
-  
   fields("use_scale", options_.useScale);
   if (!additive_) fields.choice("score_mode", options_.scoreMode, {"dot", "concat"});
   fields("dropout", options_.dropout);
   fields("seed", options_.seed);
-  
 }
 
 void SingleHeadAttention::build(const Shapes& inputs, Builder& builder) const {

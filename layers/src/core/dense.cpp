@@ -32,7 +32,8 @@ void Dense::addWeights(const Shape& input, Builder& builder) const {
 Tensor Dense::transform(const Tensor& x, Context& context) const {
   const Tensor kernel = context.weight("kernel");
   checkSize(x.shape(), -1, kernel.shape()[0]);
-  const Tensor y = ops::matmul(roundedInput(quantization_, x, {-1}), unscaled(quantization_, kernel, "kernel", context));
+  const Tensor y =
+      ops::matmul(roundedInput(quantization_, x, {-1}), unscaled(quantization_, kernel, "kernel", context));
   return options_.useBias ? y + context.weight("bias") : y;
 }
 

@@ -33,7 +33,8 @@ struct Equation {
   std::vector<int> summedAxes(int rank) const {
     std::vector<int> axes;
     for (int axis = 0; axis < std::ssize(input); ++axis) {
-      if (output.find(input[axis]) == std::string::npos) axes.push_back(dotsLead ? axis + rank - static_cast<int>(input.size()) : axis);
+      if (output.find(input[axis]) == std::string::npos)
+        axes.push_back(dotsLead ? axis + rank - static_cast<int>(input.size()) : axis);
     }
     return axes;
   }
@@ -41,7 +42,8 @@ struct Equation {
   /// A shape that broadcasts against the output from its letter number `first` on, and varies along the `kept` letters.
   Shape alongOutput(std::size_t first, std::string_view kept, const std::map<char, Dim>& sizes, int elided) const {
     Shape shape;
-    for (const char letter : output.substr(first)) shape.append(kept.find(letter) != std::string::npos ? sizes.at(letter) : 1);
+    for (const char letter : output.substr(first))
+      shape.append(kept.find(letter) != std::string::npos ? sizes.at(letter) : 1);
     for (int axis = 0; !dotsLead && axis < elided; ++axis) shape.append(1);
     return shape;
   }
@@ -98,11 +100,12 @@ void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
   for (const char letter : equation.kernel) kernel.append(sizes[letter]);
   builder.addWeight("kernel", kernel, storedAs(quantization_, kernelOptions(options_)));
   if (options_.biasAxes) {
-  const std::string& axes = *options_.biasAxes;
-  if (axes.empty() || axes.find_first_not_of(equation.output) != std::string::npos) {
-    fail<ValueError>("bias_axes must be letters of the output, but got {}", quote(axes));
-  }
-  builder.addWeight("bias", equation.alongOutput(equation.output.find_first_of(axes), axes, sizes, elided), biasOptions(options_));
+    const std::string& axes = *options_.biasAxes;
+    if (axes.empty() || axes.find_first_not_of(equation.output) != std::string::npos) {
+      fail<ValueError>("bias_axes must be letters of the output, but got {}", quote(axes));
+    }
+    builder.addWeight("bias", equation.alongOutput(equation.output.find_first_of(axes), axes, sizes, elided),
+                      biasOptions(options_));
   }
   if (quantization_ == Quantization::Off) return;
   Shape scale = equation.alongOutput(0, equation.kernel, sizes, elided);
@@ -112,7 +115,8 @@ void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
 
 Tensor EinsumDense::transform(const Tensor& x, Context& context) const {
   const Tensor input = roundedInput(quantization_, x, Equation(equation_).summedAxes(x.rank()));
-  const Tensor y = unscaled(quantization_, ops::einsum(equation_, {input, context.weight("kernel")}), "kernel", context);
+  const Tensor y =
+      unscaled(quantization_, ops::einsum(equation_, {input, context.weight("kernel")}), "kernel", context);
   return options_.biasAxes ? y + context.weight("bias") : y;
 }
 

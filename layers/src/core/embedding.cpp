@@ -17,7 +17,8 @@ template <class Options>
 void describeTable(Fields& fields, int& inputDim, int& outputDim, Options& options, Quantization& quantization) {
   fields.required("input_dim", inputDim);
   fields.required("output_dim", outputDim);
-  fields.weight("embeddings", options.embeddingsInitializer, options.embeddingsRegularizer, options.embeddingsConstraint);
+  fields.weight("embeddings", options.embeddingsInitializer, options.embeddingsRegularizer,
+                options.embeddingsConstraint);
   fields("mask_zero", options.maskZero);
   describeQuantization(fields, quantization);
   checkPositive(inputDim, "input_dim");
@@ -26,7 +27,8 @@ void describeTable(Fields& fields, int& inputDim, int& outputDim, Options& optio
 
 template <class Options>
 void addTable(const Shape& shape, const Options& options, Quantization quantization, Builder& builder) {
-  const WeightOptions plain = learned(options.embeddingsInitializer, options.embeddingsRegularizer, options.embeddingsConstraint);
+  const WeightOptions plain =
+      learned(options.embeddingsInitializer, options.embeddingsRegularizer, options.embeddingsConstraint);
   builder.addWeight("embeddings", shape, storedAs(quantization, plain));
   addScale(quantization, "embeddings", {shape[0]}, builder);
 }
@@ -54,9 +56,7 @@ void Embedding::addWeights(const Shape& /*input*/, Builder& builder) const {
   addTable({inputDim_, outputDim_}, options_, quantization_, builder);
 }
 
-Tensor Embedding::transform(const Tensor& x, Context& context) const {
-  return embed(x, quantization_, context);
-}
+Tensor Embedding::transform(const Tensor& x, Context& context) const { return embed(x, quantization_, context); }
 
 Masks Embedding::computeMask(const Tensors& inputs, const Masks& /*masks*/) const {
   return options_.maskZero ? Masks{ops::notEqual(inputs.at(0), 0)} : Masks();
@@ -77,14 +77,16 @@ void ReversibleEmbedding::describe(Fields& fields) {
 void ReversibleEmbedding::addWeights(const Shape& /*input*/, Builder& builder) const {
   addTable({inputDim_, outputDim_}, options_, quantization_, builder);
   if (options_.tieWeights) return;
-  builder.addWeight("reverse_embeddings", {outputDim_, inputDim_}, storedAs(quantization_, {options_.embeddingsInitializer}));
+  builder.addWeight("reverse_embeddings", {outputDim_, inputDim_},
+                    storedAs(quantization_, {options_.embeddingsInitializer}));
   addScale(quantization_, "reverse_embeddings", {inputDim_}, builder);
 }
 
 Tensor ReversibleEmbedding::transform(const Tensor& x, Context& context) const {
   if (!context.options().reverse) {
     // Keras' quantized form loses the mask.
-    if (options_.maskZero && quantization_ == Quantization::Off) Evaluation::setOutputMasks(context, {ops::notEqual(x, 0)});
+    if (options_.maskZero && quantization_ == Quantization::Off)
+      Evaluation::setOutputMasks(context, {ops::notEqual(x, 0)});
     return embed(x, quantization_, context);
   }
   const std::string name = options_.tieWeights ? "embeddings" : "reverse_embeddings";

@@ -103,7 +103,8 @@ void SReLU::addWeights(const Shape& input, Builder& builder) const {
 Tensor SReLU::transform(const Tensor& x, Context& context) const {
   const Tensor left = elementWeight(x, "t_left", context);
   const Tensor right = left + ops::abs(context.weight("t_right"));
-  return x + ops::relu(left - x) * (1 - context.weight("a_left")) + ops::relu(x - right) * (context.weight("a_right") - 1);
+  return x + ops::relu(left - x) * (1 - context.weight("a_left")) +
+         ops::relu(x - right) * (context.weight("a_right") - 1);
 }
 
 }  // namespace lamina

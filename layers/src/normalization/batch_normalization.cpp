@@ -62,7 +62,8 @@ Tensor BatchNormalization::transform(const Tensor& x, Context& context) const {
   Moments moments{weight("moving_mean"), weight("moving_variance")};
   if (statistics_ == Statistics::OfSample) {
     moments = momentsOf(x, {-1});
-    moments.variance = ops::square(ops::sqrt(moments.variance + options_.epsilon) + options_.epsilon) - options_.epsilon;
+    moments.variance =
+        ops::square(ops::sqrt(moments.variance + options_.epsilon) + options_.epsilon) - options_.epsilon;
   } else if (statistics_ == Statistics::OfBatch) {
     moments = momentsOf(x, otherAxes(x.shape(), options_.axis.values()));
   } else if (context.training() && isTrainable()) {

@@ -26,7 +26,9 @@ const VariablePtr& kernelOf(const Layer& layer) {
 }  // namespace
 
 SpectralNormalization::SpectralNormalization(const Layer& layer, const SpectralNormalizationOptions& options)
-    : LayerOf(options.name, options.trainable), layer_(layer.share()), iterations_(checkPositive(options.powerIterations, "power_iterations")) {}
+    : LayerOf(options.name, options.trainable),
+      layer_(layer.share()),
+      iterations_(checkPositive(options.powerIterations, "power_iterations")) {}
 
 void SpectralNormalization::describe(Fields& fields) {
   fields.required("layer", layer_);

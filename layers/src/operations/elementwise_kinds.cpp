@@ -14,7 +14,8 @@ Tensor isNan(const Tensor& x) { return ops::notEqual(x, x); }
 
 Tensor arcsinh(const Tensor& x) {
   const Tensor size = ops::abs(x);
-  return ops::where(ops::less(x, 0), -1, 1) * ops::log1p(size + ops::square(size) / (1 + ops::sqrt(1 + ops::square(size))));
+  return ops::where(ops::less(x, 0), -1, 1) *
+         ops::log1p(size + ops::square(size) / (1 + ops::sqrt(1 + ops::square(size))));
 }
 
 Tensor roundTo(const Tensor& x, const Call& call) {
@@ -88,12 +89,14 @@ std::vector<OperationKind> elementwiseKinds() {
             return castTo(ops::cast(Tensor::full(x.shape(), 1), x.dtype()), call);
           }),
 
-      kind("FullLike", "numpy", {"x", "fill_value"}, {"dtype"}, [](const Call& call) {
-        const Tensor x = call.tensor();
-        return castTo(ops::cast(ops::broadcastTo(call.tensor("fill_value"), x.shape()), x.dtype()), call);
-      }),
+      kind("FullLike", "numpy", {"x", "fill_value"}, {"dtype"},
+           [](const Call& call) {
+             const Tensor x = call.tensor();
+             return castTo(ops::cast(ops::broadcastTo(call.tensor("fill_value"), x.shape()), x.dtype()), call);
+           }),
       unary("Copy", [](const Tensor& x) { return x; }),
-      kind("StopGradient", "core", {"variable"}, {}, [](const Call& call) { return ops::stopGradient(call.tensor("variable")); }),
+      kind("StopGradient", "core", {"variable"}, {},
+           [](const Call& call) { return ops::stopGradient(call.tensor("variable")); }),
       unary("Abs", ops::abs),
       unary("Trunc", [](const Tensor& x) { return ops::cast(ops::sign(x) * ops::floor(ops::abs(x)), x.dtype()); }),
       unary("Tan", [](const Tensor& x) { return ops::sin(x) / ops::cos(x); }),
@@ -109,14 +112,18 @@ std::vector<OperationKind> elementwiseKinds() {
       unary("Exp2", [](const Tensor& x) { return ops::power(2.0F, x); }),
       unary("Log2", [](const Tensor& x) { return ops::log(x) / std::numbers::ln2; }),
       unary("Log10", [](const Tensor& x) { return ops::log(x) / std::numbers::ln10; }),
-      binary("Logaddexp", [](const Tensor& a, const Tensor& b) {
-        return ops::maximum(a, b) + ops::softplus(-ops::abs(ops::where(ops::equal(a, b), 0, a - b)));
-      }),
+      binary("Logaddexp",
+             [](const Tensor& a, const Tensor& b) {
+               return ops::maximum(a, b) + ops::softplus(-ops::abs(ops::where(ops::equal(a, b), 0, a - b)));
+             }),
       binary("Hypot", [](const Tensor& a, const Tensor& b) { return ops::sqrt(ops::square(a) + ops::square(b)); }),
       binary("DivideNoNan", [](const Tensor& a, const Tensor& b) { return ops::where(b, a / ops::where(b, b, 1), 0); }),
-      binary("LogicalXor", [](const Tensor& a, const Tensor& b) { return ops::notEqual(ops::logicalNot(a), ops::logicalNot(b)); }),
-      binary("SquaredDifference", [](const Tensor& a, const Tensor& b) { return ops::square(a - b); }, tensorFlowOnly),
-      kind("AddN", tensorFlowOnly, {"xs"}, {}, [](const Call& call) { return ops::sum(ops::stack(call.tensors("xs")), {0}); }),
+      binary("LogicalXor",
+             [](const Tensor& a, const Tensor& b) { return ops::notEqual(ops::logicalNot(a), ops::logicalNot(b)); }),
+      binary(
+          "SquaredDifference", [](const Tensor& a, const Tensor& b) { return ops::square(a - b); }, tensorFlowOnly),
+      kind("AddN", tensorFlowOnly, {"xs"}, {},
+           [](const Call& call) { return ops::sum(ops::stack(call.tensors("xs")), {0}); }),
       unary("Isnan", isNan),
       unary("Isinf", [](const Tensor& x) { return ops::equal(ops::abs(x), infinity); }),
       unary("Isfinite", [](const Tensor& x) { return ops::less(ops::abs(x), infinity); }),

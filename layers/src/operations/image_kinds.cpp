@@ -8,7 +8,8 @@ namespace {
 DataFormat formatOf(const Call& call) { return parseDataFormat(call.get<std::string>("data_format", "channels_last")); }
 
 /// An op that is written for channels last.
-OperationKind onImages(std::string_view name, std::string_view module, std::string_view operand, Names options, Tensor (*run)(const Tensor&, const Call&)) {
+OperationKind onImages(std::string_view name, std::string_view module, std::string_view operand, Names options,
+                       Tensor (*run)(const Tensor&, const Call&)) {
   options.emplace_back("data_format");
   return kind(name, module, {operand}, std::move(options), [=](const Call& call) {
     return fromChannelsLast(run(toChannelsLast(call.tensor(operand), formatOf(call)), call), formatOf(call));
@@ -17,7 +18,8 @@ OperationKind onImages(std::string_view name, std::string_view module, std::stri
 
 template <Tensor (*Pool)(const Tensor&, const Sizes&, const PoolOpOptions&)>
 Tensor pool(const Tensor& x, const Call& call) {
-  return Pool(x, call.integers("pool_size"), {call.integers("strides"), parsePadding(call.get<std::string>("padding", "valid"))});
+  return Pool(x, call.integers("pool_size"),
+              {call.integers("strides"), parsePadding(call.get<std::string>("padding", "valid"))});
 }
 
 Tensor resize(const Tensor& images, const Call& call) {
@@ -25,7 +27,8 @@ Tensor resize(const Tensor& images, const Call& call) {
     throw ValueError("lamina keeps the aspect ratio only in the Resizing layer");
   }
   const Interpolation interpolation = parseInterpolation(call.get<std::string>("interpolation", "bilinear"));
-  return ops::resize(images, call.sizes("size"), {.interpolation = interpolation, .antialias = call.get("antialias", false)});
+  return ops::resize(images, call.sizes("size"),
+                     {.interpolation = interpolation, .antialias = call.get("antialias", false)});
 }
 
 /// Splits the axes into `parts`, swaps the middle two, and joins them into `result`.
@@ -37,7 +40,8 @@ Tensor depthToSpace(const Tensor& x, const Call& call) {
   const Dim block = call.get<int>("block_size");
   const Shape& shape = x.shape();
   const Dim channels = shape[3] / (block * block);
-  return regroup(x, {shape[0], shape[1], shape[2], block, block, channels}, {shape[0], shape[1] * block, shape[2] * block, channels});
+  return regroup(x, {shape[0], shape[1], shape[2], block, block, channels},
+                 {shape[0], shape[1] * block, shape[2] * block, channels});
 }
 
 Tensor spaceToDepth(const Tensor& x, const Call& call) {
@@ -53,7 +57,9 @@ Tensor ifChannelsAreLast(const Tensor& x, const Call& call) {
   return Run(x, call);
 }
 
-Tensor toGrayscale(const Tensor& images, const Call& /*call*/) { return ops::matmul(images, Tensor({3, 1}, {0.2989F, 0.587F, 0.114F})); }
+Tensor toGrayscale(const Tensor& images, const Call& /*call*/) {
+  return ops::matmul(images, Tensor({3, 1}, {0.2989F, 0.587F, 0.114F}));
+}
 
 }  // namespace
 
@@ -63,7 +69,10 @@ std::vector<OperationKind> imageKinds() {
       onImages("AveragePool", "nn", "inputs", {"pool_size", "strides", "padding"}, pool<ops::averagePool>),
       onImages("DepthToSpace", "nn", "x", {"block_size"}, ifChannelsAreLast<depthToSpace>),
       onImages("SpaceToDepth", "nn", "x", {"block_size"}, ifChannelsAreLast<spaceToDepth>),
-      onImages("Resize", "image", "images", {"size", "interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio", "fill_mode", "fill_value"}, resize),
+      onImages("Resize", "image", "images",
+               {"size", "interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio", "fill_mode",
+                "fill_value"},
+               resize),
       onImages("RGBToGrayscale", "image", "images", {}, toGrayscale),
   };
 }

@@ -15,7 +15,9 @@ bool isTagged(const ConfigValue& value, std::string_view tag) {
   return value.isConfig() && value.config().get<std::string>("class_name", "") == tag;
 }
 
-Tensor withUnknownSize(const Tensor& x, int axis) { return TensorAccess::abstract({x.shape().with(axis, None), x.dtype()}); }
+Tensor withUnknownSize(const Tensor& x, int axis) {
+  return TensorAccess::abstract({x.shape().with(axis, None), x.dtype()});
+}
 
 Tensor applySlice(const Tensor& x, int axis, const Config& bounds, const OperationCall& call) {
   std::array<std::optional<std::int64_t>, 3> parts;
@@ -104,7 +106,8 @@ Tensor tile(const OperationCall& call) {
     const Dim count = repeats[axis];
     const Shape shape = x.shape();
     const Tensor blocks = ops::reshape(x, {shape.slice(0, axis).product(), 1, shape.slice(axis).product()});
-    if (count != 1) x = ops::reshape(ops::broadcastTo(blocks, blocks.shape().with(1, count)), shape.with(axis, shape[axis] * count));
+    if (count != 1)
+      x = ops::reshape(ops::broadcastTo(blocks, blocks.shape().with(1, count)), shape.with(axis, shape[axis] * count));
   }
   return x;
 }
@@ -116,7 +119,8 @@ Tensor takeAlongAxis(const OperationCall& call) {
   const std::int64_t length = rows.shape().back().valueOr(1);
   const Tensor starts = ops::cast(ops::arange(rows.shape().slice(0, -1).product()), DType::Int64) * length;
   const Tensor within = ops::take(ops::arange(rows.shape().back()), indices);  // which also checks them
-  return ops::moveAxis(ops::take(ops::reshape(rows, {-1}), ops::reshape(starts, rows.shape().with(-1, 1)) + within), -1, axis);
+  return ops::moveAxis(ops::take(ops::reshape(rows, {-1}), ops::reshape(starts, rows.shape().with(-1, 1)) + within), -1,
+                       axis);
 }
 
 Tensor sliceBySizes(const OperationCall& call) {

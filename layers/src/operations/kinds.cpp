@@ -22,8 +22,10 @@ OperationKind unary(std::string_view name, Tensor (*run)(const Tensor&), std::st
   return kind(name, module, {"x"}, {}, [run](const Call& call) { return run(call.tensor()); });
 }
 
-OperationKind binary(std::string_view name, const std::function<Tensor(const Tensor&, const Tensor&)>& run, std::string_view module) {
-  return kind(name, module, {"x1", "x2"}, {}, [run](const Call& call) { return run(call.tensor("x1"), call.tensor("x2")); });
+OperationKind binary(std::string_view name, const std::function<Tensor(const Tensor&, const Tensor&)>& run,
+                     std::string_view module) {
+  return kind(name, module, {"x1", "x2"}, {},
+              [run](const Call& call) { return run(call.tensor("x1"), call.tensor("x2")); });
 }
 
 Tensor flatIfNoAxis(const Tensor& x, const Call& call) {
@@ -44,7 +46,8 @@ Tensor castTo(const Tensor& x, const Call& call) {
 std::span<const OperationKind> operationKinds() {
   static const std::vector<OperationKind> table = [] {
     std::vector<OperationKind> all;
-    for (const auto family : {kinds::elementwiseKinds, kinds::activationKinds, kinds::reducingKinds, kinds::layoutKinds, kinds::imageKinds}) {
+    for (const auto family : {kinds::elementwiseKinds, kinds::activationKinds, kinds::reducingKinds, kinds::layoutKinds,
+                              kinds::imageKinds}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

@@ -20,11 +20,14 @@ std::vector<OperationKind> layoutKinds();
 std::vector<OperationKind> imageKinds();
 
 /// With one output.
-OperationKind kind(std::string_view name, std::string_view module, Names operands, Names options, const std::function<Tensor(const Call&)>& run);
+OperationKind kind(std::string_view name, std::string_view module, Names operands, Names options,
+                   const std::function<Tensor(const Call&)>& run);
 /// With one operand, named x.
-OperationKind ofX(std::string_view name, Names options, Tensor (*run)(const Tensor&, const Call&), std::string_view module = "numpy");
+OperationKind ofX(std::string_view name, Names options, Tensor (*run)(const Tensor&, const Call&),
+                  std::string_view module = "numpy");
 OperationKind unary(std::string_view name, Tensor (*run)(const Tensor&), std::string_view module = "numpy");
-OperationKind binary(std::string_view name, const std::function<Tensor(const Tensor&, const Tensor&)>& run, std::string_view module = "numpy");
+OperationKind binary(std::string_view name, const std::function<Tensor(const Tensor&, const Tensor&)>& run,
+                     std::string_view module = "numpy");
 
 /// For an op that flattens its input when it has no axis.
 Tensor flatIfNoAxis(const Tensor& x, const Call& call);

@@ -1,7 +1,7 @@
 // Ops that rearrange or select elements.
-#include "operations/kinds.hpp"
 #include "layers/sizes.hpp"
 #include "operations/indexing.hpp"
+#include "operations/kinds.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -25,7 +25,8 @@ std::vector<int> resolved(std::vector<int> axes, int rank) {
 Tensors unstack(const Call& call) {
   const Tensor x = call.tensor();
   const int axis = call.get("axis", 0);
-  Tensors slices = ops::split(x, call.value("num").isNull() ? ConfigValue(x.shape()[axis]).as<int>() : call.get<int>("num"), axis);
+  Tensors slices =
+      ops::split(x, call.value("num").isNull() ? ConfigValue(x.shape()[axis]).as<int>() : call.get<int>("num"), axis);
   for (Tensor& slice : slices) slice = ops::squeeze(slice, axis);
   return slices;
 }
@@ -43,7 +44,9 @@ Tensor roll(const Tensor& x, const Call& call) {
 }
 
 /// How far each element of the last two axes is above the main diagonal.
-Tensor diagonals(const Tensor& x) { return ops::arange(x.shape()[-1]) - ops::expandDims(ops::arange(x.shape()[-2]), -1); }
+Tensor diagonals(const Tensor& x) {
+  return ops::arange(x.shape()[-1]) - ops::expandDims(ops::arange(x.shape()[-2]), -1);
+}
 
 Tensor zeroLike(const Tensor& x) { return ops::cast(Tensor::zeros({}), x.dtype()); }
 
@@ -120,22 +123,33 @@ std::vector<OperationKind> layoutKinds() {
 
       {"Unstack", "core", {"x"}, {"num", "axis"}, unstack},
       unary("Ravel", [](const Tensor& x) { return ops::reshape(x, {-1}); }),
-      ofX("Moveaxis", {"source", "destination"}, [](const Tensor& x, const Call& call) {
-        return ops::moveAxis(x, call.get<int>("source"), call.get<int>("destination"));
-      }),
+      ofX("Moveaxis", {"source", "destination"},
+          [](const Tensor& x, const Call& call) {
+            return ops::moveAxis(x, call.get<int>("source"), call.get<int>("destination"));
+          }),
       ofX("Roll", {"shift", "axis"}, roll),
-      ofX("Tril", {"k"}, [](const Tensor& x, const Call& call) { return ops::where(ops::lessEqual(diagonals(x), call.get("k", 0)), x, zeroLike(x)); }),
-      ofX("Triu", {"k"}, [](const Tensor& x, const Call& call) { return ops::where(ops::greaterEqual(diagonals(x), call.get("k", 0)), x, zeroLike(x)); }),
-      kind("Append", "numpy", {"x1", "x2"}, {"axis"}, [](const Call& call) {
-        return ops::concatenate({flatIfNoAxis(call.tensor("x1"), call), flatIfNoAxis(call.tensor("x2"), call)}, call.get("axis", 0));
-      }),
-      kind("Hstack", "numpy", {"xs"}, {}, [](const Call& call) {
-        const Tensors parts = call.tensors("xs");
-        return ops::concatenate(parts, !parts.empty() && parts[0].rank() == 1 ? 0 : 1);
-      }),
+      ofX("Tril", {"k"},
+          [](const Tensor& x, const Call& call) {
+            return ops::where(ops::lessEqual(diagonals(x), call.get("k", 0)), x, zeroLike(x));
+          }),
+      ofX("Triu", {"k"},
+          [](const Tensor& x, const Call& call) {
+            return ops::where(ops::greaterEqual(diagonals(x), call.get("k", 0)), x, zeroLike(x));
+          }),
+      kind("Append", "numpy", {"x1", "x2"}, {"axis"},
+           [](const Call& call) {
+             return ops::concatenate({flatIfNoAxis(call.tensor("x1"), call), flatIfNoAxis(call.tensor("x2"), call)},
+                                     call.get("axis", 0));
+           }),
+      kind("Hstack", "numpy", {"xs"}, {},
+           [](const Call& call) {
+             const Tensors parts = call.tensors("xs");
+             return ops::concatenate(parts, !parts.empty() && parts[0].rank() == 1 ? 0 : 1);
+           }),
       kind("TakeAlongAxis", "numpy", {"x", "indices"}, {"axis"}, takeAlongAxis),
       kind("Slice", "core", {"inputs", "start_indices"}, {"shape"}, sliceBySizes),
-      unary("Shape", [](const Tensor& x) { return sizesOf(x.shape()); }, tensorFlowOnly),
+      unary(
+          "Shape", [](const Tensor& x) { return sizesOf(x.shape()); }, tensorFlowOnly),
   };
 }
 

@@ -64,7 +64,9 @@ std::optional<std::size_t> Operation::inputOf(const ConfigValue& value) {
 Tensors Operation::forward(const Tensors& inputs, Context& context) const {
   const auto run = [this](const Tensors& operands) { return kind_->run({parameters_, operands}); };
   if (Evaluation::of(context).computesValues() || std::ranges::none_of(inputs, hasUnknownSizes)) return run(inputs);
-  constexpr std::array<std::string_view, 14> arithmetic{"Add", "Subtract", "Multiply", "Divide", "TrueDivide", "FloorDivide", "Mod", "Maximum", "Minimum", "Prod", "GetItem", "Stack", "Unstack", "Concatenate"};
+  constexpr std::array<std::string_view, 14> arithmetic{
+      "Add",     "Subtract", "Multiply", "Divide",  "TrueDivide", "FloorDivide", "Mod",
+      "Maximum", "Minimum",  "Prod",     "GetItem", "Stack",      "Unstack",     "Concatenate"};
   const bool isCast = kind_->className == "Cast";
   if ((isCast || std::ranges::count(arithmetic, kind_->className) != 0) && std::ranges::all_of(inputs, mayBeSizes)) {
     return computeWithUnknownSizes(run, inputs, isCast);
@@ -86,7 +88,8 @@ Config Operation::keywords(const ConfigValue::List& inputs) const {
 Config Operation::config() const {
   Config options;
   for (const std::string_view key : kind_->options) {
-    if (const ConfigValue* value = parameters_.find(key); value != nullptr && !holdsInput(*value)) options.set(key, *value);
+    if (const ConfigValue* value = parameters_.find(key); value != nullptr && !holdsInput(*value))
+      options.set(key, *value);
   }
   return options;
 }

@@ -1,6 +1,6 @@
 // Ops along axes, and products.
-#include "operations/kinds.hpp"
 #include "normalization/statistics.hpp"
+#include "operations/kinds.hpp"
 
 #include <algorithm>
 #include <array>
@@ -45,7 +45,8 @@ Tensor norm(const Tensor& x, const Call& call) {
   const ConfigValue order = call.value("ord");
   const bool keepDims = call.get("keepdims", false);
   const bool isOfVectors = axes.size() == 1 || (axes.empty() && x.rank() == 1);
-  if (order.isNull() || order == "fro" || (isOfVectors && order == 2)) return ops::sqrt(ops::sum(ops::square(x), axes, keepDims));
+  if (order.isNull() || order == "fro" || (isOfVectors && order == 2))
+    return ops::sqrt(ops::sum(ops::square(x), axes, keepDims));
   if (!isOfVectors) throw ValueError("lamina has only the Frobenius norm of a matrix");
   const auto power = order.as<float>();
   if (std::isinf(power)) return (power > 0 ? ops::max : ops::min)(ops::abs(x), axes, keepDims);
@@ -53,7 +54,8 @@ Tensor norm(const Tensor& x, const Call& call) {
   return ops::power(ops::sum(ops::power(ops::abs(x), power), axes, keepDims), 1 / power);
 }
 
-Tensor contract(const Tensor& left, const Tensor& right, const std::vector<int>& leftAxes, const std::vector<int>& rightAxes) {
+Tensor contract(const Tensor& left, const Tensor& right, const std::vector<int>& leftAxes,
+                const std::vector<int>& rightAxes) {
   if (leftAxes.size() != rightAxes.size()) throw ValueError("axes must name as many of each operand");
   const std::string first = std::string("abcdefgh").substr(0, left.rank());
   std::string second = std::string("ijklmnop").substr(0, right.rank());
@@ -87,13 +89,15 @@ Tensor median(const Tensor& x, const Call& call) {
   const Tensor sorted = ops::sort(x, call.get<int>("axis"));
   const std::int64_t size = x.shape()[call.get<int>("axis")].valueOr(1);
   const Tensor middle = Tensor::of<std::int64_t>({2}, {(size - 1) / 2, size / 2});
-  return ops::mean(ops::take(sorted, middle, call.get<int>("axis")), call.integers("axis"), call.get("keepdims", false));
+  return ops::mean(ops::take(sorted, middle, call.get<int>("axis")), call.integers("axis"),
+                   call.get("keepdims", false));
 }
 
 Tensor differences(const Call& call) {
   Tensor x = call.tensor("a");
   const int axis = call.get("axis", -1);
-  for (int order = 0; order < std::min<std::int64_t>(call.get("n", 1), call.tensor("a").shape()[axis].valueOr(1)); ++order) {
+  for (int order = 0; order < std::min<std::int64_t>(call.get("n", 1), call.tensor("a").shape()[axis].valueOr(1));
+       ++order) {
     x = ops::sliceAxis(x, axis, {.start = 1}) - ops::sliceAxis(x, axis, {.stop = -1});
   }
   return x;
@@ -133,18 +137,21 @@ std::vector<OperationKind> reducingKinds() {
            [](const Call& call) { return ops::einsum(call.get<std::string>("subscripts"), call.tensors("operands")); }),
 
       reduction("Prod", ops::prod),
-      reduction("CountNonzero", [](const Tensor& x, const std::vector<int>& axes, bool keepDims) { return ops::sum(ops::notEqual(x, 0), axes, keepDims); }),
-      kind("Average", "numpy", {"x", "weights"}, {"axis"}, [](const Call& call) {
-        if (!call.value("weights").isNull()) throw ValueError("lamina does not support its argument 'weights'");
-        return ops::mean(call.tensor(), call.integers("axis"));
-      }),
+      reduction("CountNonzero", [](const Tensor& x, const std::vector<int>& axes,
+                                   bool keepDims) { return ops::sum(ops::notEqual(x, 0), axes, keepDims); }),
+      kind("Average", "numpy", {"x", "weights"}, {"axis"},
+           [](const Call& call) {
+             if (!call.value("weights").isNull()) throw ValueError("lamina does not support its argument 'weights'");
+             return ops::mean(call.tensor(), call.integers("axis"));
+           }),
       ofX("Median", {"axis", "keepdims"}, median),
       ofX("Norm", {"ord", "axis", "keepdims"}, norm, "linalg"),
       kind("Diff", "numpy", {"a"}, {"n", "axis"}, differences),
       kind("Tensordot", "numpy", {"x1", "x2"}, {"axes"}, tensordot),
-      binary("Dot", [](const Tensor& a, const Tensor& b) {
-        return a.rank() == 0 || b.rank() == 0 ? a * b : contract(a, b, {-1}, {b.rank() == 1 ? -1 : -2});
-      }),
+      binary("Dot",
+             [](const Tensor& a, const Tensor& b) {
+               return a.rank() == 0 || b.rank() == 0 ? a * b : contract(a, b, {-1}, {b.rank() == 1 ? -1 : -2});
+             }),
   };
 }
 

@@ -27,7 +27,8 @@ Tensor sizesOf(const Shape& shape) {
 }
 
 Shape asSizes(const Tensor& sizes) {
-  if (TensorAccess::graph(sizes)) throw ValueError("a size may follow from other sizes, but not from a tensor's values");
+  if (TensorAccess::graph(sizes))
+    throw ValueError("a size may follow from other sizes, but not from a tensor's values");
   const Tensor whole = ops::cast(sizes, DType::Int64);
   Shape shape;
   for (std::int64_t index = 0; index < sizes.shape().elementCount(); ++index) {
@@ -46,7 +47,8 @@ bool hasUnknownSizes(const Tensor& x) { return mayBeSizes(x) && ops::sum(isMarke
 Tensors computeWithUnknownSizes(const std::function<Tensors(const Tensors&)>& run, const Tensors& inputs, bool isCast) {
   // NaN spreads through arithmetic and selection just as being unknown does.
   Tensors floats;
-  for (const Tensor& input : inputs) floats.push_back(ops::where(isMarked(input), std::numeric_limits<float>::quiet_NaN(), input));
+  for (const Tensor& input : inputs)
+    floats.push_back(ops::where(isMarked(input), std::numeric_limits<float>::quiet_NaN(), input));
   const Tensors spread = isCast ? floats : run(floats);
   Tensors results = run(inputs);
   for (std::size_t index = 0; index < results.size(); ++index) {

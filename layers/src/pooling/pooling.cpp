@@ -32,7 +32,8 @@ void Pooling::describe(Fields& fields) {
 void Pooling::normalize() {
   poolSize_ = poolSize_.expand(rank_, "pool_size");
   if (!options_.strides.empty()) options_.strides = options_.strides.expand(rank_, "strides");
-  if (options_.padding != Padding::Valid && options_.padding != Padding::Same && options_.padding != Padding::TheanoSame) {
+  if (options_.padding != Padding::Valid && options_.padding != Padding::Same &&
+      options_.padding != Padding::TheanoSame) {
     fail<ValueError>("padding must be valid or same, but got {}", lamina::toString(options_.padding));
   }
 }
@@ -64,7 +65,11 @@ Tensor GlobalPooling::transform(const Tensor& x, Context& context) const {
 }
 
 AdaptivePooling::AdaptivePooling(PoolKind kind, int rank, const Sizes& outputSize, const DataFormatOptions& options)
-    : UnaryLayer(options.name), kind_(kind), rank_(rank), outputSize_(outputSize.expand(rank, "output_size")), dataFormat_(options.dataFormat) {}
+    : UnaryLayer(options.name),
+      kind_(kind),
+      rank_(rank),
+      outputSize_(outputSize.expand(rank, "output_size")),
+      dataFormat_(options.dataFormat) {}
 
 std::string AdaptivePooling::className() const { return fmt::format("Adaptive{}Pooling{}D", nameOf(kind_), rank_); }
 

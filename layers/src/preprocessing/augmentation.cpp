@@ -20,7 +20,9 @@ struct Kind {
   Augmenter augment = nullptr;
 
   bool takes(std::string_view key) const {
-    return key == "seed" || key == "bounding_box_format" || std::ranges::any_of(std::views::split(options, ' '), [key](auto word) { return std::ranges::equal(word, key); });
+    return key == "seed" || key == "bounding_box_format" ||
+           std::ranges::any_of(std::views::split(options, ' '),
+                               [key](auto word) { return std::ranges::equal(word, key); });
   }
 };
 
@@ -59,7 +61,8 @@ constexpr std::array kinds = std::to_array<Kind>({
 
 const Kind& kindOf(std::string_view className) { return *std::ranges::find(kinds, className, &Kind::className); }
 
-Config warpConfig(Config factors, const WarpOptions& options) {
+template <class Options>
+Config warpConfig(Config factors, const Options& options) {
   constexpr std::array fillModes{"reflect", "wrap", "constant", "nearest"};
   factors.set("fill_mode", fillModes.at(static_cast<std::size_t>(options.fillMode)));
   factors.set("interpolation", toString(options.interpolation));
@@ -69,18 +72,23 @@ Config warpConfig(Config factors, const WarpOptions& options) {
 }
 
 Config intensityConfig(const Factor& factor, const IntensityOptions& options) {
-  return {{"factor", factor.value()}, {"value_range", std::vector{options.valueRange[0], options.valueRange[1]}}, {"seed", options.seed}};
+  return {{"factor", factor.value()},
+          {"value_range", std::vector{options.valueRange[0], options.valueRange[1]}},
+          {"seed", options.seed}};
 }
 
 Config cropConfig(int height, int width, const RandomCropOptions& options) {
-  Config config{{"height", checkPositive(height, "height")}, {"width", checkPositive(width, "width")}, {"seed", options.seed}};
+  Config config{
+      {"height", checkPositive(height, "height")}, {"width", checkPositive(width, "width")}, {"seed", options.seed}};
   if (options.resizesAtInference) config.set("at_inference", "resize");
   return config;
 }
 
 }  // namespace
 
-std::string detail::classNameOf(KeptAugmentation kind) { return std::string(kinds.at(static_cast<std::size_t>(kind)).className); }
+std::string detail::classNameOf(KeptAugmentation kind) {
+  return std::string(kinds.at(static_cast<std::size_t>(kind)).className);
+}
 
 Augmentation::Augmentation(std::string className, const Config& given, DataFormat dataFormat, std::string name)
     : ImageLayer(dataFormat, std::move(name)), className_(std::move(className)), options_(given) {
@@ -108,25 +116,31 @@ Tensor Augmentation::transformImages(const Tensor& images, Context& context) con
   }
   if (className_ == "MaxNumBoundingBoxes") return images;  // it only concerns the boxes beside them
   const Augmenter augment = kindOf(className_).augment;
-  if (augment == nullptr) throw ValueError("lamina cannot apply this augmentation in training: remove it, or train in Keras");
+  if (augment == nullptr)
+    throw ValueError("lamina cannot apply this augmentation in training: remove it, or train in Keras");
   return images.shape().isKnown() || augment == cropAtRandom ? augment(images, options_, context) : images;
 }
 
 RandomFlip::RandomFlip(const RandomFlipOptions& options)
     : LayerOf("RandomFlip",
-              {{"mode", std::array{"horizontal_and_vertical", "horizontal", "vertical"}.at(static_cast<std::size_t>(options.mode))}, {"seed", options.seed}},
+              {{"mode", std::array{"horizontal_and_vertical", "horizontal", "vertical"}.at(
+                            static_cast<std::size_t>(options.mode))},
+               {"seed", options.seed}},
               options.dataFormat, options.name) {}
 
 RandomRotation::RandomRotation(const Factor& factor, const WarpOptions& options)
     : LayerOf("RandomRotation", warpConfig({{"factor", factor.value()}}, options), options.dataFormat, options.name) {}
 
-RandomZoom::RandomZoom(const Factor& heightFactor, const std::optional<Factor>& widthFactor, const WarpOptions& options)
+RandomZoom::RandomZoom(const Factor& heightFactor, const RandomZoomOptions& options)
     : LayerOf("RandomZoom",
-              warpConfig({{"height_factor", heightFactor.value()}, {"width_factor", widthFactor ? widthFactor->value() : ConfigValue()}}, options),
+              warpConfig({{"height_factor", heightFactor.value()},
+                          {"width_factor", options.widthFactor ? options.widthFactor->value() : ConfigValue()}},
+                         options),
               options.dataFormat, options.name) {}
 
 RandomTranslation::RandomTranslation(const Factor& heightFactor, const Factor& widthFactor, const WarpOptions& options)
-    : LayerOf("RandomTranslation", warpConfig({{"height_factor", heightFactor.value()}, {"width_factor", widthFactor.value()}}, options),
+    : LayerOf("RandomTranslation",
+              warpConfig({{"height_factor", heightFactor.value()}, {"width_factor", widthFactor.value()}}, options),
               options.dataFormat, options.name) {}
 
 RandomCrop::RandomCrop(int height, int width, const RandomCropOptions& options)

@@ -22,7 +22,8 @@ Bounds boundsOf(const Config& options, std::string_view key) {
 
 /// A number for each image: (batch, 1, 1).
 Tensor drawForEach(const Tensor& images, Bounds bounds, const Config& options, Context& context) {
-  const Tensor unit = context.randomUniform({images.shape()[0], 1, 1}, options.get<std::optional<std::int64_t>>("seed"));
+  const Tensor unit =
+      context.randomUniform({images.shape()[0], 1, 1}, options.get<std::optional<std::int64_t>>("seed"));
   return unit * (bounds.second - bounds.first) + bounds.first;
 }
 
@@ -82,7 +83,8 @@ class Warp {
     const Tensor x = inside(column, 2);
     Tensor found = ops::take(ops::reshape(images_, {-1, size(3)}), (y + image * size(1)) * size(2) + x);
     if (fillMode_ != "constant") return found;
-    return ops::where(ops::expandDims(ops::logicalAnd(ops::equal(y, row), ops::equal(x, column)), -1), found, fillValue_);
+    return ops::where(ops::expandDims(ops::logicalAnd(ops::equal(y, row), ops::equal(x, column)), -1), found,
+                      fillValue_);
   }
 
   Tensor images_;
@@ -112,7 +114,9 @@ Tensor rotateAtRandom(const Tensor& images, const Config& options, Context& cont
 }
 
 Tensor zoomAtRandom(const Tensor& images, const Config& options, Context& context) {
-  const auto draw = [&](std::string_view key) { return 1 + drawForEach(images, boundsOf(options, key), options, context); };
+  const auto draw = [&](std::string_view key) {
+    return 1 + drawForEach(images, boundsOf(options, key), options, context);
+  };
   const Tensor height = draw("height_factor");
   const Tensor width = options.at("width_factor").isNull() ? height : draw("width_factor");
   const Warp warp(images, options);
@@ -141,7 +145,8 @@ Tensor cropAtRandom(const Tensor& images, const Config& options, Context& contex
   for (const int axis : {1, 2}) {
     const std::int64_t spare = images.shape()[axis].value() - sizes.at(axis - 1);
     const Tensor start = context.randomUniform({}, options.get<std::optional<std::int64_t>>("seed")) * (spare + 1);
-    cropped = ops::take(cropped, ops::minimum(ops::cast(start, DType::Int32), spare) + ops::arange(sizes.at(axis - 1)), axis);
+    cropped =
+        ops::take(cropped, ops::minimum(ops::cast(start, DType::Int32), spare) + ops::arange(sizes.at(axis - 1)), axis);
   }
   return cropped;
 }

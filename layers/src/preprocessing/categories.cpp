@@ -30,7 +30,9 @@ Tensor differsFrom(const Tensor& x, const ConfigValue& mask) {
 }  // namespace
 
 CategoryEncoding::CategoryEncoding(int numTokens, const CategoryEncodingOptions& options)
-    : LayerOf(options.name), numTokens_(checkPositive(numTokens, "num_tokens")), mode_(withoutTfIdf(options.outputMode)) {}
+    : LayerOf(options.name),
+      numTokens_(checkPositive(numTokens, "num_tokens")),
+      mode_(withoutTfIdf(options.outputMode)) {}
 
 void CategoryEncoding::describe(Fields& fields) {
   fields.required("num_tokens", numTokens_);
@@ -49,7 +51,9 @@ Tensors CategoryEncoding::forward(const Tensors& inputs, Context& /*context*/) c
 }
 
 Discretization::Discretization(std::vector<float> binBoundaries, const CategoryOptions& options)
-    : LayerOf(options.name), boundaries_(ascending(std::move(binBoundaries))), mode_(withoutTfIdf(options.outputMode)) {}
+    : LayerOf(options.name),
+      boundaries_(ascending(std::move(binBoundaries))),
+      mode_(withoutTfIdf(options.outputMode)) {}
 
 void Discretization::describe(Fields& fields) {
   std::optional boundaries = boundaries_;
@@ -83,7 +87,8 @@ void Hashing::describe(Fields& fields) {
 Tensor Hashing::transform(const Tensor& x, Context& /*context*/) const {
   const bool masks = !options_.maskValue.isNull() && numBins_ > 1;
   const Tensor bins = hashBuckets(x, masks ? numBins_ - 1 : numBins_, saltOf(options_.salt));
-  return encodeIds(masks ? ops::where(differsFrom(x, options_.maskValue), bins + 1, 0) : bins, options_.outputMode, numBins_);
+  return encodeIds(masks ? ops::where(differsFrom(x, options_.maskValue), bins + 1, 0) : bins, options_.outputMode,
+                   numBins_);
 }
 
 HashedCrossing::HashedCrossing(int numBins, const CategoryOptions& options)
@@ -96,7 +101,8 @@ void HashedCrossing::describe(Fields& fields) {
 }
 
 void HashedCrossing::checkInputs(const Shapes& inputs) const {
-  if (mode_ != OutputMode::Int && mode_ != OutputMode::OneHot) throw ValueError("the output mode must be int or one_hot");
+  if (mode_ != OutputMode::Int && mode_ != OutputMode::OneHot)
+    throw ValueError("the output mode must be int or one_hot");
   if (inputs.size() < 2) throw ShapeError("expected at least two inputs");
   if (!inputs[0].slice(1).product().isCompatibleWith(1)) {
     fail<ShapeError>("expected one value for each sample, but got the shape {}", inputs[0]);

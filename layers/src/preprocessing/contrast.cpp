@@ -84,7 +84,8 @@ Tensor AutoContrast::transform(const Tensor& x, Context& /*context*/) const {
   return ops::where(isFlat, x, convertRange((x - low) / ops::where(isFlat, 1, spread), {0, 1}, range));
 }
 
-ContrastLimitedAdaptiveHistogramEqualization::ContrastLimitedAdaptiveHistogramEqualization(const AdaptiveEqualizationOptions& options)
+ContrastLimitedAdaptiveHistogramEqualization::ContrastLimitedAdaptiveHistogramEqualization(
+    const AdaptiveEqualizationOptions& options)
     : LayerOf(options.dataFormat, options.name), options_(options) {
   options_.tileGridSize = options.tileGridSize.expand(2, "tile_grid_size");
 }
@@ -104,7 +105,8 @@ Tensor ContrastLimitedAdaptiveHistogramEqualization::transformImages(const Tenso
   const Tiling rows(shape[1].value(), grid[0]);
   const Tiling columns(shape[2].value(), grid[1]);
   const Dim planeCount = shape[0] * shape[3];
-  const Tensor bytes = ops::cast(ops::clip(convertRange(images, options_.valueRange, byteRange), 0, white), DType::Int64);
+  const Tensor bytes =
+      ops::cast(ops::clip(convertRange(images, options_.valueRange, byteRange), 0, white), DType::Int64);
   const Tensor planes = ops::reshape(ops::moveAxis(bytes, -1, 1), {planeCount, shape[1], shape[2]});
 
   const Tensor tiles = ops::moveAxis(ops::take(ops::take(planes, columns.positions(), 2), rows.positions(), 1), 2, 3);
@@ -115,11 +117,14 @@ Tensor ContrastLimitedAdaptiveHistogramEqualization::transformImages(const Tenso
   Tensor blended = Tensor::zeros({});
   for (const int below : {0, 1}) {
     for (const int right : {0, 1}) {
-      const Tensor tile = (plane * grid[0] + ops::expandDims(rows.neighbour(below), -1)) * grid[1] + columns.neighbour(right);
-      blended = blended + ops::take(tables, tile * levels + planes) * (ops::expandDims(rows.share(below), -1) * columns.share(right));
+      const Tensor tile =
+          (plane * grid[0] + ops::expandDims(rows.neighbour(below), -1)) * grid[1] + columns.neighbour(right);
+      blended = blended + ops::take(tables, tile * levels + planes) *
+                              (ops::expandDims(rows.share(below), -1) * columns.share(right));
     }
   }
-  return convertRange(ops::moveAxis(ops::reshape(blended, {shape[0], shape[3], shape[1], shape[2]}), 1, -1), byteRange, options_.valueRange);
+  return convertRange(ops::moveAxis(ops::reshape(blended, {shape[0], shape[3], shape[1], shape[2]}), 1, -1), byteRange,
+                      options_.valueRange);
 }
 
 }  // namespace lamina

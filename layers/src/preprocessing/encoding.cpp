@@ -11,7 +11,8 @@ void describeOutputMode(Fields& fields, OutputMode& mode) {
 void describeSalt(Fields& fields, std::vector<std::int64_t>& salt) {
   ConfigValue stored = salt.empty() ? ConfigValue() : salt.size() == 1 ? ConfigValue(salt[0]) : ConfigValue(salt);
   fields.extension("salt", stored, {});
-  if (!stored.isNull()) salt = stored.isList() ? stored.as<std::vector<std::int64_t>>() : std::vector{stored.as<std::int64_t>()};
+  if (!stored.isNull())
+    salt = stored.isList() ? stored.as<std::vector<std::int64_t>>() : std::vector{stored.as<std::int64_t>()};
 }
 
 Salt saltOf(const std::vector<std::int64_t>& numbers) {

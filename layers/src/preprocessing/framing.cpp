@@ -9,8 +9,10 @@ Tensor cropAt(const Tensor& images, std::int64_t top, std::int64_t left, std::in
 }
 
 Frame aspectFrame(const Shape& images, int height, int width) {
-  const std::int64_t rows = std::max<std::int64_t>(std::min((images[2] * height / width).value(), images[1].value()), 1);
-  const std::int64_t columns = std::max<std::int64_t>(std::min((images[1] * width / height).value(), images[2].value()), 1);
+  const std::int64_t rows =
+      std::max<std::int64_t>(std::min((images[2] * height / width).value(), images[1].value()), 1);
+  const std::int64_t columns =
+      std::max<std::int64_t>(std::min((images[1] * width / height).value(), images[2].value()), 1);
   return {(images[1].value() - rows) / 2, (images[2].value() - columns) / 2, rows, columns};
 }
 

@@ -96,7 +96,8 @@ void VocabularyLayer::describeVocabulary(Fields& fields) {
   fields("vocabulary_size", settings.declaredSize);
   if (!fields.isReading()) return;
 
-  if (listed.isText()) fail<ValueError>("its vocabulary is in the file {}, which lamina does not open", listed.toString());
+  if (listed.isText())
+    fail<ValueError>("its vocabulary is in the file {}, which lamina does not open", listed.toString());
   std::vector<std::string> given;
   for (const ConfigValue& token : listed.isNull() ? ConfigValue::List() : listed.list()) {
     given.push_back(tokenFrom(token, settings.tokenType));

@@ -19,7 +19,8 @@ namespace {
 MelSpectrogramOptions validated(const MelSpectrogramOptions& options) {
   checkPositive(options.sequenceStride, "sequence_stride");
   checkPositive(options.numMelBins, "num_mel_bins");
-  if (checkPositive(options.sequenceLength.value_or(1), "sequence_length") > checkPositive(options.fftLength, "fft_length")) {
+  if (checkPositive(options.sequenceLength.value_or(1), "sequence_length") >
+      checkPositive(options.fftLength, "fft_length")) {
     throw ValueError("sequence_length cannot be more than fft_length");
   }
   if (const std::string window = options.window.value_or("hann"); window != "hann" && window != "hamming") {
@@ -55,16 +56,20 @@ Tensor melFilters(const MelSpectrogramOptions& options) {
   const Tensor bins = ops::expandDims(ops::arange(frequencies), -1);
   const int highest = options.samplingRate / 2;
   const Tensor lowest = mel(options.minFreq);
-  const Tensor spacing = (mel(options.maxFreq.value_or(static_cast<float>(highest))) - lowest) / (options.numMelBins + 1.0);
+  const Tensor spacing =
+      (mel(options.maxFreq.value_or(static_cast<float>(highest))) - lowest) / (options.numMelBins + 1.0);
   const Tensor position = (mel(bins * (options.samplingRate / 2.0 / std::max(frequencies - 1, 1))) - lowest) / spacing;
   return ops::where(bins, ops::relu(1 - ops::abs(position - 1 - ops::arange(options.numMelBins))), 0);
 }
 
-Tensor decibels(const Tensor& power, float floor) { return ops::log(ops::maximum(power, floor)) * (10 / std::numbers::ln10); }
+Tensor decibels(const Tensor& power, float floor) {
+  return ops::log(ops::maximum(power, floor)) * (10 / std::numbers::ln10);
+}
 
 }  // namespace
 
-MelSpectrogram::MelSpectrogram(const MelSpectrogramOptions& options) : LayerOf(options.name), options_(validated(options)) {}
+MelSpectrogram::MelSpectrogram(const MelSpectrogramOptions& options)
+    : LayerOf(options.name), options_(validated(options)) {}
 
 void MelSpectrogram::describe(Fields& fields) {
   fields("fft_length", options_.fftLength);
@@ -87,15 +92,18 @@ Tensor MelSpectrogram::transform(const Tensor& x, Context& context) const {
   checkRank(x.shape(), 2);
   const int half = options_.fftLength / 2;
   const bool runs = Evaluation::of(context).computesValues();
-  const Tensor kernel = runs ? fourierKernel(options_) : TensorAccess::abstract({{options_.fftLength, 1, Dim(half + 1) * 2}});
+  const Tensor kernel =
+      runs ? fourierKernel(options_) : TensorAccess::abstract({{options_.fftLength, 1, Dim(half + 1) * 2}});
   const Tensor filters = runs ? melFilters(options_) : TensorAccess::abstract({{half + 1, options_.numMelBins}});
 
   const Tensor centred = ops::pad(x, {half}, {half}, {.mode = PadMode::Reflection});
-  const Tensors squares = ops::split(ops::square(ops::conv(ops::expandDims(centred, -1), kernel, {.strides = options_.sequenceStride})), 2, -1);
+  const Tensors squares = ops::split(
+      ops::square(ops::conv(ops::expandDims(centred, -1), kernel, {.strides = options_.sequenceStride})), 2, -1);
   const Tensor power = squares[0] + squares[1];
   Tensor mels = ops::matmul(options_.magExp == 2 ? power : ops::power(power, options_.magExp / 2), filters);
   if (options_.powerToDb) {
-    mels = decibels(mels, options_.minPower) - decibels(Tensor::full({}, std::abs(options_.refPower)), options_.minPower);
+    mels =
+        decibels(mels, options_.minPower) - decibels(Tensor::full({}, std::abs(options_.refPower)), options_.minPower);
     mels = ops::maximum(mels, ops::max(mels) - options_.topDb);
   }
   return ops::moveAxis(mels, -1, 1);

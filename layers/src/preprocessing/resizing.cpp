@@ -26,7 +26,8 @@ void ImageLayer::describe(Fields& fields) { fields("data_format", dataFormat_); 
 Tensor ImageLayer::transform(const Tensor& x, Context& context) const {
   if (x.rank() == 3) return ops::squeeze(transform(ops::expandDims(x, 0), context), 0);  // one image, as in Keras
   checkRank(x.shape(), 4);
-  return fromChannelsLast(transformImages(toChannelsLast(ops::cast(x, DType::Float32), dataFormat_), context), dataFormat_);
+  return fromChannelsLast(transformImages(toChannelsLast(ops::cast(x, DType::Float32), dataFormat_), context),
+                          dataFormat_);
 }
 
 Resizing::Resizing(int height, int width, const ResizingOptions& options)
@@ -55,11 +56,14 @@ void Resizing::validate() const {
 Tensor Resizing::transformImages(const Tensor& images, Context& /*context*/) const {
   Tensor framed = options_.cropToAspectRatio ? cropToAspect(images, height_, width_) : images;
   if (options_.padToAspectRatio) framed = padToAspect(images, height_, width_, options_.fillValue);
-  return ops::resize(framed, {height_, width_}, {.interpolation = options_.interpolation, .antialias = options_.antialias});
+  return ops::resize(framed, {height_, width_},
+                     {.interpolation = options_.interpolation, .antialias = options_.antialias});
 }
 
 CenterCrop::CenterCrop(int height, int width, const DataFormatOptions& options)
-    : LayerOf(options.dataFormat, options.name), height_(checkPositive(height, "height")), width_(checkPositive(width, "width")) {}
+    : LayerOf(options.dataFormat, options.name),
+      height_(checkPositive(height, "height")),
+      width_(checkPositive(width, "width")) {}
 
 void CenterCrop::describe(Fields& fields) {
   fields.required("height", height_);

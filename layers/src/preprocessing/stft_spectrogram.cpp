@@ -18,7 +18,8 @@ STFTSpectrogramOptions validated(const STFTSpectrogramOptions& options) {
   if (options.fftLength.value_or(options.frameLength) < checkPositive(options.frameLength, "frame_length")) {
     throw ValueError("fft_length cannot be less than frame_length");
   }
-  if (options.padding != Padding::Valid && options.padding != Padding::Same) throw ValueError("padding must be valid or same");
+  if (options.padding != Padding::Valid && options.padding != Padding::Same)
+    throw ValueError("padding must be valid or same");
   return options;
 }
 
@@ -44,10 +45,12 @@ void STFTSpectrogram::describe(Fields& fields) {
 void STFTSpectrogram::checkInput(const Shape& input) const { checkRank(input, 3); }
 
 void STFTSpectrogram::addWeights(const Shape& /*input*/, Builder& builder) const {
-  const Dim length = options_.fftLength ? Dim(*options_.fftLength) : Dim(std::bit_ceil<std::uint64_t>(options_.frameLength));
+  const Dim length =
+      options_.fftLength ? Dim(*options_.fftLength) : Dim(std::bit_ceil<std::uint64_t>(options_.frameLength));
   const auto add = [&](const std::string& side) {
-    builder.addWeight(side + "_kernel", {options_.frameLength, 1, length / 2 + 1},
-                      {.initializer = initializers::STFT({side, options_.window, options_.scaling, options_.periodic})});
+    builder.addWeight(
+        side + "_kernel", {options_.frameLength, 1, length / 2 + 1},
+        {.initializer = initializers::STFT({side, options_.window, options_.scaling, options_.periodic})});
   };
   if (options_.mode != SpectrogramMode::Imag) add("real");
   if (options_.mode != SpectrogramMode::Real) add("imag");
@@ -56,7 +59,8 @@ void STFTSpectrogram::addWeights(const Shape& /*input*/, Builder& builder) const
 /// From (signals, samples, 1) to (signals, frames, frequencies).
 Tensor STFTSpectrogram::spectrum(const Tensor& signals, Context& context) const {
   const auto part = [&](std::string_view kernel) {
-    return ops::conv(signals, context.weight(kernel), {options_.frameStep.value_or(options_.frameLength / 2), options_.padding});
+    return ops::conv(signals, context.weight(kernel),
+                     {options_.frameStep.value_or(options_.frameLength / 2), options_.padding});
   };
   if (options_.mode == SpectrogramMode::Real) return part("real_kernel");
   if (options_.mode == SpectrogramMode::Imag) return part("imag_kernel");
@@ -76,7 +80,8 @@ Tensor STFTSpectrogram::transform(const Tensor& x, Context& context) const {
   const Tensor byChannel = ops::moveAxis(x, channelAxis(options_.dataFormat), 1);
   const Shape signals = byChannel.shape().slice(0, 2);
   const Tensor spectra = spectrum(ops::reshape(byChannel, {signals.product(), byChannel.shape()[2], 1}), context);
-  const Tensor images = ops::reshape(spectra, signals + spectra.shape().slice(1));  // batch, channels, frames, frequencies
+  const Tensor images =
+      ops::reshape(spectra, signals + spectra.shape().slice(1));  // batch, channels, frames, frequencies
   if (options_.expandDims) return ops::moveAxis(images, 1, channelAxis(options_.dataFormat));
   const Shape flat{signals[0], spectra.shape()[1], signals[1] * spectra.shape()[2]};
   return fromChannelsLast(ops::reshape(ops::moveAxis(images, 1, 2), flat), options_.dataFormat);

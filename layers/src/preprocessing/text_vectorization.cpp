@@ -33,7 +33,8 @@ TextVectorization::TextVectorization(const TextVectorizationOptions& options)
       split_(options.split),
       ngrams_(options.ngrams),
       length_(options.outputSequenceLength) {
-  Vocabulary::Settings settings{.maxTokens = options.maxTokens, .mode = options.outputMode, .padToMaxTokens = options.padToMaxTokens};
+  Vocabulary::Settings settings{
+      .maxTokens = options.maxTokens, .mode = options.outputMode, .padToMaxTokens = options.padToMaxTokens};
   settings.reserved.maskToken = "";
   settings.reserved.unknownToken = "[UNK]";
   setUp(std::make_shared<Vocabulary>(settings, options.vocabulary, options.idfWeights));
@@ -66,7 +67,8 @@ void TextVectorization::validate() const {
 
 Tokenizer TextVectorization::tokenizer() const {
   const bool both = standardize_ == Standardize::LowerAndStripPunctuation;
-  Tokenizer tokenizer{both || standardize_ == Standardize::Lower, both || standardize_ == Standardize::StripPunctuation};
+  Tokenizer tokenizer{both || standardize_ == Standardize::Lower,
+                      both || standardize_ == Standardize::StripPunctuation};
   if (split_ != Split::Never) {
     tokenizer.split = split_ == Split::Whitespace ? Tokenizer::Split::Whitespace : Tokenizer::Split::Character;
   }
@@ -89,7 +91,8 @@ Dim TextVectorization::sequenceLength(const Tensor& rows, Context& context) cons
   if (split_ == Split::Never && ngrams_.empty()) return rows.shape()[1];
   Dim longest = rows.hasValues() ? 0 : None;
   if (rows.hasValues()) {
-    for (const std::vector<std::string>& row : tokenizer().eachRow(rows)) longest = std::max(longest.value(), std::ssize(row));
+    for (const std::vector<std::string>& row : tokenizer().eachRow(rows))
+      longest = std::max(longest.value(), std::ssize(row));
   }
   return Evaluation::of(context).settleTextLength(longest);
 }
@@ -103,7 +106,8 @@ Tensor TextVectorization::transform(const Tensor& x, Context& context) const {
   const Tensor rows = runs ? texts : TensorAccess::abstract(texts.type());
   if (mode == OutputMode::Int || mode == OutputMode::OneHot) {
     const Dim length = sequenceLength(texts, context);
-    Tensor ids = ops::reshape(tokenIds(rows, tokenizer(), contents.table, length, mode == OutputMode::Int ? 0 : -1), samples + Shape{length});
+    Tensor ids = ops::reshape(tokenIds(rows, tokenizer(), contents.table, length, mode == OutputMode::Int ? 0 : -1),
+                              samples + Shape{length});
     return mode == OutputMode::Int ? ids : encodeIds(ids, mode, tokens().depth());
   }
   const Dim depth = tokens().depth();

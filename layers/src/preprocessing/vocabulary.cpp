@@ -95,7 +95,8 @@ Vocabulary::Contents Vocabulary::prepare(std::vector<std::string> tokens, std::v
   if (settings_.maxTokens && table->size() > *settings_.maxTokens) {
     fail<ValueError>("the vocabulary has {} tokens, but max_tokens is {}", table->size(), *settings_.maxTokens);
   }
-  if (settings_.mode != OutputMode::Int && !settings_.padToMaxTokens && size().value_or(table->size()) != table->size()) {
+  if (settings_.mode != OutputMode::Int && !settings_.padToMaxTokens &&
+      size().value_or(table->size()) != table->size()) {
     fail<ValueError>("the vocabulary has {} tokens, but the layer's output has {}", table->size(), depth());
   }
   return {std::move(table), std::move(idfWeights)};
@@ -133,7 +134,8 @@ void Vocabulary::adapt(const std::vector<std::vector<std::string>>& documents) {
   }
   std::vector<float> weights;
   for (std::size_t index = 0; settings_.mode == OutputMode::TfIdf && index < tokens.size(); ++index) {
-    weights.push_back(std::log1p(static_cast<float>(documents.size()) / static_cast<float>(1 + tallies[tokens[index]].documents)));
+    weights.push_back(
+        std::log1p(static_cast<float>(documents.size()) / static_cast<float>(1 + tallies[tokens[index]].documents)));
   }
   assign(prepare(std::move(tokens), std::move(weights)));
 }

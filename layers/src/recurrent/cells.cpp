@@ -119,7 +119,8 @@ Tensors GatedCell::step(const Tensor& projected, const Tensors& states, Context&
   const ActivationFunction& gate = settings_.options.recurrentActivation;
   const Tensor kernel = context.weight("recurrent_kernel");
   const Padding same = settings_.padding == Padding::TheanoSame ? Padding::TheanoSame : Padding::Same;
-  const Tensor sums = projected + (settings_.rank == 0
+  const Tensor sums =
+      projected + (settings_.rank == 0
                        ? ops::matmul(states[0], kernel)
                        : ops::conv(states[0], kernel, {.padding = same, .dataFormat = settings_.dataFormat}));
   if (settings_.kind == CellKind::SimpleRNN) return Tensors(2, activate(sums, context));

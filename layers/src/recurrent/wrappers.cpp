@@ -33,8 +33,9 @@ class detail::RecurrentPair {
       inner.push_back(duplicate(held, ""));
       return Config{{"index", inner.size() - 1}};
     });
-    LayerPtr copy = makeBuiltIn(layer.className(), config,
-                                [&](const ConfigValue& held) { return inner.at(held.config().get<std::size_t>("index")); });
+    LayerPtr copy = makeBuiltIn(layer.className(), config, [&](const ConfigValue& held) {
+      return inner.at(held.config().get<std::size_t>("index"));
+    });
     LayerAccess::state(*copy).name = prefix + layer.name();
     LayerAccess::state(*copy).trainable = layer.isTrainable();
     return copy;
@@ -62,14 +63,12 @@ Bidirectional::Bidirectional(const Recurrent& layer, const BidirectionalOptions&
 }
 
 void Bidirectional::describe(Fields& fields) {
-  
-
   fields.required("layer", forward_);
   fields("backward_layer", backward_);
   fields.choice("merge_mode", mergeMode_, {"concat", "sum", "mul", "ave", nullptr});
   fields.extension("zero_masked_steps", zeroMaskedSteps_, true);
   if (!fields.isReading()) return;
-  
+
   RecurrentPair::optionsOf(forward_);
   RecurrentPair::complete(forward_, backward_, *forward_, zeroMaskedSteps_);
 }

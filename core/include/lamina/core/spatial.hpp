@@ -14,15 +14,24 @@ enum class DataFormat : std::uint8_t { ChannelsLast, ChannelsFirst };
 
 /// How a window treats the edges of its input.
 enum class Padding : std::uint8_t {
-  Valid,    ///< No padding
-  Same,     ///< Enough to give ceil(size / stride) outputs, with any odd element at the end
-  Causal,   ///< All at the start, so that no output sees a later input
-  Explicit,  ///< The amounts given in the options, for ops only
-  Full,      ///< Enough for every window that overlaps the input, for convolutions only
+  Valid,      ///< No padding
+  Same,       ///< Enough to give ceil(size / stride) outputs, with any odd element at the end
+  Causal,     ///< All at the start, so that no output sees a later input
+  Explicit,   ///< The amounts given in the options, for ops only
+  Full,       ///< Enough for every window that overlaps the input, for convolutions only
   TheanoSame  ///< As many outputs as `Same` gives, with the windows where Theano put them
 };
 
-enum class Interpolation : std::uint8_t { Nearest, Bilinear, Bicubic, Lanczos3, Lanczos5, Area, Gaussian, MitchellCubic };
+enum class Interpolation : std::uint8_t {
+  Nearest,
+  Bilinear,
+  Bicubic,
+  Lanczos3,
+  Lanczos5,
+  Area,
+  Gaussian,
+  MitchellCubic
+};
 
 /// Keras' names for these values, such as "channels_last". Parsing throws ValueError, listing the choices.
 std::string_view toString(DataFormat format);

@@ -76,10 +76,20 @@ class RandomRotation final : public LayerOf<RandomRotation, detail::Augmentation
   explicit RandomRotation(const Factor& factor, const WarpOptions& options = {});
 };
 
-/// A positive factor zooms out. Without one for the width, images keep their proportions.
+struct RandomZoomOptions {
+  std::optional<Factor> widthFactor{};  ///< Without it, images keep their proportions
+  FillMode fillMode = FillMode::Reflect;
+  Interpolation interpolation = Interpolation::Bilinear;
+  std::optional<std::int64_t> seed{};
+  float fillValue = 0;
+  DataFormat dataFormat = DataFormat::ChannelsLast;
+  std::string name{};
+};
+
+/// A positive factor zooms out.
 class RandomZoom final : public LayerOf<RandomZoom, detail::Augmentation> {
  public:
-  explicit RandomZoom(const Factor& heightFactor, const std::optional<Factor>& widthFactor = {}, const WarpOptions& options = {});
+  explicit RandomZoom(const Factor& heightFactor, const RandomZoomOptions& options = {});
 };
 
 /// Shifts each image down and to the right, by shares of its size.
@@ -123,9 +133,28 @@ class RandomBrightness final : public LayerOf<RandomBrightness, detail::Augmenta
 namespace detail {
 
 enum class KeptAugmentation : std::uint8_t {
-  AugMix, CutMix, Equalization, MaxNumBoundingBoxes, MixUp, RandAugment, RandomColorDegeneration, RandomColorJitter,
-  RandomElasticTransform, RandomErasing, RandomGaussianBlur, RandomGrayscale, RandomHeight, RandomHue, RandomInvert,
-  RandomPerspective, RandomPosterization, RandomSaturation, RandomSharpness, RandomShear, RandomWidth, Solarization
+  AugMix,
+  CutMix,
+  Equalization,
+  MaxNumBoundingBoxes,
+  MixUp,
+  RandAugment,
+  RandomColorDegeneration,
+  RandomColorJitter,
+  RandomElasticTransform,
+  RandomErasing,
+  RandomGaussianBlur,
+  RandomGrayscale,
+  RandomHeight,
+  RandomHue,
+  RandomInvert,
+  RandomPerspective,
+  RandomPosterization,
+  RandomSaturation,
+  RandomSharpness,
+  RandomShear,
+  RandomWidth,
+  Solarization
 };
 
 std::string classNameOf(KeptAugmentation kind);

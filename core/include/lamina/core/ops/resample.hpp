@@ -16,7 +16,7 @@ struct ResizeOpOptions {
   Interpolation interpolation = Interpolation::Bilinear;
   DataFormat dataFormat = DataFormat::ChannelsLast;
   bool halfPixelCenters = true;  ///< False samples at index / scale, as TensorFlow 1 did
-  bool antialias = false;  ///< Widens the filter when it shrinks, so that every pixel counts
+  bool antialias = false;        ///< Widens the filter when it shrinks, so that every pixel counts
 };
 
 namespace ops {
