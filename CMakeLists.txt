@@ -4,6 +4,7 @@ project(lamina VERSION 0.1.0 DESCRIPTION "Keras for C++" LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LAMINA_WERROR "Treat compiler warnings as errors" OFF)
+option(LAMINA_MPI "Let fit share its batches out over MPI" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)

@@ -3,6 +3,10 @@ find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
+if(LAMINA_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON) # lamina uses only the C interface
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 
 # Debian's CMake file for libzip fails unless its command-line tools are installed.
 find_package(PkgConfig REQUIRED)

@@ -6,6 +6,8 @@ install(TARGETS lamina EXPORT laminaTargets)
 install(EXPORT laminaTargets NAMESPACE lamina:: DESTINATION ${package_dir})
 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/laminaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/laminaConfig.cmake cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/laminaConfigVersion.cmake
+configure_file(cmake/laminaConfig.cmake.in laminaConfig.cmake @ONLY)
+install(FILES cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/laminaConfig.cmake
+              ${PROJECT_BINARY_DIR}/laminaConfigVersion.cmake
         DESTINATION ${package_dir})
 install(FILES LICENSE TYPE DOC)

@@ -1,8 +1,11 @@
-foreach(example IN ITEMS build_and_save classify custom_layer)
+foreach(example IN ITEMS build_and_save classify custom_layer train)
   add_executable(example_${example} ${example}.cpp)
   target_link_libraries(example_${example} PRIVATE lamina::lamina)
   lamina_enable_warnings(example_${example})
 endforeach()
+
+find_package(ZLIB REQUIRED)
+target_link_libraries(example_train PRIVATE ZLIB::ZLIB)
 
 add_test(NAME example.build_and_save COMMAND example_build_and_save)
 add_test(NAME example.custom_layer COMMAND example_custom_layer)

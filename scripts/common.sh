@@ -6,7 +6,8 @@ build_dir=${LAMINA_BUILD_DIR:-$root/build}
 
 build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
   libpthreadpool-dev libcli11-dev libfmt-dev libfarmhash-dev libhighwayhash-dev libutfcpp-dev)
-test_packages=(doctest-dev librapidcheck-dev)
+[[ ${LAMINA_MPI:-} != ON ]] || build_packages+=(libopenmpi-dev openmpi-bin)
+test_packages=(doctest-dev librapidcheck-dev zlib1g-dev)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {
@@ -30,6 +31,7 @@ install_packages() {
 configure() {
   local log options=(-G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@")
   [[ -z ${CI:-} ]] || options+=(-DLAMINA_WERROR=ON)
+  [[ -z ${LAMINA_MPI:-} ]] || options+=(-DLAMINA_MPI="$LAMINA_MPI")
   if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
   log=$(cmake -S "$root" -B "$build_dir" "${options[@]}" 2>&1) || {
     echo "$log" >&2

@@ -25,6 +25,9 @@ target_link_libraries(test_core PRIVATE hwy::hwy)
 target_link_libraries(test_io PRIVATE HDF5::HDF5)
 target_compile_definitions(test_io PRIVATE LAMINA_EXECUTABLE="$<TARGET_FILE:lamina_cli>")
 add_dependencies(test_io lamina_cli)
+if(LAMINA_MPI)
+  target_compile_definitions(test_io PRIVATE LAMINA_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+endif()
 
 add_test(NAME package COMMAND ${CMAKE_COMMAND}
   -DBUILD_DIR=${PROJECT_BINARY_DIR} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DGENERATOR=${CMAKE_GENERATOR}

@@ -11,6 +11,8 @@ std::int64_t physicalMemoryBytes() {
   return pages > 0 ? pages * sysconf(_SC_PAGESIZE) : std::numeric_limits<std::int64_t>::max();
 }
 
+bool isTerminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
+
 bool flushToDisk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
 
 }  // namespace lamina::detail

@@ -1,6 +1,7 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <ranges>
 
@@ -28,8 +29,32 @@ Shape parseShape(std::string_view text) {
 
 }  // namespace
 
+std::vector<std::string> assignFiles(const std::vector<std::string>& given, const std::vector<std::string>& names,
+                                     std::string_view flag) {
+  std::vector<std::string> files(names.size());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : given) {
+    const auto name =
+        std::ranges::find_if(names, [&](const std::string& known) { return argument.starts_with(known + "="); });
+    if (name == names.end()) {
+      unnamed.push_back(argument);
+    } else if (!std::exchange(files[name - names.begin()], argument.substr(name->size() + 1)).empty()) {
+      detail::fail<UsageError>("--{} is given twice for {}", flag, detail::quote(*name));
+    }
+  }
+  // Only by naming them can some of the outputs be left out.
+  const bool mayBeFewer = flag == "output" && unnamed.empty();
+  if (!mayBeFewer && std::ranges::count(files, "") != std::ssize(unnamed)) {
+    detail::fail<UsageError>("the model has {}, {}, but got {} for --{}", detail::countOf(names.size(), flag), names,
+                             detail::countOf(given.size(), "file"), flag);
+  }
+  for (std::string& file : unnamed) *std::ranges::find(files, "") = std::move(file);
+  return files;
+}
+
 LoadOptions loadOptionsOf(const Arguments& arguments) {
-  LoadOptions options{.weights = arguments.weights, .ignoreUnknownOptions = arguments.ignoreUnknownOptions};
+  LoadOptions options{
+      .weights = arguments.weights, .ignoreUnknownOptions = arguments.ignoreUnknownOptions, .compile = false};
   if (!arguments.backend.empty())
     options.backend = arguments.backend == "theano" ? Backend::Theano : Backend::TensorFlow;
   for (const std::string_view given : arguments.inputShapes) {

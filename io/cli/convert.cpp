@@ -12,7 +12,8 @@ void convert(const Arguments& arguments) {
       throw UsageError(error.what());
     }
   }
-  const LoadOptions options = loadOptionsOf(arguments);
+  LoadOptions options = loadOptionsOf(arguments);
+  options.compile = true;
   const Model model = needsWeights ? loadModel(arguments.model, options) : loadArchitecture(arguments.model, options);
   std::vector<detail::PendingFile> files;
   files.reserve(arguments.outputs.size());

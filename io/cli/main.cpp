@@ -41,6 +41,14 @@ class CommandLine {
     addFiles(convertFlags, "--output", arguments_.outputs, "A .keras, .h5, .json or .weights.h5 file to write")
         ->required();
 
+    CLI::App& fitFlags = addCommand("fit", fit, "Train a model on NumPy arrays",
+                                    "model.keras --input x.npy --target y.npy --epochs 5 --output trained.keras");
+    addSamples(fitFlags);
+    addTraining(fitFlags);
+
+    addSamples(addCommand("evaluate", evaluate, "Compute a model's loss and metrics on NumPy arrays",
+                          "model.keras --input x.npy --target y.npy --metric accuracy"));
+
     CLI::App& benchFlags = addCommand("bench", bench, "Time a model on random input", "model.keras --threads 1");
     addRunning(benchFlags, "The samples in each run (default: 1)");
     benchFlags.add_option("--seconds", arguments_.seconds, "How long to keep running (default: 2)")
@@ -52,7 +60,8 @@ class CommandLine {
   int run(int count, char** words) {
     try {
       app_.parse(count, words);
-      if (app_.get_subcommands().empty()) throw CLI::RequiredError("A command (summary, predict, convert or bench)");
+      if (app_.get_subcommands().empty())
+        throw CLI::RequiredError("A command (summary, predict, convert, fit, evaluate or bench)");
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -100,7 +109,38 @@ class CommandLine {
         ->type_name("N");
   }
 
-  CLI::App app_{"Inspect, run and convert Keras models.", "lamina"};
+  void addSamples(CLI::App& command) {
+    addFiles(command, "--input", arguments_.inputs, "An .npy file for each input, in order or as NAME=FILE")
+        ->required();
+    addFiles(command, "--target", arguments_.targets, "The same for what each output should be")->required();
+    command.add_option("--loss", arguments_.losses, "In place of the file's: one for all outputs, or one for each")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+    command.add_option("--metric", arguments_.metrics, "In place of the file's, such as accuracy")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+    addRunning(command, "The samples in each batch (default: 32)");
+    addJson(command);
+  }
+
+  void addTraining(CLI::App& command) {
+    addFiles(command, "--output", arguments_.outputs, "Where to save the trained model")->required();
+    command.add_option("--epochs", arguments_.epochs, "How often to go through the samples (default: 1)")
+        ->check(CLI::Range(1, 1 << 30).description(""))
+        ->type_name("N");
+    command.add_option("--optimizer", arguments_.optimizer, "A new one, such as adam, in place of the file's")
+        ->type_name("NAME");
+    command.add_option("--learning-rate", arguments_.learningRate, "In place of the optimizer's own")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("RATE");
+    command.add_option("--validation-split", arguments_.validationSplit, "The share of the samples to hold out")
+        ->check(CLI::Range(0.0, 1.0).description(""))
+        ->type_name("SHARE");
+    command.add_flag("--no-shuffle", arguments_.noShuffle, "Keep the samples in order");
+    command.add_option("--seed", arguments_.seed, "Makes shuffling and dropout repeatable")->type_name("N");
+  }
+
+  CLI::App app_{"Inspect, run, train and convert Keras models.", "lamina"};
   Arguments arguments_;
 };
 

@@ -11,30 +11,6 @@ namespace {
 
 using detail::fail;
 
-/// A file for each of `names`, or "" for none. Each is given as NAME=FILE, or else goes to the first name left.
-std::vector<std::string> assignFiles(const std::vector<std::string>& given, const std::vector<std::string>& names,
-                                     std::string_view flag) {
-  std::vector<std::string> files(names.size());
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : given) {
-    const auto name =
-        std::ranges::find_if(names, [&](const std::string& known) { return argument.starts_with(known + "="); });
-    if (name == names.end()) {
-      unnamed.push_back(argument);
-    } else if (!std::exchange(files[name - names.begin()], argument.substr(name->size() + 1)).empty()) {
-      fail<UsageError>("--{} is given twice for {}", flag, detail::quote(*name));
-    }
-  }
-  // Only by naming them can some of the outputs be left out.
-  const bool mayBeFewer = flag == "output" && unnamed.empty();
-  if (!mayBeFewer && std::ranges::count(files, "") != std::ssize(unnamed)) {
-    fail<UsageError>("the model has {}, {}, but got {} for --{}", detail::countOf(names.size(), flag), names,
-                     detail::countOf(given.size(), "file"), flag);
-  }
-  for (std::string& file : unnamed) *std::ranges::find(files, "") = std::move(file);
-  return files;
-}
-
 /// A line for each row along the last axis.
 void print(const std::string& name, const Tensor& output) {
   fmt::print("{} {}\n", detail::printable(name), output.shape());

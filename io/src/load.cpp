@@ -5,8 +5,11 @@
 #include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
+#include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_reader.hpp"
+#include "models/model_graph.hpp"
+#include "weights/optimizer_state.hpp"
 
 #include <set>
 
@@ -36,7 +39,10 @@ ReadModel readArchitecture(const Source& source, const LoadOptions& options) {
         throw FormatError(
             "it holds weights but no architecture: give the model's JSON config, and this file as its weights");
       }
-      return readModel(*config, file.text(".", "keras_version"), options);
+      ReadModel read = readModel(*config, file.text(".", "keras_version"), options);
+      const std::optional<std::string> training = options.compile ? file.text(".", "training_config") : std::nullopt;
+      if (training) readCompileConfig(withContext("training_config", [&] { return parseJson(*training); }), read.model);
+      return read;
     }
     case Source::Kind::Folder:
     case Source::Kind::Zip: break;
@@ -109,6 +115,8 @@ void readWeights(const Source& source, const ReadModel& target, std::optional<Ba
     conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
     return readLegacyWeights(file, *root, model, order, conventions);
   });
+  const std::shared_ptr<Compilation>& compilation = ModelGraph::of(target.model).compilation();
+  if (archive && target.mayResume && compilation) readOptimizerState(file, target.model, *compilation);
 }
 
 void loadWeightsFrom(const Source& source, const ReadModel& target, std::optional<Backend> backend) {

@@ -10,8 +10,6 @@
 
 #include <utf8.h>
 
-#include <charconv>
-
 #include <algorithm>
 #include <bit>
 #include <charconv>

@@ -1,11 +1,15 @@
+#include <lamina/core/ops/layout.hpp>
 #include <lamina/core/settings.hpp>
 #include <lamina/io/save.hpp>
 
 #include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
+#include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_writer.hpp"
+#include "models/model_graph.hpp"
+#include "weights/optimizer_state.hpp"
 #include "weights/weights.hpp"
 
 #include <fmt/chrono.h>
@@ -20,8 +24,9 @@ namespace {
 
 // These take a model that is exported already.
 
-std::string configOf(const Model& model) {
+std::string configOf(const Model& model, const std::optional<Config>& compileConfig = {}) {
   Config config = writeModel(model);
+  if (compileConfig) config.set("compile_config", *compileConfig);
   config.set(laminaVersionKey, version());
   return writeJson(config);
 }
@@ -32,10 +37,10 @@ Hdf5Writer markedFile() {
   return file;
 }
 
-std::string weightTreeOf(const Model& model) {
+Hdf5Writer weightTreeOf(const Model& model) {
   Hdf5Writer file = markedFile();
   writeWeightTree(file, model);
-  return file.content();
+  return file;
 }
 
 std::string legacyFileOf(const Model& model) {
@@ -49,14 +54,31 @@ std::string legacyFileOf(const Model& model) {
   return file.content();
 }
 
-void writeArchive(const Model& model, PendingFile& file) {
+/// A stand-in's weight takes over what the optimizer keeps for the original's.
+OptimizerState stateFor(const Exported& exported, OptimizerState state) {
+  for (const WeightCopy& copy : exported.copies) {
+    if (!state.slots.contains(copy.original)) continue;
+    Tensors slots = state.slots.at(copy.original);
+    for (Tensor& slot : slots) slot = ops::reshape(slot, copy.standIn->type().shape);
+    state.slots[copy.standIn] = slots;
+  }
+  return state;
+}
+
+void writeArchive(const Model& original, const Exported& exported, PendingFile& file) {
+  const std::optional<Config> compileConfig = writeCompileConfig(original);
+  Hdf5Writer weights = weightTreeOf(exported.model);
+  if (compileConfig) {
+    const Compilation& compilation = *ModelGraph::of(original).compilation();
+    writeOptimizerState(weights, exported.model, compilation.optimizer(), stateFor(exported, compilation.state));
+  }
   const Config metadata{{"keras_version", Dialect::written},
                         {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
                         {laminaVersionKey, version()}};
   std::vector<std::pair<std::string, std::string>> members;
   members.emplace_back("metadata.json", writeJson(metadata));
-  members.emplace_back("config.json", configOf(model));
-  members.emplace_back("model.weights.h5", weightTreeOf(model));
+  members.emplace_back("config.json", configOf(exported.model, compileConfig));
+  members.emplace_back("model.weights.h5", weights.content());
   writeZip(members, file);
 }
 
@@ -80,10 +102,10 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   if (format != SaveFormat::Json) exported.copyWeightsIn();
   PendingFile file(path);
   switch (format) {
-    case SaveFormat::Keras: writeArchive(exported.model, file); break;
+    case SaveFormat::Keras: writeArchive(model, exported, file); break;
     case SaveFormat::LegacyH5: file.write(legacyFileOf(exported.model)); break;
     case SaveFormat::Json: file.write(configOf(exported.model) + '\n'); break;
-    case SaveFormat::Weights: file.write(weightTreeOf(exported.model)); break;
+    case SaveFormat::Weights: file.write(weightTreeOf(exported.model).content()); break;
   }
   file.close();
   return file;

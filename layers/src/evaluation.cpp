@@ -1,10 +1,11 @@
 #include "layers/evaluation.hpp"
 
-#include <lamina/core/ops/elementwise.hpp>
+#include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
+#include "layers/penalties.hpp"
 
 #include <algorithm>
 
@@ -73,7 +74,7 @@ Tensors Evaluation::loadState(Context& context, const Shapes& shapes) {
   Evaluation& self = of(context);
   const auto known = std::ranges::find(self.carriedStates_, context.state_, &CarriedState::owner);
   if (known != self.carriedStates_.end()) return known->values;  // a second call goes on from the first
-  const bool isCarried = self.kind_ == Kind::TracedWithState;
+  const bool isCarried = self.kind_ >= Kind::TracedWithState;
   Tensors values;
   for (const Shape& shape : shapes) values.push_back(isCarried ? self.trace_->input({shape}) : self.zeros(shape));
   self.carriedStates_.push_back({context.state_, isCarried ? self.trace_->inputCount() - shapes.size() : 0, values});
@@ -123,6 +124,13 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
   context.masks_ = options.ignoreMask ? Masks(masks.size()) : masks;
 
   Results results{layer.forward(inputs, context), {}};
+  if (kind_ == Kind::TracedWithLosses) {
+    addActivityLosses(layer, results.values);
+    // A shared layer's next call goes on from this one's updates.
+    for (; shownUpdates_ < updates_.size(); ++shownUpdates_) {
+      show(updates_[shownUpdates_].first, updates_[shownUpdates_].second);
+    }
+  }
   if (results.values.empty()) throw ValueError("`forward` gave no outputs");
   if (!options.initialState.empty() && !context.stateWasRead_) throw ValueError("it takes no initial state");
   const bool hasAttentionOptions =
@@ -146,8 +154,26 @@ Tensor Evaluation::read(const VariablePtr& variable) {
   return entry->second;
 }
 
+void Evaluation::addActivityLosses(const Layer& layer, const Tensors& outputs) {
+  const Regularizer regularizer = activityRegularizerOf(layer);
+  if (!regularizer) return;
+  for (const Tensor& output : outputs) {
+    losses_.push_back(penalty(regularizer, output) / (output.rank() == 0 ? 1 : output.shape()[0].value()));
+  }
+}
+
+void Evaluation::show(const VariablePtr& variable, const Tensor& value) {
+  if (kind_ != Kind::TracedWithLosses) {
+    values_[variable.get()] = value;
+    return;
+  }
+  // As with an assignment in Keras, the gradient of the new value goes to the variable unchanged.
+  const Tensor old = read(variable);
+  values_[variable.get()] = ops::stopGradient(value) + (old - ops::stopGradient(old));
+}
+
 void Evaluation::replace(const VariablePtr& variable, const Tensor& value) {
-  values_[variable.get()] = value;
+  show(variable, value);
   updates_.emplace_back(variable, value);
 }
 

@@ -32,7 +32,21 @@ Tensors withoutValues(Tensors tensors) {
   return tensors;
 }
 
-/// Goes through the model with just the strings of a batch, which has these types and starts at sample `first`.
+/// Broadcasting would otherwise pair one sample of an input with all those of another.
+void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
+  if (inputs.size() < 2 || inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
+  for (std::size_t index = 1; index < inputs.size(); ++index) {
+    if (model.inputs()[index].shape().front() == model.inputs()[0].shape().front() &&
+        inputs[index].shape().front() != inputs[0].shape().front()) {
+      const std::vector<std::string> names = model.inputNames();
+      fail<ShapeError>("the input {} has {} samples, but {} has {}", quote(names[0]), inputs[0].shape()[0],
+                       quote(names[index]), inputs[index].shape()[0]);
+    }
+  }
+}
+
+}  // namespace
+
 std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types,
                               std::int64_t first) {
   if (std::ranges::count(types, DType::String, &TensorType::dtype) == 0) return {};
@@ -49,21 +63,6 @@ std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const s
   ModelGraph::of(model).run(evaluation, batch, {}, false);
   return evaluation.textLengths();
 }
-
-/// Broadcasting would otherwise pair one sample of an input with all those of another.
-void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
-  if (inputs.size() < 2 || inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
-  for (std::size_t index = 1; index < inputs.size(); ++index) {
-    if (model.inputs()[index].shape().front() == model.inputs()[0].shape().front() &&
-        inputs[index].shape().front() != inputs[0].shape().front()) {
-      const std::vector<std::string> names = model.inputNames();
-      fail<ShapeError>("the input {} has {} samples, but {} has {}", quote(names[0]), inputs[0].shape()[0],
-                       quote(names[index]), inputs[index].shape()[0]);
-    }
-  }
-}
-
-}  // namespace
 
 Tensors Predictor::predict(const Model& model, const Tensors& inputs, const PredictOptions& options) {
   if (options.batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", options.batchSize);

@@ -9,6 +9,10 @@
 
 namespace lamina::detail {
 
+/// Goes through the model with just the strings of a batch, which has these types and starts at sample `first`.
+std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types,
+                              std::int64_t first);
+
 /// `Model::predict`: splits the samples into batches, and keeps what it compiled for the latest few input shapes.
 class Predictor {
  public:

@@ -304,6 +304,26 @@ Array toArray(const Tensor& tensor) {
   return array;
 }
 
+double element(const op::MaxPoolGradient& pool, const Operands& operands, const Index& at) {
+  const Array& input = *operands[0];
+  Index sizes;
+  for (const op::WindowAxis& along : pool.window) sizes.push_back(along.size);
+  double total = 0;
+  forEachIndex(operands[2]->sizes, [&](const Index& pooled) {
+    if (pooled.front() != at.front() || pooled.back() != at.back()) return;
+    Index winner;
+    forEachIndex(sizes, [&](const Index& tap) {
+      Index place = pooled;
+      for (std::size_t axis = 0; axis < tap.size(); ++axis) {
+        place[axis + 1] = pooled[axis + 1] * pool.window[axis].stride + tap[axis];
+      }
+      if (winner.empty() || input[place] > input[winner]) winner = place;
+    });
+    if (winner == at) total += (*operands[2])[pooled];
+  });
+  return total;
+}
+
 Tensor toTensor(const Array& array, const TensorType& type) {
   return detail::visitNumeric(type.dtype, [&]<class T>(T) {
     std::vector<T> values;
@@ -331,7 +351,8 @@ Tensors runTwins(const detail::Graph& graph, const Tensors& inputs) {
           } else if constexpr (std::same_as<Kind, op::Reshape>) {
             result.values = operands[0]->values;
           } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan> ||
-                               std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash>) {
+                               std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash> ||
+                               std::same_as<Kind, op::SumAcross>) {
             throw std::logic_error("these are tested by their distribution, against a plain loop, or against Keras");
           } else {
             forEachIndex(result.sizes, [&](const Index& at) { result.values.push_back(element(kind, operands, at)); });

@@ -28,10 +28,11 @@ class Workspace : public Scratch {
     saveNpy(ramp({1, 2}), *this / "b.npy");
   }
 
-  Result run(std::string_view arguments) const {
+  Result run(std::string_view arguments, std::string_view launcher = "") const {
     const Scratch logs;
-    const std::string command = fmt::format("cd '{}' && '{}' {} >'{}' 2>'{}'", (*this / "").string(), LAMINA_EXECUTABLE,
-                                            arguments, (logs / "out").string(), (logs / "err").string());
+    const std::string command =
+        fmt::format("cd '{}' && {} '{}' {} >'{}' 2>'{}'", (*this / "").string(), launcher, LAMINA_EXECUTABLE, arguments,
+                    (logs / "out").string(), (logs / "err").string());
     const int status = std::system(command.c_str());  // NOLINT(concurrency-mt-unsafe)
     return {WEXITSTATUS(status), readFile(logs / "out"), readFile(logs / "err")};
   }
@@ -117,6 +118,59 @@ TEST_CASE_FIXTURE(Workspace, "a bad call exits with 2, and a bad file with 1, an
   checkFails("predict m.keras --input a.npy --input b.npy --output y.npy --output absent/z.npy", 1, "absent/z.npy");
   checkFails("convert m.keras --output n.h5 --output absent/n.keras", 1, "absent/n.keras");
 }
+
+/// Adds line.keras, which is y = w x with w = 1, and samples of y = 3 x.
+void addLine(const Workspace& folder) {
+  Sequential line({1});
+  line.add(Dense(1, {.useBias = false, .kernelInitializer = "ones", .name = "w"}));
+  saveModel(line, folder / "line.keras");
+  saveNpy(ramp({3, 1}), folder / "x.npy");
+  saveNpy(ramp({3}) * 3, folder / "y.npy");
+}
+
+// The first batch moves w by 0.05 * (1 + 4) * 2 to 1.5, and the second by 0.05 * 18 * 1.5 to 2.85.
+constexpr std::string_view fitLine =
+    "fit line.keras --input x.npy --target y.npy --loss mse --optimizer sgd "
+    "--learning-rate 0.05 --batch-size 2 --no-shuffle --output out.keras --json";
+
+void checkLineWasFitted(const Workspace& folder, const Workspace::Result& result) {
+  REQUIRE_MESSAGE(result.status == 0, result.err);
+  const Config history = detail::parseJson(result.out).config().get<Config>("history");
+  CHECK(history.get<std::vector<double>>("loss").at(0) == doctest::Approx((4 + 16 + 20.25) / 3));
+  CHECK_CLOSE(loadModel(folder / "out.keras").layer("w").weights().at("kernel"), Tensor::full({1, 1}, 2.85F));
+}
+
+TEST_CASE("fit and evaluate") {
+  const Workspace folder;
+  addLine(folder);
+  folder.checkFails("evaluate line.keras --input x.npy --target y.npy", 2, "--loss");
+  folder.checkFails("fit line.keras --input x.npy --target y.npy --loss mse --output out.txt", 2, ".keras");
+  folder.checkFails("fit line.keras --input x.npy --target y.npy --loss mse --output no/out.keras", 1, "no/out.keras");
+  folder.checkFails("fit line.keras --input x.npy --target a.npy --loss mse --output out.keras", 1, "3 samples");
+  const Workspace::Result result = folder.run(fitLine);
+  checkLineWasFitted(folder, result);
+  CHECK(result.err.starts_with("Epoch 1/1 - "));
+  CHECK(result.err.find_first_of("\r\x1b") == std::string::npos);
+  CHECK(folder.run("evaluate line.keras --input x.npy --target y.npy --loss mae --metric mse").out ==
+        "loss: 4\nmse: 18.6667\n");
+}
+
+#ifdef LAMINA_MPIEXEC
+TEST_CASE("two ranks give what one process gives, even from a batch of one sample") {
+  const Workspace folder;
+  addLine(folder);
+  const char* launcher = "'" LAMINA_MPIEXEC "' --allow-run-as-root --oversubscribe --mca btl self,vader -n 2";
+  checkLineWasFitted(folder, folder.run(fitLine, launcher));
+  saveNpy(Tensor({3}, {3, std::nanf(""), 9}), folder / "y.npy");
+  CHECK_MENTIONS(folder.run(fitLine, launcher).err, "not finite");
+}
+#else
+TEST_CASE("a build without MPI refuses to be one of several ranks") {
+  const Workspace folder;
+  addLine(folder);
+  CHECK_MENTIONS(folder.run(fitLine, "OMPI_COMM_WORLD_SIZE=2").err, "LAMINA_MPI");
+}
+#endif
 
 }  // namespace
 }  // namespace lamina::test

@@ -74,7 +74,44 @@ TEST_CASE("call options that a layer does not take are refused") {
   const Symbol flat = Input({2});
   CHECK_REFUSES(ShapeError, "rank 3", MultiHeadAttention(1, 1)({flat, flat}));
   CHECK_REFUSES(ValueError, "stateful", TimeDistributed(GRU(1, {.stateful = true}))(Input({2, 3, 1})));
-  CHECK_REFUSES(ValueError, "dropout inside", LSTM(1, {.dropout = 0.5F})(x, {.training = true}));
+}
+
+TEST_CASE("dropout inside a recurrent layer draws one mask for each sequence") {
+  // With every weight 1 and inputs of 1, a mask of 0 or 2 decides the whole sequence.
+  const auto check = [](float dropout, float recurrentDropout, const std::vector<float>& kept,
+                        const std::vector<float>& dropped) {
+    const SimpleRNN layer(1, {.activation = "linear",
+                              .kernelInitializer = "ones",
+                              .recurrentInitializer = "ones",
+                              .dropout = dropout,
+                              .recurrentDropout = recurrentDropout,
+                              .returnSequences = true,
+                              .seed = 1});
+    const Tensor x = Tensor::full({400, 3, 1}, 1);
+    const Tensor y = layer.forward(x, {.training = true});
+    int keptCount = 0;
+    for (std::span rest = y.values(); !rest.empty(); rest = rest.subspan(3)) {
+      const bool isKept = std::ranges::equal(rest.first(3), kept);
+      CHECK((isKept || std::ranges::equal(rest.first(3), dropped)));
+      keptCount += isKept ? 1 : 0;
+    }
+    CHECK(std::abs(keptCount - 200) < 40);
+    CHECK_CLOSE(layer.forward(x), ops::cumsum(x, 1));
+  };
+  check(0.5F, 0, {2, 4, 6}, {0, 0, 0});
+  check(0, 0.5F, {1, 3, 7}, {1, 1, 1});
+}
+
+TEST_CASE("gates that have masks of their own compute the same where nothing is dropped") {
+  constexpr float never = 1e-12F;
+  const auto check = [](const Layer& layer, const Shape& shape) {
+    CHECK_CLOSE(layer.forward(noise(shape), {.training = true}), layer.forward(noise(shape)));
+  };
+  check(LSTM(2, {.dropout = never, .recurrentDropout = never, .seed = 1}), {2, 3, 4});
+  check(GRU(2, {.dropout = never, .recurrentDropout = never, .seed = 1, .resetAfter = false}), {2, 3, 4});
+  check(ConvLSTM1D(2, 2,
+                   {.dataFormat = DataFormat::ChannelsFirst, .dropout = never, .recurrentDropout = never, .seed = 1}),
+        {2, 3, 4, 3});
 }
 
 TEST_CASE("noise layers have Keras' means and variances in training") {

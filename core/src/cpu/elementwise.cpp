@@ -5,20 +5,50 @@
 #include "cpu/strided_loop.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace lamina::detail::cpu {
 namespace {
 
 using Tile = StridedLoop::Tile;
 
-/// A plain loop, for the dtypes and ops that are not worth vector code.
+/// A stretch of one operand's row. One that is broadcast along the row is written out, so that all are contiguous.
+template <class T>
+class Stretch {
+ public:
+  static constexpr std::int64_t longest = 256;
+
+  Stretch() {}  // NOLINT(modernize-use-equals-default): `Stretch()` would then zero the array
+
+  const T* read(const T* first, std::int64_t step, std::int64_t count) {
+    if (step != 0) return first;
+    std::fill_n(repeated_.begin(), count, *first);
+    return repeated_.data();
+  }
+
+ private:
+  std::array<T, longest> repeated_;
+};
+
+template <class Function, class Result, class... Operands>
+void mapStretch(Function function, std::int64_t count, Result* result, const Operands*... operands) {
+  for (std::int64_t index = 0; index < count; ++index) result[index] = function(operands[index]...);
+}
+
+/// A plain loop, which the compiler can vectorise, for the dtypes and ops that are not worth vector code by hand.
 template <class Result, class... Operands, class Function>
 Kernel mapElements(const Signature& signature, Function function) {
   return {[loop = StridedLoop::elementwise(signature), function](const Launch& launch) {
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      loop.forEachElement(*launch.pool, [&](const Tile& tile, std::int64_t row, std::int64_t column) {
-        launch.result<Result>()[tile.at(0, row, column)] =
-            function(launch.operand<Operands>(Index)[tile.at(Index + 1, row, column)]...);
+      loop.forEachTile(*launch.pool, [&](const Tile& tile) {
+        for (std::int64_t row = 0; row < tile.rows; ++row) {
+          for (std::int64_t column = 0; column < tile.columns; column += Stretch<Result>::longest) {
+            const std::int64_t count = std::min(Stretch<Result>::longest, tile.columns - column);
+            mapStretch(function, count, launch.result<Result>() + tile.at(0, row, column),
+                       Stretch<Operands>().read(launch.operand<Operands>(Index) + tile.at(Index + 1, row, column),
+                                                tile.columnStep[Index + 1], count)...);
+          }
+        }
       });
     }(std::index_sequence_for<Operands...>());
   }};
@@ -64,8 +94,8 @@ Kernel prepare(const op::Compare& op, const Signature& signature) {
 
 Kernel prepare(const op::Select& /*op*/, const Signature& signature) {
   return visitNumeric(signature.result.dtype, [&]<class T>(T) {
-    return mapElements<T, bool, T, T>(signature,
-                                      [](bool holds, T ifTrue, T ifFalse) { return holds ? ifTrue : ifFalse; });
+    return mapElements<T, unsigned char, T, T>(
+        signature, [](unsigned char holds, T ifTrue, T ifFalse) { return holds != 0 ? ifTrue : ifFalse; });
   });
 }
 

@@ -58,6 +58,7 @@ Kernel prepare(const op::Scan& op, const Signature& signature);
 Kernel prepare(const op::Concat& op, const Signature& signature);
 Kernel prepare(const op::Pad& op, const Signature& signature);
 Kernel prepare(const op::Reduce& op, const Signature& signature);
+Kernel prepare(const op::SumAcross& op, const Signature& signature);
 Kernel prepare(const op::Softmax& op, const Signature& signature);
 Kernel prepare(const op::CumSum& op, const Signature& signature);
 Kernel prepare(const op::Sort& op, const Signature& signature);
@@ -66,6 +67,7 @@ Kernel prepare(const op::MatMul& op, const Signature& signature);
 Kernel prepare(const op::Conv& op, const Signature& signature);
 Kernel prepare(const op::ConvTranspose& op, const Signature& signature);
 Kernel prepare(const op::Pool& op, const Signature& signature);
+Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);
 
 /// Chooses among the above, which may assume that the result is not empty.
 Kernel prepareAny(const Op& op, const Signature& signature);

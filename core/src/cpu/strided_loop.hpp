@@ -46,16 +46,6 @@ class StridedLoop {
     pool.forEach(tileCount_, tileCost_, [&](std::int64_t index) { visit(tile(index)); });
   }
 
-  /// Calls `visit(tile, row, column)` for every element.
-  template <class Visit>
-  void forEachElement(ThreadPool& pool, const Visit& visit) const {
-    forEachTile(pool, [&](const Tile tile) {  // by value, or each write would force it to be read again
-      for (std::int64_t row = 0; row < tile.rows; ++row) {
-        for (std::int64_t column = 0; column < tile.columns; ++column) visit(tile, row, column);
-      }
-    });
-  }
-
  private:
   struct Axis {
     std::int64_t size = 1;

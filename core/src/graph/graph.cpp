@@ -25,7 +25,7 @@ NodeId Graph::nodeFor(const Tensor& tensor) {
   if (tensor.hasValues()) return addConstant(tensor);
   const Graph* home = TensorAccess::graph(tensor).get();
   if (home == this) return TensorAccess::node(tensor);
-  if (home == nullptr || role_ != Role::LoopBody || !isNewerThan(*home)) {
+  if (home == nullptr || role_ != Role::Inner || !isNewerThan(*home)) {
     throw ValueError("a traced tensor was used outside the call to `forward` that made it");
   }
   captures_.push_back(tensor);
@@ -50,6 +50,16 @@ NodeId Graph::addConstant(const Tensor& value) {
 const Tensor* Graph::constant(NodeId id) const {
   const auto* constant = (*this)[id].as<op::Constant>();
   return constant != nullptr ? &constant->value : nullptr;
+}
+
+std::vector<int> countUses(const Graph& graph) {
+  std::vector<int> uses(graph.size());
+  for (const NodeId output : graph.outputs()) ++uses[output];
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (uses[id] == 0) continue;
+    for (const NodeId operand : graph[id].operands) ++uses[operand];
+  }
+  return uses;
 }
 
 Tensor apply(Op op, const Tensors& operands, const TensorType& type) {

@@ -29,12 +29,13 @@ struct Node {
 /// A pure function from its Input nodes, in order, to its outputs. Every node stands after its operands.
 class Graph {
  public:
-  enum class Role : std::uint8_t { Whole, LoopBody };
+  /// An inner graph, such as a loop's body, may use tensors of the graphs around it.
+  enum class Role : std::uint8_t { Whole, Inner };
 
   explicit Graph(Role role = Role::Whole);
 
   NodeId add(Node node);
-  /// The node for a tensor. A loop's body gains an input for each one from the graphs around it.
+  /// The node for a tensor. An inner graph gains an input for each one from the graphs around it.
   NodeId nodeFor(const Tensor& tensor);
   /// The tensors behind those inputs.
   Tensors takeCaptures() { return std::exchange(captures_, {}); }
@@ -62,6 +63,12 @@ class Graph {
   Tensors captures_;
   std::shared_ptr<const std::string> origin_;
 };
+
+/// How often each node is read by an output, or by a node that an output needs.
+std::vector<int> countUses(const Graph& graph);
+
+/// Applies a graph's ops again, to other inputs.
+Tensors replay(const Graph& graph, const Tensors& inputs);
 
 /// Gives the result of `op`, whose `type` the caller has worked out and checked. The op runs at once if the operands
 /// hold values, and is recorded if one is traced.

@@ -9,7 +9,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -117,6 +119,11 @@ struct Reduce {
   int last = 0;
 };
 
+/// See `sumAcross`.
+struct SumAcross {
+  std::function<void(std::span<float>)> sum;
+};
+
 // These three work along the last axis.
 struct Softmax {
   bool logarithm = false;
@@ -208,13 +215,20 @@ struct Pool {
   Window window;
 };
 
+/// Operands: the input of a max pool without padding, its result, and that result's cotangent. In each window, the
+/// first of the largest elements takes the cotangent.
+struct MaxPoolGradient {
+  Window window;
+};
+
 }  // namespace lamina::detail::op
 
 namespace lamina::detail {
 
-using Op = std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Reshape,
-                        op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text, op::Hash,
-                        op::Concat, op::Pad, op::Scan, op::Reduce, op::Softmax, op::CumSum, op::Sort, op::Resize,
-                        op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::Pool>;
+using Op =
+    std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Reshape,
+                 op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text, op::Hash, op::Concat,
+                 op::Pad, op::Scan, op::Reduce, op::Softmax, op::CumSum, op::Sort, op::Resize, op::Random, op::MatMul,
+                 op::Conv, op::ConvTranspose, op::Pool, op::MaxPoolGradient, op::SumAcross>;
 
 }  // namespace lamina::detail

@@ -16,7 +16,7 @@ Tensor relu(const Tensor& x) { return clip(x, 0, std::numeric_limits<float>::inf
 Tensor relu6(const Tensor& x) { return clip(x, 0, 6); }
 Tensor leakyRelu(const Tensor& x, float negativeSlope) { return applyUnary({Function::LeakyRelu, negativeSlope}, x); }
 Tensor elu(const Tensor& x, float alpha) { return applyUnary({Function::Elu, alpha}, x); }
-Tensor celu(const Tensor& x, float alpha) { return relu(x) + elu(minimum(x, 0.0F) / alpha) * alpha; }
+Tensor celu(const Tensor& x, float alpha) { return where(greater(x, 0), x, expm1(minimum(x, 0.0F) / alpha) * alpha); }
 Tensor selu(const Tensor& x) { return elu(x, 1.6732632423543772F) * 1.0507009873554805F; }
 Tensor silu(const Tensor& x) { return applyUnary({Function::Silu}, x); }
 Tensor mish(const Tensor& x) { return x * tanh(softplus(x)); }

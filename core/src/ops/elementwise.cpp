@@ -1,4 +1,5 @@
 #include <lamina/core/ops/elementwise.hpp>
+#include <lamina/core/ops/layout.hpp>
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
@@ -130,7 +131,7 @@ Tensor erf(const Tensor& x) { return applyUnary({Function::Erf}, x); }
 Tensor floor(const Tensor& x) { return applyUnary({Function::Floor}, x); }
 Tensor ceil(const Tensor& x) { return -floor(-x); }
 Tensor round(const Tensor& x) { return x.dtype() == DType::Float32 ? applyUnary({Function::Round}, x) : x; }
-Tensor sign(const Tensor& x) { return where(greater(x, 0), 1, where(less(x, 0), -1, x)); }
+Tensor sign(const Tensor& x) { return where(greater(x, 0), 1, where(less(x, 0), -1, stopGradient(x))); }
 
 Tensor clip(const Tensor& x, float low, float high) {
   if (!(low <= high)) fail<ValueError>("clip needs low <= high, but got {} and {}", low, high);

@@ -1,10 +1,17 @@
 #include <lamina/core/ops/layout.hpp>
 #include <lamina/core/ops/reduction.hpp>
 
+#include "core/collective.hpp"
 #include "core/fail.hpp"
 #include "ops/rules.hpp"
 
-namespace lamina::ops {
+namespace lamina {
+
+Tensor detail::sumAcross(const Tensor& x, std::function<void(std::span<float>)> sum) {
+  return apply(op::SumAcross{std::move(sum)}, {toFloat(x)}, {x.shape()});
+}
+
+namespace ops {
 
 using namespace detail;
 
@@ -77,4 +84,5 @@ Tensor cumsum(const Tensor& x, int axis) { return applyAlong(axis, op::CumSum{},
 
 Tensor sort(const Tensor& x, int axis) { return applyAlong(axis, op::Sort{}, x); }
 
-}  // namespace lamina::ops
+}  // namespace ops
+}  // namespace lamina

@@ -36,6 +36,22 @@ Tensor applyAlong(int axis, Op op, const Tensor& x) {
   return ops::moveAxis(apply(std::move(op), {rows}, rows.type()), -1, axis);
 }
 
+std::vector<int> inverseOrder(const std::vector<int>& axes) {
+  std::vector<int> inverted(axes.size());
+  for (int axis = 0; axis < std::ssize(axes); ++axis) inverted[axes[axis]] = axis;
+  return inverted;
+}
+
+Tensors unpack(const Tensor& flat, const Shapes& shapes) {
+  Tensors parts;
+  std::int64_t start = 0;
+  for (const Shape& shape : shapes) {
+    parts.push_back(ops::reshape(ops::slice(flat, {{start, start + shape.elementCount()}}), shape));
+    start += shape.elementCount();
+  }
+  return parts;
+}
+
 int paddingAmount(std::int64_t amount) {
   if (!std::in_range<int>(amount)) fail<ShapeError>("a padding of {} is too large", amount);
   return static_cast<int>(amount);

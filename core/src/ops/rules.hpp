@@ -29,6 +29,12 @@ op::Window makeWindow(const Shape& input, const std::vector<int>& sizes, const s
 /// The shape that a window over `input` gives, with the channels unchanged.
 Shape windowedShape(const Shape& input, const op::Window& window);
 
+/// The order of axes that undoes a transpose.
+std::vector<int> inverseOrder(const std::vector<int>& axes);
+
+/// Cuts a flat tensor into tensors of these shapes.
+Tensors unpack(const Tensor& flat, const Shapes& shapes);
+
 /// An amount of padding as an int. Throws ShapeError if it is too large for one.
 int paddingAmount(std::int64_t amount);
 

@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
-#include "graph/graph.hpp"
+#include "ops/rules.hpp"
 
 #include <algorithm>
 
@@ -48,7 +48,7 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
   const bool shapesOnly =
       std::ranges::any_of(operands, [](const Tensor& x) { return !x.hasValues() && !TensorAccess::graph(x); });
 
-  const auto body = std::make_shared<Graph>(Graph::Role::LoopBody);
+  const auto body = std::make_shared<Graph>(Graph::Role::Inner);
   const auto parameter = [&](const TensorType& type) {
     return shapesOnly ? TensorAccess::abstract(type) : TensorAccess::traced(body, body->add({op::Input{}, {}, type}));
   };
@@ -71,11 +71,7 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
     body->setOutputs(joined(after));
     for (const Tensor& captured : body->takeCaptures()) operands.push_back(captured);
     const Tensor flat = apply(op::Scan{body, before.carries.size(), before.items.size()}, operands, {{total}});
-    std::int64_t start = 0;
-    for (const Shape& shape : shapes) {
-      results.push_back(reshape(slice(flat, {{start, start + shape.elementCount()}}), shape));
-      start += shape.elementCount();
-    }
+    results = unpack(flat, shapes);
   }
   const auto firstItem = results.begin() + std::ssize(after.carries);
   return {{results.begin(), firstItem}, {firstItem, results.end()}};

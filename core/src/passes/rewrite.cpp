@@ -1,20 +1,6 @@
 #include "passes/rewrite.hpp"
 
 namespace lamina::detail {
-namespace {
-
-/// How often each node is read by an output, or by a node that an output needs.
-std::vector<int> countUses(const Graph& graph) {
-  std::vector<int> uses(graph.size());
-  for (const NodeId output : graph.outputs()) ++uses[output];
-  for (NodeId id = graph.size() - 1; id >= 0; --id) {
-    if (uses[id] == 0) continue;
-    for (const NodeId operand : graph[id].operands) ++uses[operand];
-  }
-  return uses;
-}
-
-}  // namespace
 
 Graph rewrite(const Graph& graph, Rule rule) {
   const std::vector<int> uses = countUses(graph);

@@ -1,17 +1,12 @@
 #include <lamina/core/ops/layout.hpp>
 
+#include "ops/rules.hpp"
 #include "passes/rewrite.hpp"
 
 #include <algorithm>
 
 namespace lamina::detail {
 namespace {
-
-std::vector<int> inverse(const std::vector<int>& axes) {
-  std::vector<int> inverted(axes.size());
-  for (int axis = 0; axis < std::ssize(axes); ++axis) inverted[axes[axis]] = axis;
-  return inverted;
-}
 
 Replacement mergeReshapes(Graph& graph, const Node& node) {
   NodeId source = node.operands[0];
@@ -59,7 +54,7 @@ Replacement sinkTranspose(Graph& graph, const Node& node) {
   std::optional<Op> op = beforeTranspose(node, transpose->axes);
   if (!op) return std::nullopt;
 
-  const std::vector<int> undo = inverse(transpose->axes);
+  const std::vector<int> undo = inverseOrder(transpose->axes);
   Node earlier{std::move(*op), {}, {.dtype = node.type.dtype}};
   for (const int axis : undo) earlier.type.shape.append(node.type.shape[axis]);
   for (const NodeId operand : node.operands) {

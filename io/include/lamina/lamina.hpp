@@ -3,9 +3,11 @@
 
 #include <lamina/core/config.hpp>
 #include <lamina/core/error.hpp>
+#include <lamina/core/gradients.hpp>
 #include <lamina/core/ops.hpp>
 #include <lamina/core/settings.hpp>
 #include <lamina/core/tensor.hpp>
+#include <lamina/io/callbacks.hpp>
 #include <lamina/io/load.hpp>
 #include <lamina/io/npy.hpp>
 #include <lamina/io/save.hpp>

@@ -45,7 +45,7 @@ std::optional<std::string> builtInClassOf(const Config& object) {
   if (saved == "GroupedQueryAttention") {
     saved = "GroupQueryAttention";  // Python's name for it, and the one it is exported as
   }
-  const std::string name = withoutPackage(saved);
+  std::string name = withoutPackage(saved);
   if (saved == "CuDNNLSTM" || saved == "CuDNNGRU") return saved;
   if (!isBuiltInClass(name)) return std::nullopt;
   if (name == "CustomScaleLayer" && object.get("registered_name", saved) == "Custom>CustomScaleLayer")

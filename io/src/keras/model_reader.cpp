@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "io/json.hpp"
 #include "keras/canonical.hpp"
+#include "keras/compile_config.hpp"
 #include "keras/graph_reader.hpp"
 #include "keras/keras1.hpp"
 #include "keras/layer_classes.hpp"
@@ -237,7 +238,10 @@ ReadModel readModel(std::string_view json, const std::optional<std::string>& ver
   const Dialect dialect(
       version ? version : object.get<std::optional<std::string>>("keras_version", {}), object,
       options.backend ? options.backend == Backend::Theano : object.get<ConfigValue>("backend", {}) == "theano");
-  return ModelReader(dialect, options).read(dialect.isStandalone() ? upgradeKeras1(object, dialect) : object);
+  ReadModel read = ModelReader(dialect, options).read(dialect.isStandalone() ? upgradeKeras1(object, dialect) : object);
+  read.mayResume = dialect.generation() >= 3 && options.weights.empty();
+  if (options.compile) readCompileConfig(object.get<ConfigValue>("compile_config", {}), read.model);
+  return read;
 }
 
 }  // namespace lamina::detail

@@ -14,6 +14,7 @@ struct ReadModel {
   LayerOrder order;
   bool storesDeviations = false;
   bool isFromLamina = false;
+  bool mayResume = false;  ///< The weights come from the same file, in which an optimizer would have Keras 3's layout
 };
 
 /// From a model's JSON, and the Keras `version` that its container states.

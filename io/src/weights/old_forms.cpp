@@ -117,7 +117,8 @@ class Converter {
     const Layer* owner = (*variables_)[index]->owner;
     if (gateCount(*owner) == 0 || owner->className() == "ConvLSTMCell") return false;
     while ((*variables_)[index]->variable->name() != "bias") {
-      if (++index == variables_->size() || (*variables_)[index]->owner != owner) return false;
+      ++index;
+      if (index == variables_->size() || (*variables_)[index]->owner != owner) return false;
     }
     return shapeOf(sources_[index][0]) == Shape{(*variables_)[index]->variable->type().shape.back() * 2};
   }

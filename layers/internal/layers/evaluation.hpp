@@ -13,7 +13,7 @@
 
 namespace lamina::detail {
 
-/// One pass through a layer and all that it calls. The three kinds differ only in what stands for the weights.
+/// One pass through a layer and all that it calls. The kinds differ mostly in what stands for the weights.
 class Evaluation {
  public:
   using Results = MaskedTensors;
@@ -40,6 +40,8 @@ class Evaluation {
   static Evaluation into(Trace& trace, bool keepsState) {
     return {keepsState ? Kind::TracedWithState : Kind::Traced, &trace};
   }
+  /// A trace with state for `fit` and `evaluate`, in which activity regularizers count and updates take effect.
+  static Evaluation withLosses(Trace& trace) { return {Kind::TracedWithLosses, &trace}; }
   /// The evaluation that a call is a part of.
   static Evaluation& of(Context& context) { return *context.evaluation_; }
 
@@ -52,6 +54,9 @@ class Evaluation {
 
   /// Declares a variable of another layer as one's own too.
   static void share(const VariablePtr& variable, Builder& builder) { builder.state_->variables.push_back(variable); }
+  /// Lets an input of the trace stand for a variable, in place of a constant.
+  void bind(const VariablePtr& variable, const Tensor& input) { values_[variable.get()] = input; }
+  Tensor read(const VariablePtr& variable);
   /// Updates a variable, and lets the rest of this evaluation read the new value.
   void replace(const VariablePtr& variable, const Tensor& value);
   /// Makes what is compiled from this evaluation stale when the variable changes.
@@ -86,7 +91,7 @@ class Evaluation {
 
  private:
   friend class lamina::Context;
-  enum class Kind : std::uint8_t { Shapes, Eager, Traced, TracedWithState };
+  enum class Kind : std::uint8_t { Shapes, Eager, Traced, TracedWithState, TracedWithLosses };
 
   Evaluation(Kind kind, Trace* trace) : kind_(kind), trace_(trace) {}
 
@@ -95,7 +100,8 @@ class Evaluation {
   static void prepare(const Layer& layer, const Shapes& inputs);
   Results forward(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options, bool training);
   Context contextFor(const Layer& layer, const ForwardOptions& options, bool training);
-  Tensor read(const VariablePtr& variable);
+  void show(const VariablePtr& variable, const Tensor& value);
+  void addActivityLosses(const Layer& layer, const Tensors& outputs);
   Tensor randomKey(LayerState& state);
 
   Kind kind_;
@@ -103,6 +109,7 @@ class Evaluation {
   std::unordered_map<const Variable*, Tensor> values_;
   std::vector<Dependency> dependencies_;
   std::vector<std::pair<VariablePtr, Tensor>> updates_;
+  std::size_t shownUpdates_ = 0;
   Tensors losses_;
   std::optional<Tensor> randomKey_;
   std::optional<std::size_t> randomKeyInput_;

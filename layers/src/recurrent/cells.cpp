@@ -17,6 +17,34 @@ int gateCount(CellKind kind) { return kind == CellKind::SimpleRNN ? 1 : kind == 
 
 bool hasMemory(CellKind kind) { return kind == CellKind::LSTM || kind == CellKind::ConvLSTM; }
 
+int gatesOf(const Tensor& kernel, const CellSettings& settings) {
+  return static_cast<int>(kernel.shape().back().value() / settings.units);
+}
+
+struct GateDropout {
+  float rate;
+  int masks;  ///< Each is for an equal share of the kernel's columns
+  Shape rows;
+};
+
+/// A matrix product or a convolution. Random numbers do not depend on a loop's step, so all the steps share the masks.
+Tensor multiply(const Tensor& x, const Tensor& kernel, const ConvOpOptions& window, const GateDropout& dropout,
+                std::optional<std::int64_t> seed, Context& context) {
+  const bool isDense = kernel.rank() == 2;
+  const auto product = [&](const Tensor& input, const Tensor& weights) {
+    return isDense ? ops::matmul(input, weights) : ops::conv(input, weights, window);
+  };
+  if (!context.training() || dropout.rate <= 0) return product(x, kernel);
+  const Tensor byStep = ops::reshape(x, dropout.rows + x.shape().slice(1));
+  Tensors gates;
+  for (const Tensor& share : ops::split(kernel, dropout.masks, -1)) {
+    const Tensor draws = context.randomUniform(x.shape().with(0, dropout.rows.back()), seed);
+    const Tensor factors = ops::where(ops::greaterEqual(draws, dropout.rate), 1 / (1 - dropout.rate), 0);
+    gates.push_back(product(ops::reshape(byStep * factors, x.shape()), share));
+  }
+  return ops::concatenate(gates, isDense ? -1 : channelAxis(window.dataFormat));
+}
+
 }  // namespace
 
 const Cell& asCell(const LayerPtr& layer) {
@@ -26,7 +54,7 @@ const Cell& asCell(const LayerPtr& layer) {
 }
 
 Tensors Cell::forward(const Tensors& inputs, Context& context) const {
-  const Tensor projected = project(inputs.at(0), context);
+  const Tensor projected = project(inputs.at(0), inputs.at(0).shape().slice(0, 1), context);
   checkInputCount(shapesOf(inputs), 1 + stateShapes(projected.shape()).size());
   return step(projected, {inputs.begin() + 1, inputs.end()}, context);
 }
@@ -93,17 +121,23 @@ void GatedCell::build(const Shapes& inputs, Builder& builder) const {
   options.recurrentActivation.build("recurrent_activation", builder);
 }
 
-Tensor GatedCell::project(const Tensor& x, Context& context) const {
+Tensor GatedCell::recur(const Tensor& state, const Tensor& kernel, Context& context) const {
+  const Padding same = settings_.padding == Padding::TheanoSame ? Padding::TheanoSame : Padding::Same;
+  const GateDropout dropout{settings_.options.recurrentDropout, gatesOf(kernel, settings_), state.shape().slice(0, 1)};
+  return multiply(state, kernel, {.padding = same, .dataFormat = settings_.dataFormat}, dropout, settings_.options.seed,
+                  context);
+}
+
+Tensor GatedCell::project(const Tensor& x, const Shape& rows, Context& context) const {
   const LSTMCellOptions& options = settings_.options;
-  if (context.training() && (options.dropout > 0 || options.recurrentDropout > 0)) {
-    throw ValueError("lamina does not support dropout inside a recurrent layer in training mode");
-  }
   const DataFormat format = settings_.dataFormat;
   const Tensor kernel = context.weight("kernel");
   checkSize(x.shape(), channelAxis(format), kernel.shape()[-2]);
-  Tensor y = settings_.rank == 0
-                 ? ops::matmul(x, kernel)
-                 : ops::conv(x, kernel, {settings_.strides, settings_.padding, format, settings_.dilationRate});
+  // As in Keras, the gates share the input's mask unless they are computed apart anyway.
+  const bool masksEachGate = options.recurrentDropout > 0 || settings_.rank > 0;
+  const GateDropout dropout{options.dropout, masksEachGate ? gatesOf(kernel, settings_) : 1, rows};
+  Tensor y = multiply(x, kernel, {settings_.strides, settings_.padding, format, settings_.dilationRate}, dropout,
+                      options.seed, context);
   if (!options.useBias) return y;
   const Tensor bias = context.weight("bias");
   return fromChannelsLast(toChannelsLast(y, format) + (settings_.resetAfter ? ops::split(bias, 2)[0] : bias), format);
@@ -117,12 +151,7 @@ Tensors GatedCell::step(const Tensor& projected, const Tensors& states, Context&
   if (settings_.kind == CellKind::GRU) return gruStep(projected, states[0], context);
   const ActivationFunction& activate = settings_.options.activation;
   const ActivationFunction& gate = settings_.options.recurrentActivation;
-  const Tensor kernel = context.weight("recurrent_kernel");
-  const Padding same = settings_.padding == Padding::TheanoSame ? Padding::TheanoSame : Padding::Same;
-  const Tensor sums =
-      projected + (settings_.rank == 0
-                       ? ops::matmul(states[0], kernel)
-                       : ops::conv(states[0], kernel, {.padding = same, .dataFormat = settings_.dataFormat}));
+  const Tensor sums = projected + recur(states[0], context.weight("recurrent_kernel"), context);
   if (settings_.kind == CellKind::SimpleRNN) return Tensors(2, activate(sums, context));
 
   const Tensors gates = ops::split(sums, 4, channelAxis(settings_.dataFormat));  // input, forget, candidate, output
@@ -137,15 +166,15 @@ Tensors GatedCell::gruStep(const Tensor& projected, const Tensor& state, Context
   const Tensors inputs = ops::split(projected, 3, -1);  // update, reset, candidate
   Tensors recurrent;
   if (settings_.resetAfter) {
-    const Tensor product = ops::matmul(state, kernel);
+    const Tensor product = recur(state, kernel, context);
     recurrent = ops::split(options.useBias ? product + ops::split(context.weight("bias"), 2)[1] : product, 3, -1);
   } else {
-    recurrent = ops::split(ops::matmul(state, ops::sliceAxis(kernel, -1, {.stop = -settings_.units})), 2, -1);
+    recurrent = ops::split(recur(state, ops::sliceAxis(kernel, -1, {.stop = -settings_.units}), context), 2, -1);
   }
   const Tensor update = options.recurrentActivation(inputs[0] + recurrent[0], context);
   const Tensor reset = options.recurrentActivation(inputs[1] + recurrent[1], context);
   const Tensor remembered =
-      settings_.resetAfter ? reset * recurrent[2] : ops::matmul(reset * state, ops::split(kernel, 3, -1)[2]);
+      settings_.resetAfter ? reset * recurrent[2] : recur(reset * state, ops::split(kernel, 3, -1)[2], context);
   return Tensors(2, update * state + (1 - update) * options.activation(inputs[2] + remembered, context));
 }
 

@@ -92,7 +92,7 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   const Shape stepsAndBatch = x.shape().slice(0, 2);
   Context cellContext = Evaluation::enter(context, cell, {x.shape().slice(1)});
   const Tensor projected =
-      cell.project(ops::reshape(x, Shape{stepsAndBatch.product()} + x.shape().slice(2)), cellContext);
+      cell.project(ops::reshape(x, Shape{stepsAndBatch.product()} + x.shape().slice(2)), stepsAndBatch, cellContext);
   const Shape stepShape = projected.shape().with(0, x.shape()[1]);
 
   // The output is carried along with the states, since a masked step repeats it.

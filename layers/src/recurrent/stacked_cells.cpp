@@ -32,9 +32,9 @@ void StackedRNNCells::build(const Shapes& /*inputs*/, Builder& builder) const {
   }
 }
 
-Tensor StackedRNNCells::project(const Tensor& x, Context& context) const {
+Tensor StackedRNNCells::project(const Tensor& x, const Shape& rows, Context& context) const {
   Context first = Evaluation::enter(context, cell(0), {x.shape()});
-  return cell(0).project(x, first);
+  return cell(0).project(x, rows, first);
 }
 
 Shapes StackedRNNCells::stateShapes(const Shape& projected) const {
@@ -52,7 +52,8 @@ Tensors StackedRNNCells::step(const Tensor& projected, const Tensors& states, Co
     const Cell& current = cell(index);
     Context own = Evaluation::enter(context, current, {results[0].shape()});
     const auto first = std::exchange(next, next + std::ssize(current.stateShapes(projected.shape())));
-    const Tensors stepped = current.step(index == 0 ? projected : current.project(results[0], own), {first, next}, own);
+    const Tensors stepped = current.step(
+        index == 0 ? projected : current.project(results[0], results[0].shape().slice(0, 1), own), {first, next}, own);
     results[0] = stepped[0];
     results.insert(results.end(), stepped.begin() + 1, stepped.end());
   }

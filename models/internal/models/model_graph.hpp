@@ -14,6 +14,7 @@
 namespace lamina::detail {
 
 class Predictor;
+struct Compilation;
 
 /// How much work and stack a model takes to walk, with a nested model counted at each of its calls.
 class ExpandedSize {
@@ -78,6 +79,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
 
   Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training);
   Predictor& predictor() { return *predictor_; }
+  /// Null until the model is compiled.
+  std::shared_ptr<Compilation>& compilation() { return compilation_; }
   std::shared_ptr<Model> model() override;
 
  private:
@@ -100,6 +103,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;
   std::unique_ptr<Predictor> predictor_;
+  std::shared_ptr<Compilation> compilation_;
 };
 
 }  // namespace lamina::detail

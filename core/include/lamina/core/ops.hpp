@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lamina/core/ops/activation.hpp>
+#include <lamina/core/ops/conv_gradients.hpp>
 #include <lamina/core/ops/elementwise.hpp>
 #include <lamina/core/ops/indexing.hpp>
 #include <lamina/core/ops/layout.hpp>

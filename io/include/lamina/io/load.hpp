@@ -40,6 +40,8 @@ struct LoadOptions {
   bool ignoreUnknownOptions = false;
   /// For Keras 1, which did not record it. By default it is told from the names of the weights.
   std::optional<Backend> backend{};
+  /// False skips the compile settings and the optimizer's state, which only training needs.
+  bool compile = true;
 };
 
 /// A model with its weights, from a `.keras` file or folder, an `.h5` file, or JSON along with `options.weights`.

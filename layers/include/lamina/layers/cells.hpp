@@ -16,7 +16,8 @@ class Cell : public BuiltInLayer {
   Tensors forward(const Tensors& inputs, Context& context) const final;
 
   /// The part of a step that does not depend on the states, so that a layer can do it for all steps at once.
-  virtual Tensor project(const Tensor& x, Context& context) const = 0;
+  /// `rows` is what the first axis of x stands for: (batch), or (steps, batch).
+  virtual Tensor project(const Tensor& x, const Shape& rows, Context& context) const = 0;
   virtual Shapes stateShapes(const Shape& projected) const = 0;
   /// Gives the output, and then the new states.
   virtual Tensors step(const Tensor& projected, const Tensors& states, Context& context) const = 0;
@@ -48,7 +49,7 @@ class GatedCell : public LayerOf<GatedCell, Cell> {
   using Layer::build;
   std::string className() const override;
   void build(const Shapes& inputs, Builder& builder) const override;
-  Tensor project(const Tensor& x, Context& context) const override;
+  Tensor project(const Tensor& x, const Shape& rows, Context& context) const override;
   Shapes stateShapes(const Shape& projected) const override;
   Tensors step(const Tensor& projected, const Tensors& states, Context& context) const override;
 
@@ -56,6 +57,7 @@ class GatedCell : public LayerOf<GatedCell, Cell> {
   void describe(Fields& fields) override;
   void normalize();
   void checkInputs(const Shapes& inputs) const override;
+  Tensor recur(const Tensor& state, const Tensor& kernel, Context& context) const;
   Tensors gruStep(const Tensor& projected, const Tensor& state, Context& context) const;
 
   CellSettings settings_;
@@ -91,7 +93,7 @@ class StackedRNNCells final : public LayerOf<StackedRNNCells, detail::Cell> {
   using Layer::build;
   std::string className() const override { return "StackedRNNCells"; }
   void build(const Shapes& inputs, Builder& builder) const override;
-  Tensor project(const Tensor& x, Context& context) const override;
+  Tensor project(const Tensor& x, const Shape& rows, Context& context) const override;
   Shapes stateShapes(const Shape& projected) const override;
   Tensors step(const Tensor& projected, const Tensors& states, Context& context) const override;
 

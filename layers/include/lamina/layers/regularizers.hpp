@@ -1,5 +1,4 @@
-// Penalties and constraints on weights. They have no effect on prediction, and are kept so that a saved model trains in
-// Keras as it was meant to.
+// Penalties and constraints on weights, which apply in training.
 #pragma once
 
 #include <lamina/core/config.hpp>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lamina/layers/layer.hpp>
+#include <lamina/models/training.hpp>
 
 #include <cstdint>
 #include <initializer_list>
@@ -67,6 +68,26 @@ class Model : public LayerOf<Model> {
   /// shape compiles the model, and so does the first after a weight has changed.
   Tensors predict(const Tensors& inputs, const PredictOptions& options = {}) const;
   Tensor predict(const Tensor& input, const PredictOptions& options = {}) const;
+
+  // Training. Only one thread at a time may use these.
+
+  /// Sets what `fit` minimises, and how. A model that was saved compiled is loaded compiled.
+  void compile(const CompileOptions& options);
+  bool isCompiled() const;
+  CompileOptions compileOptions() const;
+  /// The rate of the next update.
+  double learningRate() const;
+  void setLearningRate(const LearningRate& rate);
+
+  /// Trains the weights that are trainable. A loss that is not finite throws ValueError, and its batch has no effect.
+  History fit(const TensorList& inputs, const TensorList& targets, const FitOptions& options = {});
+  /// The dataset does its own batching and shuffling.
+  History fit(Dataset& data, const FitOptions& options = {});
+  /// One update. The logs are those from before it.
+  Logs trainOnBatch(const TensorList& inputs, const TensorList& targets, const TrainOnBatchOptions& options = {});
+  /// The loss and the metrics, in inference mode.
+  Logs evaluate(const TensorList& inputs, const TensorList& targets, const EvaluateOptions& options = {});
+  Logs evaluate(Dataset& data, const EvaluateOptions& options = {});
 
   using Layer::forward;
   std::string className() const override;

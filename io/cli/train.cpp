@@ -1,0 +1,100 @@
+#include "commands.hpp"
+#include "core/fail.hpp"
+#include "io/json.hpp"
+#include "io/pending_file.hpp"
+
+#include <cmath>
+
+namespace lamina::cli {
+namespace {
+
+using detail::fail;
+
+/// The file's settings, but for those that flags replace.
+Model loadCompiled(const Arguments& arguments) {
+  LoadOptions loading = loadOptionsOf(arguments);
+  loading.compile = true;
+  Model model = loadModel(arguments.model, loading);
+  if (!model.isCompiled() && arguments.losses.empty()) {
+    fail<UsageError>("{} was saved without a loss: give one with --loss", detail::printable(arguments.model));
+  }
+  CompileOptions options = model.isCompiled() ? model.compileOptions() : CompileOptions();
+  options.optimizer = arguments.optimizer.empty() ? std::nullopt : std::optional<Optimizer>(arguments.optimizer);
+  if (!arguments.losses.empty()) options.loss = std::vector<Loss>(arguments.losses.begin(), arguments.losses.end());
+  if (!arguments.metrics.empty()) {
+    options.metrics = std::vector<Metric>(arguments.metrics.begin(), arguments.metrics.end());
+    options.weightedMetrics.clear();
+  }
+  detail::withContext(detail::printable(arguments.model), [&] { model.compile(options); });
+  if (arguments.learningRate) model.setLearningRate(*arguments.learningRate);
+  return model;
+}
+
+Batch loadSamples(const Model& model, const Arguments& arguments) {
+  Batch samples;
+  for (const std::string& file : assignFiles(arguments.inputs, model.inputNames(), "input")) {
+    samples.inputs.push_back(loadNpy(file));
+  }
+  for (const std::string& file : assignFiles(arguments.targets, model.outputNames(), "target")) {
+    samples.targets.push_back(loadNpy(file));
+  }
+  return samples;
+}
+
+/// JSON has no other numbers.
+ConfigValue finiteOrNull(double value) { return std::isfinite(value) ? ConfigValue(value) : ConfigValue(); }
+
+}  // namespace
+
+void fit(const Arguments& arguments) {
+  // A bad destination should show before the training, not after it.
+  for (const std::string& output : arguments.outputs) {
+    try {
+      detail::saveFormatOf(output);
+    } catch (const ValueError& error) {
+      throw UsageError(error.what());
+    }
+    if (!std::filesystem::is_other(output)) detail::PendingFile{output};
+  }
+  const std::unique_ptr<Cluster> cluster = joinMpiJob();
+  Model model = loadCompiled(arguments);
+  const Batch samples = loadSamples(model, arguments);
+  FitOptions options{.epochs = arguments.epochs,
+                     .validationSplit = arguments.validationSplit,
+                     .shuffle = !arguments.noShuffle,
+                     .seed = arguments.seed,
+                     .threads = arguments.threads,
+                     .cluster = cluster.get()};
+  if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
+  const History history = detail::withContext(detail::printable(arguments.model),
+                                              [&] { return model.fit(samples.inputs, samples.targets, options); });
+  if (cluster && cluster->rank() != 0) return;
+  std::vector<detail::PendingFile> files;
+  for (const std::string& output : arguments.outputs) files.push_back(detail::prepareModelFile(model, output));
+  for (detail::PendingFile& file : files) file.commit();
+  if (!arguments.json) return;
+  Config lists;
+  for (const auto& [name, values] : history) {
+    ConfigValue::List list;
+    for (const double value : values) list.push_back(finiteOrNull(value));
+    lists.set(name, list);
+  }
+  fmt::print("{}\n", detail::writeJson(Config{{"history", lists}}));
+}
+
+void evaluate(const Arguments& arguments) {
+  Model model = loadCompiled(arguments);
+  const Batch samples = loadSamples(model, arguments);
+  EvaluateOptions options{.threads = arguments.threads};
+  if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
+  const Logs logs = detail::withContext(detail::printable(arguments.model),
+                                        [&] { return model.evaluate(samples.inputs, samples.targets, options); });
+  Config values;
+  for (const auto& [name, value] : logs) {
+    values.set(name, finiteOrNull(value));
+    if (!arguments.json) fmt::print("{}: {:.6g}\n", detail::printable(name), value);
+  }
+  if (arguments.json) fmt::print("{}\n", detail::writeJson(values));
+}
+
+}  // namespace lamina::cli

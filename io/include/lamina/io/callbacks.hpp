@@ -1,0 +1,52 @@
+// The callbacks for `fit` that write files.
+#pragma once
+
+#include <lamina/models/callbacks.hpp>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lamina {
+
+struct ModelCheckpointOptions {
+  std::string monitor = "val_loss";
+  bool saveBestOnly = false;
+  MonitorMode mode = MonitorMode::Auto;
+};
+
+/// Calls `saveModel` after each epoch, so the file before stays whole until the new one is. In the file's name,
+/// "{epoch}" or "{epoch:03d}" stands for the epoch, from 1, and "{val_loss:.2f}" and the like for the logs.
+class ModelCheckpoint : public Callback {
+ public:
+  explicit ModelCheckpoint(std::filesystem::path path, ModelCheckpointOptions options = {});
+
+  void onEpochEnd(TrainingRun& run) override;
+
+ private:
+  std::filesystem::path path_;
+  ModelCheckpointOptions options_;
+  std::optional<double> best_;
+};
+
+struct CSVLoggerOptions {
+  char separator = ',';
+  bool append = false;
+};
+
+/// Writes a row of the logs after each epoch.
+class CSVLogger : public Callback {
+ public:
+  explicit CSVLogger(std::filesystem::path path, const CSVLoggerOptions& options = {});
+
+  void onTrainBegin(TrainingRun& run) override;
+  void onEpochEnd(TrainingRun& run) override;
+
+ private:
+  std::filesystem::path path_;
+  CSVLoggerOptions options_;
+  std::vector<std::string> columns_;
+};
+
+}  // namespace lamina

@@ -1,0 +1,56 @@
+#include "weights/optimizer_state.hpp"
+
+#include "core/fail.hpp"
+
+namespace lamina::detail {
+namespace {
+
+std::string pathOf(std::size_t index) { return fmt::format("optimizer/vars/{}", index); }
+
+Tensor readArray(const Hdf5Reader& file, std::size_t index, const TensorType& type) {
+  if (file.shape(pathOf(index)) != type.shape) {
+    fail<FormatError>("its variable {} has the shape {}, not {}", index, file.shape(pathOf(index)), type.shape);
+  }
+  return file.read(pathOf(index), type.dtype);
+}
+
+OptimizerState readState(const Hdf5Reader& file, const Model& model, const Optimizer& optimizer) {
+  std::size_t stored = 0;
+  while (file.contains(pathOf(stored))) ++stored;
+  OptimizerState state;
+  std::size_t next = optimizer.learningRate().isSchedule() ? 1 : 2;
+  if (stored <= next && stored > 0) state.iterations = readArray(file, 0, {{}, DType::Int64}).values<std::int64_t>()[0];
+  if (stored <= next) return state;
+
+  const std::vector<Tensor*> tensors = inKerasOrder(state, optimizer, model);
+  // Early releases of Keras 3 gave SGD variables that it never read.
+  if (!tensors.empty() && stored != next + tensors.size()) {
+    fail<FormatError>("it has {} variables, where the trainable weights need {}", stored, next + tensors.size());
+  }
+  for (Tensor* tensor : tensors) *tensor = readArray(file, next++, tensor->type());
+  state.iterations = readArray(file, 0, {{}, DType::Int64}).values<std::int64_t>()[0];
+  return state;
+}
+
+}  // namespace
+
+void readOptimizerState(const Hdf5Reader& file, const Model& model, Compilation& compilation) {
+  if (!compilation.stateProblem.empty()) return;
+  try {
+    compilation.state = readState(file, model, compilation.optimizer());
+  } catch (const Error& error) {
+    compilation.stateProblem =
+        fmt::format("the file's optimizer cannot be resumed ({}): give an optimizer to start afresh", error.what());
+  }
+}
+
+void writeOptimizerState(Hdf5Writer& file, const Model& model, const Optimizer& optimizer, OptimizerState state) {
+  std::size_t next = 0;
+  file.addArray(pathOf(next++), Tensor::of<std::int64_t>({}, {state.iterations}));
+  const LearningRate rate = optimizer.learningRate();
+  if (!rate.isSchedule()) file.addArray(pathOf(next++), Tensor::full({}, static_cast<float>(rate.at(0))));
+  if (state.slots.empty()) return;
+  for (const Tensor* tensor : inKerasOrder(state, optimizer, model)) file.addArray(pathOf(next++), *tensor);
+}
+
+}  // namespace lamina::detail

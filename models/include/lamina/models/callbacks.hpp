@@ -1,0 +1,113 @@
+// What `fit` calls as it goes. The callbacks that write files are in io/callbacks.hpp.
+#pragma once
+
+#include <lamina/core/tensor.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace lamina {
+
+class Model;
+
+/// The loss and the metrics, by Keras' names. Those of the validation data begin with "val_".
+using Logs = std::map<std::string, double>;
+
+/// Where a call to `fit` stands. Epochs and batches count from 0.
+struct TrainingRun {
+  Model& model;
+  int epoch = 0;
+  int epochs = 0;
+  std::int64_t batch = 0;
+  std::int64_t batches = 0;
+  Logs logs{};          ///< Of this epoch so far. What a callback adds at its end goes into the History
+  bool isChief = true;  ///< False for all but the first process of a Cluster, which should print and write nothing
+  bool stops = false;   ///< Set this to end training after the current batch
+};
+
+class Callback {
+ public:
+  virtual ~Callback() = default;
+
+  virtual void onTrainBegin(TrainingRun& /*run*/) {}
+  virtual void onEpochBegin(TrainingRun& /*run*/) {}
+  virtual void onBatchEnd(TrainingRun& /*run*/) {}
+  virtual void onEpochEnd(TrainingRun& /*run*/) {}
+  virtual void onTrainEnd(TrainingRun& /*run*/) {}
+};
+
+/// A copy of a callback or, given `std::ref(callback)`, the callback itself.
+class AnyCallback {
+ public:
+  template <std::derived_from<Callback> Kind>
+  AnyCallback(Kind callback) : callback_(std::make_shared<Kind>(std::move(callback))) {}
+  template <std::derived_from<Callback> Kind>
+  AnyCallback(std::reference_wrapper<Kind> callback) : callback_(std::shared_ptr<void>(), &callback.get()) {}
+
+  Callback& operator*() const { return *callback_; }
+
+ private:
+  std::shared_ptr<Callback> callback_;
+};
+
+/// Which way a monitored value improves. `Auto` knows the loss and the built-in metrics by their default names.
+enum class MonitorMode : std::uint8_t { Auto, Min, Max };
+
+struct EarlyStoppingOptions {
+  std::string monitor = "val_loss";
+  double minDelta = 0;
+  int patience = 0;
+  MonitorMode mode = MonitorMode::Auto;
+  std::optional<double> baseline{};
+  bool restoreBestWeights = false;
+  int startFromEpoch = 0;
+};
+
+/// Stops once `patience` epochs in a row have brought no improvement.
+class EarlyStopping : public Callback {
+ public:
+  explicit EarlyStopping(EarlyStoppingOptions options = {}) : options_(std::move(options)) {}
+
+  void onTrainBegin(TrainingRun& run) override;
+  void onEpochEnd(TrainingRun& run) override;
+  void onTrainEnd(TrainingRun& run) override;
+
+ private:
+  EarlyStoppingOptions options_;
+  std::optional<double> best_;
+  int waited_ = 0;
+  Tensors bestWeights_;
+};
+
+struct ReduceLROnPlateauOptions {
+  std::string monitor = "val_loss";
+  double factor = 0.1;
+  int patience = 10;
+  MonitorMode mode = MonitorMode::Auto;
+  double minDelta = 1e-4;
+  int cooldown = 0;
+  double minLr = 0;
+};
+
+/// Multiplies the learning rate by `factor` after `patience` epochs without improvement, and logs it.
+class ReduceLROnPlateau : public Callback {
+ public:
+  explicit ReduceLROnPlateau(ReduceLROnPlateauOptions options = {});
+
+  void onTrainBegin(TrainingRun& run) override;
+  void onEpochEnd(TrainingRun& run) override;
+
+ private:
+  ReduceLROnPlateauOptions options_;
+  std::optional<double> best_;
+  int waited_ = 0;
+  int cooling_ = 0;
+};
+
+}  // namespace lamina

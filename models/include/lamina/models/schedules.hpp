@@ -1,0 +1,68 @@
+#pragma once
+
+#include <lamina/core/config.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lamina {
+
+/// A number, or one of the `schedules`.
+class LearningRate {
+ public:
+  LearningRate(double rate) : saved_(rate) {}
+  /// As Keras saves it.
+  explicit LearningRate(ConfigValue saved) : saved_(std::move(saved)) {}
+
+  /// The rate for the update that follows `step` others.
+  double at(std::int64_t step) const;
+  bool isSchedule() const { return saved_.isConfig(); }
+  const ConfigValue& saved() const { return saved_; }
+
+ private:
+  ConfigValue saved_;
+};
+
+struct DecayOptions {
+  bool staircase = false;
+};
+
+struct PolynomialDecayOptions {
+  double endLearningRate = 1e-4;
+  double power = 1;
+  bool cycle = false;
+};
+
+struct CosineDecayOptions {
+  double alpha = 0;  ///< The last rate, as a share of the highest
+  std::optional<double> warmupTarget{};
+  std::int64_t warmupSteps = 0;
+};
+
+struct CosineDecayRestartsOptions {
+  double tMul = 2;
+  double mMul = 1;
+  double alpha = 0;
+};
+
+// NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
+namespace schedules {
+
+LearningRate ExponentialDecay(double initialRate, std::int64_t decaySteps, double decayRate,
+                              const DecayOptions& options = {});
+LearningRate InverseTimeDecay(double initialRate, std::int64_t decaySteps, double decayRate,
+                              const DecayOptions& options = {});
+LearningRate PolynomialDecay(double initialRate, std::int64_t decaySteps, const PolynomialDecayOptions& options = {});
+LearningRate CosineDecay(double initialRate, std::int64_t decaySteps, const CosineDecayOptions& options = {});
+LearningRate CosineDecayRestarts(double initialRate, std::int64_t firstDecaySteps,
+                                 const CosineDecayRestartsOptions& options = {});
+/// `values[i]` holds up to and including step `boundaries[i]`, and the last one from then on.
+LearningRate PiecewiseConstantDecay(const std::vector<std::int64_t>& boundaries, const std::vector<double>& values);
+
+}  // namespace schedules
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace lamina

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "layers/variable.hpp"
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace lamina::detail {
+
+class TrainingStep;
+
+/// What an optimizer remembers between steps. What is absent has its initial value.
+struct OptimizerState {
+  std::int64_t iterations = 0;
+  std::map<VariablePtr, Tensors> slots{};
+  Tensors shared{};
+};
+
+/// What `compile` gives a model.
+struct Compilation {
+  CompileOptions options{};  ///< With an optimizer
+  OptimizerState state{};
+  std::string stateProblem{};  ///< Why the state in a file could not be taken over, which only training must report
+  std::list<std::shared_ptr<TrainingStep>> steps{};  ///< Most recently used first
+
+  const Optimizer& optimizer() const { return options.optimizer.value(); }
+};
+
+/// The outputs' names, with a number after one that repeats.
+std::vector<std::string> distinctOutputNames(const Model& model);
+
+/// The loss of each output, which may be none.
+std::vector<Loss> lossesByOutput(const Model& model, const Losses& losses);
+
+/// Throws ValueError for what lamina does not know, or what does not fit the model.
+void checkCompileOptions(const Model& model, const CompileOptions& options);
+
+/// Where Keras keeps each of an optimizer's tensors, after the iteration count and the learning rate.
+std::vector<Tensor*> inKerasOrder(OptimizerState& state, const Optimizer& optimizer, const Model& model);
+
+}  // namespace lamina::detail

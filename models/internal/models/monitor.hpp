@@ -1,0 +1,24 @@
+#pragma once
+
+#include <lamina/models/callbacks.hpp>
+
+namespace lamina::detail {
+
+/// One of the Logs, as a callback watches it.
+class Monitor {
+ public:
+  /// Throws ValueError if the logs lack it, or if it cannot tell which way is better.
+  Monitor(const Logs& logs, const std::string& name, MonitorMode mode);
+
+  double value() const { return value_; }
+  /// True if there is nothing to beat.
+  bool beats(std::optional<double> reference, double margin = 0) const {
+    return !reference || (rises_ ? value_ - margin > *reference : value_ + margin < *reference);
+  }
+
+ private:
+  double value_ = 0;
+  bool rises_ = false;
+};
+
+}  // namespace lamina::detail

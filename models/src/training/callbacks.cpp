@@ -1,0 +1,79 @@
+#include <lamina/models/model.hpp>
+
+#include "core/fail.hpp"
+#include "layers/variable.hpp"
+#include "models/monitor.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace lamina {
+
+using namespace detail;
+
+Monitor::Monitor(const Logs& logs, const std::string& name, MonitorMode mode) : rises_(mode == MonitorMode::Max) {
+  if (!logs.contains(name)) {
+    fail<ValueError>("a callback monitors {}, but the logs have only {}", quote(name), std::views::keys(logs));
+  }
+  value_ = logs.at(name);
+  if (mode != MonitorMode::Auto) return;
+  const auto endsWithAny = [&](std::initializer_list<std::string_view> endings) {
+    return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+  };
+  rises_ = endsWithAny({"accuracy", "acc", "auc", "AUC", "precision", "recall", "similarity"});
+  if (rises_ || endsWithAny({"loss", "error", "mse", "mae", "mape", "msle", "entropy", "hinge", "divergence"})) return;
+  fail<ValueError>("a callback cannot tell whether {} should rise or fall: set its mode", quote(name));
+}
+
+void EarlyStopping::onTrainBegin(TrainingRun& /*run*/) { *this = EarlyStopping(options_); }
+
+void EarlyStopping::onEpochEnd(TrainingRun& run) {
+  const Monitor monitor(run.logs, options_.monitor, options_.mode);
+  if (run.epoch < options_.startFromEpoch) return;
+  ++waited_;
+  if (!monitor.beats(best_, options_.minDelta)) {
+    run.stops = run.stops || waited_ >= options_.patience;
+    return;
+  }
+  best_ = monitor.value();
+  if (monitor.beats(options_.baseline, options_.minDelta)) waited_ = 0;
+  if (!options_.restoreBestWeights) return;
+  bestWeights_.clear();
+  for (const HeldVariable& held : variablesOf(run.model)) bestWeights_.push_back(held.variable->value());
+}
+
+void EarlyStopping::onTrainEnd(TrainingRun& run) {
+  const std::vector<HeldVariable> variables = variablesOf(run.model);
+  for (std::size_t index = 0; index < bestWeights_.size(); ++index) {
+    variables.at(index).variable->assign(bestWeights_[index]);
+  }
+}
+
+ReduceLROnPlateau::ReduceLROnPlateau(ReduceLROnPlateauOptions options) : options_(std::move(options)) {
+  if (!(options_.factor >= 0 && options_.factor < 1)) {
+    fail<ValueError>("factor must be at least 0 and under 1, but got {}", options_.factor);
+  }
+}
+
+void ReduceLROnPlateau::onTrainBegin(TrainingRun& run) {
+  if (run.model.compileOptions().optimizer.value().learningRate().isSchedule()) {
+    throw ValueError("ReduceLROnPlateau cannot change a learning rate that follows a schedule");
+  }
+  *this = ReduceLROnPlateau(options_);
+}
+
+void ReduceLROnPlateau::onEpochEnd(TrainingRun& run) {
+  const double rate = run.logs["learning_rate"] = run.model.learningRate();
+  const Monitor monitor(run.logs, options_.monitor, options_.mode);
+  if (cooling_ > 0) --cooling_;
+  if (monitor.beats(best_, options_.minDelta)) {
+    best_ = monitor.value();
+    waited_ = 0;
+  } else if (cooling_ == 0 && ++waited_ >= options_.patience && rate > options_.minLr) {
+    run.model.setLearningRate(std::max(rate * options_.factor, options_.minLr));
+    cooling_ = options_.cooldown;
+    waited_ = 0;
+  }
+}
+
+}  // namespace lamina

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "layers/state.hpp"
+#include "models/compilation.hpp"
+#include "training/metric_rule.hpp"
+#include "training/share.hpp"
+
+namespace lamina::detail {
+
+/// A model's losses and metrics, matched with its outputs.
+class Objective {
+ public:
+  /// The sums for one of the Logs.
+  struct Tally {
+    std::string name;
+    Tensor sums;
+    std::function<double(std::span<const double>)> result;
+  };
+
+  /// A boolean scalar that must turn out true.
+  struct Check {
+    Tensor holds;
+    std::string complaint;
+  };
+
+  struct Traced {
+    Tensor loss;  ///< This process' term of it. The tallies and the checks are those of the whole batch
+    std::vector<Tally> tallies{};
+    std::vector<Check> checks{};
+  };
+
+  Objective(const Model& model, const CompileOptions& options);
+
+  /// The `penalties` are scalars that count towards the loss.
+  Traced trace(const MaskedTensors& predictions, const Batch& batch, const Tensors& penalties,
+               const Share& share) const;
+
+ private:
+  enum class Reduction : std::uint8_t { Mean, WeightedMean, Sum };
+
+  struct Output {
+    std::string name;
+    std::string lossName{};
+    Scorer loss{};
+    Reduction reduction = Reduction::Mean;
+    double lossWeight = 1;
+    std::vector<std::pair<MetricRule, bool>> metrics{};  ///< With whether it is weighted
+
+    bool needsTarget() const { return loss || !metrics.empty(); }
+    void setLoss(const Loss& given);
+    Tensor reduce(const Scores& scores, const Outcome& outcome, const Share& share) const;
+  };
+
+  void addMetrics(const std::vector<Metric>& metrics, bool weighted);
+  void traceOutput(const Output& output, const Outcome& outcome, const Share& share, Traced& traced) const;
+
+  std::vector<Output> outputs_;
+};
+
+}  // namespace lamina::detail

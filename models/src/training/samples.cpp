@@ -1,0 +1,86 @@
+#include "training/samples.hpp"
+
+#include <lamina/core/ops.hpp>
+
+#include "core/fail.hpp"
+#include "core/random.hpp"
+
+#include <numeric>
+
+namespace lamina::detail {
+namespace {
+
+Tensor pickRows(const Tensor& all, const Tensor& rows) {
+  if (all.dtype() != DType::String) return ops::take(all, rows);
+  // An op would go through all the strings for each batch.
+  const std::int64_t width = all.shape().slice(1).elementCount();
+  std::vector<std::string> picked;
+  for (const std::int64_t row : rows.values<std::int64_t>()) {
+    const std::span<const std::string> texts = all.values<std::string>().subspan(row * width, width);
+    picked.insert(picked.end(), texts.begin(), texts.end());
+  }
+  return Tensor::of(all.shape().with(0, rows.shape()[0]), std::move(picked));
+}
+
+}  // namespace
+
+std::int64_t countSamples(const Batch& samples) {
+  if (samples.inputs.empty()) throw ValueError("there are no inputs");
+  const Shape& first = samples.inputs[0].shape();
+  if (first.rank() == 0 || first[0] == 0) fail<ShapeError>("an input of the shape {} has no samples", first);
+  const auto check = [&](const Tensors& tensors, std::string_view what) {
+    for (const Tensor& tensor : tensors) {
+      if (tensor.rank() > 0 && tensor.shape()[0] == first[0]) continue;
+      fail<ShapeError>("the first input has {}, but {} has the shape {}", countOf(first[0].value(), "sample"), what,
+                       tensor.shape());
+    }
+  };
+  check(samples.inputs, "another");
+  check(samples.targets, "a target");
+  check(samples.sampleWeight, "a tensor of sample weights");
+  return first[0].value();
+}
+
+Batch withClassWeights(Batch batch, const std::map<std::int64_t, float>& weights) {
+  if (weights.empty()) return batch;
+  if (batch.targets.size() != 1) throw ValueError("classWeight needs a model with one target");
+  if (!batch.sampleWeight.empty()) throw ValueError("give classWeight or sampleWeight, not both");
+  Tensor classes = batch.targets[0];
+  if (classes.rank() > 1) classes = classes.shape().back() == 1 ? ops::squeeze(classes, -1) : ops::argmax(classes);
+  classes = ops::cast(ops::round(classes), DType::Int64);
+  std::vector<float> values;
+  for (const std::int64_t label : classes.values<std::int64_t>()) {
+    values.push_back(weights.contains(label) ? weights.at(label) : 1);
+  }
+  batch.sampleWeight = Tensor(classes.shape(), std::move(values));
+  return batch;
+}
+
+SamplesInMemory::SamplesInMemory(Batch samples, std::int64_t first, std::int64_t last, std::int64_t batchSize,
+                                 std::optional<std::int64_t> seed)
+    : samples_(std::move(samples)), first_(first), batchSize_(batchSize), seed_(seed), order_(last - first) {
+  if (batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", batchSize);
+}
+
+void SamplesInMemory::startEpoch(int epoch) {
+  std::iota(order_.begin(), order_.end(), first_);
+  if (!seed_) return;
+  // Not std::shuffle, whose order differs between standard libraries.
+  const std::uint64_t stream = randomBits(~static_cast<std::uint64_t>(*seed_), epoch);
+  for (std::size_t place = 1; place < order_.size(); ++place) {
+    std::swap(order_[place], order_[randomBits(stream, place) % (place + 1)]);
+  }
+}
+
+Batch SamplesInMemory::batch(std::int64_t index) {
+  const auto first = order_.begin() + index * batchSize_;
+  const std::int64_t count = std::min<std::int64_t>(batchSize_, order_.end() - first);
+  const Tensor rows = Tensor::of<std::int64_t>({count}, {first, first + count});
+  Batch batch = samples_;
+  for (TensorList* part : {&batch.inputs, &batch.targets, &batch.sampleWeight}) {
+    for (Tensor& tensor : *part) tensor = pickRows(tensor, rows);
+  }
+  return batch;
+}
+
+}  // namespace lamina::detail
