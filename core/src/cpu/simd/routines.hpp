@@ -66,6 +66,8 @@ struct Windows {
   /// `weights` has a row of channels for each tap. `scale`, if not null, multiplies each channel's sum.
   void (*depthwise)(const Pixels& pixels, const float* weights, const float* scale, const Destination& destination);
   void (*maximum)(const Pixels& pixels, float* output);
+  /// Adds each cotangent to the `gradient`, which is laid out as the input is, at the first tap that has the maximum.
+  void (*routeToMaxima)(const Pixels& pixels, const float* maxima, const float* cotangents, float* gradient);
   void (*average)(const Pixels& pixels, const float* divisors, float* output);
   /// The sum of the rows of `count` elements at `taps`, each times its weight.
   void (*blend)(const float* input, std::span<const std::int64_t> taps, const float* weights, float* output,

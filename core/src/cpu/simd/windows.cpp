@@ -75,6 +75,24 @@ HWY_FLATTEN void windowMaximum(const Pixels& pixels, float* output) {
           HWY_ATTR { hn::StoreU(total, tag, output + pixels.outputOffsets[pixel] + channel); });
 }
 
+HWY_FLATTEN void routeToMaxima(const Pixels& pixels, const float* maxima, const float* cotangents, float* gradient) {
+  for (int pixel = 0; pixel < pixels.count; ++pixel) {
+    const auto route = [&](auto tag, std::int64_t channel) HWY_ATTR {
+      const auto largest = hn::LoadU(tag, maxima + pixels.outputOffsets[pixel] + channel);
+      auto unplaced = hn::LoadU(tag, cotangents + pixels.outputOffsets[pixel] + channel);
+      for (const std::int64_t tap : pixels.taps) {
+        const std::int64_t at = pixels.inputOffsets[pixel] + tap + channel;
+        const auto wins = hn::Eq(hn::LoadU(tag, pixels.input + at), largest);
+        hn::StoreU(hn::Add(hn::LoadU(tag, gradient + at), hn::IfThenElseZero(wins, unplaced)), tag, gradient + at);
+        unplaced = hn::IfThenZeroElse(wins, unplaced);
+      }
+    };
+    std::int64_t channel = 0;
+    for (; channel + lanes <= pixels.channels; channel += lanes) route(Floats(), channel);
+    for (; channel < pixels.channels; ++channel) route(OneFloat(), channel);
+  }
+}
+
 HWY_FLATTEN void windowAverage(const Pixels& pixels, const float* divisors, float* output) {
   foldWindows(
       pixels, 0,
@@ -95,7 +113,7 @@ void blend(const float* input, std::span<const std::int64_t> taps, const float* 
   });
 }
 
-Windows windowRoutines() { return {depthwise, windowMaximum, windowAverage, blend}; }
+Windows windowRoutines() { return {depthwise, windowMaximum, routeToMaxima, windowAverage, blend}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
