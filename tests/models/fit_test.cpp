@@ -55,6 +55,11 @@ TEST_CASE("EarlyStopping waits, stops, and restores the best weights") {
   CHECK_REFUSES(ValueError, "only [\"loss\", \"val_loss\"]", fitScalar(model, 1, EarlyStopping({.monitor = "acc"})));
 }
 
+TEST_CASE("a monitored value that is NaN is never the best") {
+  Sequential model = scalarModel(0.25);
+  CHECK(fitScalar(model, 9, EarlyStopping({.patience = 2}), std::nanf("")).at("loss").size() == 2);
+}
+
 TEST_CASE("ReduceLROnPlateau lowers the rate that the next epoch uses") {
   Sequential model = scalarModel(0.25);
   const History history = fitScalar(model, 4, ReduceLROnPlateau({.factor = 0.5, .patience = 1, .minLr = 0.1}), 1);
@@ -109,6 +114,7 @@ TEST_CASE("a stateful layer carries its state from batch to batch") {
   const FitOptions options{.batchSize = 1, .verbose = false, .shuffle = false};
   for (int call = 0; call < 2; ++call) {
     CHECK(model.fit(ramp({2, 1, 1}), Tensor::zeros({2}), options).at("loss")[0] == 2);  // (1 + 3) / 2
+    CHECK(model.evaluate(ramp({3, 1, 1}), Tensor::zeros({3}), {.batchSize = 2}).at("loss") == 2);
   }
 }
 

@@ -27,7 +27,8 @@ inline void addScale(Quantization quantization, const std::string& weight, const
 inline Tensor roundedInput(Quantization quantization, const Tensor& x, const std::vector<int>& axes) {
   if (quantization != Quantization::Int8) return x;
   const Tensor scale = 127 / ((axes.empty() ? ops::abs(x) : ops::max(ops::abs(x), axes, true)) + 1e-7F);
-  return ops::round(x * scale) / scale;
+  // As in Keras, the gradient passes as if nothing were rounded.
+  return ops::stopGradient(ops::round(x * scale) / scale) + (x - ops::stopGradient(x));
 }
 
 inline Tensor unscaled(Quantization quantization, const Tensor& y, const std::string& weight, const Context& context) {

@@ -2,6 +2,8 @@
 
 #include <lamina/models/callbacks.hpp>
 
+#include <cmath>
+
 namespace lamina::detail {
 
 /// One of the Logs, as a callback watches it.
@@ -11,8 +13,9 @@ class Monitor {
   Monitor(const Logs& logs, const std::string& name, MonitorMode mode);
 
   double value() const { return value_; }
-  /// True if there is nothing to beat.
+  /// Any number beats nothing.
   bool beats(std::optional<double> reference, double margin = 0) const {
+    if (std::isnan(value_)) return false;
     return !reference || (rises_ ? value_ - margin > *reference : value_ + margin < *reference);
   }
 

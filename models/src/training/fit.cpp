@@ -42,7 +42,7 @@ void runBatch(const Model& model, const Batch& batch, Pass& pass, bool startsAfr
     Evaluation::ofShapes().call(model, types, {}, {}, false);
   }
   TrainingStep& step = TrainingStep::of(model, *compilation, shard.samples, pass.learns, pass.cluster);
-  if (startsAfresh) step.resetStates();
+  if (startsAfresh) TrainingStep::resetStates(*compilation, pass.learns);
   step.run(shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);
 }
 

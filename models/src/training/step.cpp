@@ -264,9 +264,13 @@ void TrainingStep::run(const Shard& shard, std::int64_t seed, ThreadPool& pool, 
   }
 }
 
-void TrainingStep::resetStates() {
-  for (const auto& [output, next] : carried_) {
-    std::memset(executor_->input(next), 0, byteCount(executor_->inputTypes()[next]));
+void TrainingStep::resetStates(Compilation& compilation, bool learns) {
+  for (const std::shared_ptr<TrainingStep>& step : compilation.steps) {
+    if (step->signature_.learns != learns) continue;
+    Executor& executor = *step->executor_;
+    for (const auto& [output, next] : step->carried_) {
+      std::memset(executor.input(next), 0, byteCount(executor.inputTypes()[next]));
+    }
   }
 }
 

@@ -45,8 +45,8 @@ class TrainingStep {
 
   /// Changes nothing if it throws, as it does for a loss or a weight that is not finite.
   void run(const Shard& shard, std::int64_t seed, ThreadPool& pool, Totals& totals);
-  /// Zeroes what stateful layers carry from batch to batch.
-  void resetStates();
+  /// Zeroes what stateful layers carry from batch to batch, in the steps that learn or in the others.
+  static void resetStates(Compilation& compilation, bool learns);
 
  private:
   struct Feed {
