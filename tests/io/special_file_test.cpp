@@ -87,6 +87,8 @@ TEST_CASE("a vocabulary file reads the same from any system") {
   }
   CHECK(detail::parseVocabulary("[UNK]\na\n\n\nb", 4) == Strings{"[UNK]", "a", "\n", "b"});
   CHECK_REFUSES(FormatError, "a token has a line break", detail::parseVocabulary("[UNK]\na\nb\nc", 3));
+  CHECK_REFUSES(FormatError, "line 2 ends with a carriage return", detail::parseVocabulary("[UNK]\na\r\nb\nc", 4));
+  CHECK(detail::parseVocabulary("[UNK]\n\r\nb", 3) == Strings{"[UNK]", "\r", "b"});
 }
 
 TEST_CASE("quantization other than int8 is refused by name") {

@@ -15,6 +15,12 @@ std::vector<std::string> parseVocabulary(std::string_view text, std::optional<st
   if (lines.size() > 1 && std::all_of(lines.begin(), lines.end() - 1, endsWithReturn)) {  // Keras on Windows
     std::for_each(lines.begin(), lines.end() - 1, [](std::string& line) { line.pop_back(); });
   }
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const bool isCharacterToken = index > 0 && lines[index] == "\r";
+    if (!endsWithReturn(lines[index]) || isCharacterToken) continue;
+    fail<FormatError>(
+        "line {} ends with a carriage return and others do not, so it may or may not be part of the token", index + 1);
+  }
   // A token that is just a line break leaves two empty lines.
   const auto bothEmpty = [](const std::string& first, const std::string& second) {
     return first.empty() && second.empty();

@@ -166,6 +166,7 @@ double Model::learningRate() const {
   return compilation->optimizer().learningRate().at(compilation->state.iterations);
 }
 
+// NOLINTBEGIN(readability-make-member-function-const): they change the state behind the handle
 void Model::setLearningRate(const LearningRate& rate) {
   Optimizer optimizer = compilationOf(*this)->optimizer();
   optimizer.setLearningRate(rate);
@@ -215,5 +216,6 @@ Logs Model::trainOnBatch(const TensorList& inputs, const TensorList& targets, co
   runBatch(*this, withClassWeights({inputs, targets, options.sampleWeight}, options.classWeight), pass, false);
   return pass.totals.logs();
 }
+// NOLINTEND(readability-make-member-function-const)
 
 }  // namespace lamina

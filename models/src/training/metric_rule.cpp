@@ -66,7 +66,7 @@ Scorer findScorer(const Metric& metric, const std::string& name, OptionReader& o
   const std::string_view stem = std::string_view(name).substr(sparse ? name.find('_') + 1 : 0);
   if (stem == "categorical_accuracy") return classAccuracy(sparse);
   if (stem == "top_k_categorical_accuracy") return topAccuracy(sparse, options.take("k", 5));
-  const Scorer loss = findLossFunction(name == "root_mean_squared_error" ? "mean_squared_error" : name, options);
+  Scorer loss = findLossFunction(name == "root_mean_squared_error" ? "mean_squared_error" : name, options);
   if (!loss) throw ValueError("lamina has no such metric");
   if (name != "cosine_similarity") return loss;
   return [loss](const Tensor& t, const Tensor& p) { return Scores(-loss(t, p).values); };

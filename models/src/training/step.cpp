@@ -137,7 +137,7 @@ class TrainingStep::Tracer {
       updates.push_back(
           {evaluation_.read(variable), share_.combine(*gradients[index]), feedState(rule.slotsOf(variable, state))});
     }
-    if (updates.empty()) throw ValueError("the loss depends on no trainable weight");
+    if (updates.empty() && evaluation_.updates().empty()) throw ValueError("the loss depends on no trainable weight");
 
     const auto rate = [compilation] {
       const double value = compilation->optimizer().learningRate().at(compilation->state.iterations);
