@@ -34,13 +34,6 @@ void checkContract(const Config& row) {
   for (const Tensor& input : inputs) inputShapes.push_back(input.shape());
   Shapes outputShapes;
   for (const Tensor& output : expected) outputShapes.push_back(output.shape());
-  // The size that Keras declares decides the next layer's weights, so it holds even where Keras computes another.
-  const Shapes declared = row.get<Shapes>("shapes");
-  for (std::size_t output = 0; output < declared.size(); ++output) {
-    for (int axis = 0; axis < declared[output].rank(); ++axis) {
-      if (declared[output][axis].isKnown()) outputShapes.at(output)[axis] = declared[output][axis];
-    }
-  }
   CHECK(layer.computeOutputShape(inputShapes) == outputShapes);
 
   assignInOrder(layer, tensorsFrom(row.at("weights")));

@@ -118,14 +118,6 @@ TEST_CASE("a stateful layer carries its state from batch to batch") {
   }
 }
 
-TEST_CASE("the layers after a RandomCrop are built for the crop, and train on it") {
-  Sequential model({4, 4, 1});
-  model.add(RandomCrop(2, 3)).add(Flatten()).add(Dense(1, {.useBias = false, .kernelInitializer = "ones"}));
-  model.compile({.loss = "mae"});
-  CHECK(model.paramCount() == 6);
-  CHECK(model.trainOnBatch(Tensor::full({1, 4, 4, 1}, 1), Tensor::zeros({1})).at("loss") == 6);
-}
-
 TEST_CASE("a model trains from raw text") {
   const Tensor texts = Tensor::of<std::string>({4, 1}, {"good film", "bad film", "very very good", "bad"});
   const Tensor liked({4}, {1, 0, 1, 0});

@@ -2,7 +2,6 @@
 
 #include "checks.hpp"
 #include "fields.hpp"
-#include "layers/evaluation.hpp"
 #include "preprocessing/augmenters.hpp"
 #include "preprocessing/framing.hpp"
 
@@ -104,9 +103,7 @@ void Augmentation::describe(Fields& fields) {
 }
 
 Tensor Augmentation::transform(const Tensor& x, Context& context) const {
-  // Keras builds the next layers for RandomCrop's size in training, even where it does not crop at inference.
-  const bool infersCrop = className_ == "RandomCrop" && !Evaluation::of(context).computesValues();
-  const bool acts = context.training() || options_.contains("at_inference") || infersCrop;
+  const bool acts = context.training() || options_.contains("at_inference");
   return acts ? ImageLayer::transform(x, context) : ops::cast(x, DType::Float32);
 }
 
@@ -114,7 +111,7 @@ Tensor Augmentation::transformImages(const Tensor& images, Context& context) con
   if (!context.training()) {
     const int height = checkPositive(options_.get<int>("height"), "height");
     const int width = checkPositive(options_.get<int>("width"), "width");
-    if (options_.get<std::string>("at_inference", "") == "crop") return cropAtAspectCorner(images, height, width);
+    if (options_.at("at_inference") == "crop") return cropAtAspectCorner(images, height, width);
     return ops::resize(cropToAspect(images, height, width), {height, width});
   }
   if (className_ == "MaxNumBoundingBoxes") return images;  // it only concerns the boxes beside them
