@@ -1,7 +1,7 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
 #include "io/json.hpp"
-#include "io/pending_file.hpp"
+#include "model_outputs.hpp"
 
 #include <cmath>
 
@@ -49,11 +49,7 @@ ConfigValue finiteOrNull(double value) { return std::isfinite(value) ? ConfigVal
 void fit(const Arguments& arguments) {
   // A bad destination should show before the training, not after it.
   for (const std::string& output : arguments.outputs) {
-    try {
-      detail::saveFormatOf(output);
-    } catch (const ValueError& error) {
-      throw UsageError(error.what());
-    }
+    outputFormatOf(output);
     if (!std::filesystem::is_other(output)) detail::PendingFile{output};
   }
   const std::unique_ptr<Cluster> cluster = joinMpiJob();
@@ -69,9 +65,7 @@ void fit(const Arguments& arguments) {
   const History history = detail::withContext(detail::printable(arguments.model),
                                               [&] { return model.fit(samples.inputs, samples.targets, options); });
   if (cluster && cluster->rank() != 0) return;
-  std::vector<detail::PendingFile> files;
-  for (const std::string& output : arguments.outputs) files.push_back(detail::prepareModelFile(model, output));
-  for (detail::PendingFile& file : files) file.commit();
+  saveToAll(model, arguments.outputs);
   if (!arguments.json) return;
   Config lists;
   for (const auto& [name, values] : history) {

@@ -27,11 +27,6 @@ std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& input
   return splits ? std::optional(inputs[0].shape()[0].value()) : std::nullopt;
 }
 
-Tensors withoutValues(Tensors tensors) {
-  for (Tensor& tensor : tensors) tensor = TensorAccess::abstract(tensor.type());
-  return tensors;
-}
-
 /// Broadcasting would otherwise pair one sample of an input with all those of another.
 void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
   if (inputs.size() < 2 || inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
@@ -46,6 +41,13 @@ void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
 }
 
 }  // namespace
+
+void buildFor(const Model& model, const Tensors& inputs) {
+  if (model.isBuilt()) return;
+  Tensors types;
+  for (const Tensor& input : inputs) types.push_back(TensorAccess::abstract(input.type()));
+  Evaluation::ofShapes().call(model, types, {}, {}, false);
+}
 
 std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types,
                               std::int64_t first) {
@@ -66,7 +68,7 @@ std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const s
 
 Tensors Predictor::predict(const Model& model, const Tensors& inputs, const PredictOptions& options) {
   if (options.batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", options.batchSize);
-  if (!model.isBuilt()) Evaluation::ofShapes().call(model, withoutValues(inputs), {}, {}, false);
+  buildFor(model, inputs);
   checkSampleCountsMatch(model, inputs);
   ThreadPool& pool = sharedThreadPool(options.threads);
   const std::int64_t samples = sampleCount(model, inputs).value_or(0);

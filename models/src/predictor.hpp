@@ -9,6 +9,9 @@
 
 namespace lamina::detail {
 
+/// Gives a model that has no input shape yet that of these inputs.
+void buildFor(const Model& model, const Tensors& inputs);
+
 /// Goes through the model with just the strings of a batch, which has these types and starts at sample `first`.
 std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types,
                               std::int64_t first);

@@ -19,7 +19,7 @@ OptimizerState readState(const Hdf5Reader& file, const Model& model, const Optim
   while (file.contains(pathOf(stored))) ++stored;
   OptimizerState state;
   std::size_t next = optimizer.learningRate().isSchedule() ? 1 : 2;
-  if (stored <= next && stored > 0) state.iterations = readArray(file, 0, {{}, DType::Int64}).values<std::int64_t>()[0];
+  if (stored > 0) state.iterations = readArray(file, 0, {{}, DType::Int64}).values<std::int64_t>()[0];
   if (stored <= next) return state;
 
   const std::vector<Tensor*> tensors = inKerasOrder(state, optimizer, model);
@@ -28,7 +28,6 @@ OptimizerState readState(const Hdf5Reader& file, const Model& model, const Optim
     fail<FormatError>("it has {} variables, where the trainable weights need {}", stored, next + tensors.size());
   }
   for (Tensor* tensor : tensors) *tensor = readArray(file, next++, tensor->type());
-  state.iterations = readArray(file, 0, {{}, DType::Int64}).values<std::int64_t>()[0];
   return state;
 }
 

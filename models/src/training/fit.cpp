@@ -2,8 +2,8 @@
 #include <lamina/models/model.hpp>
 
 #include "core/random.hpp"
-#include "core/tensor_access.hpp"
 #include "models/model_graph.hpp"
+#include "predictor.hpp"
 #include "training/progress.hpp"
 #include "training/samples.hpp"
 #include "training/step.hpp"
@@ -36,11 +36,7 @@ void runBatch(const Model& model, const Batch& batch, Pass& pass, bool startsAfr
   const std::shared_ptr<Compilation> compilation = compilationOf(model);
   if (pass.learns && !compilation->stateProblem.empty()) throw ValueError(compilation->stateProblem);
   const Shard shard = shardOf(batch, pass.cluster);
-  if (!model.isBuilt()) {
-    Tensors types;
-    for (const Tensor& input : batch.inputs) types.push_back(TensorAccess::abstract(input.type()));
-    Evaluation::ofShapes().call(model, types, {}, {}, false);
-  }
+  buildFor(model, batch.inputs);
   TrainingStep& step = TrainingStep::of(model, *compilation, shard.samples, pass.learns, pass.cluster);
   if (startsAfresh) TrainingStep::resetStates(*compilation, pass.learns);
   step.run(shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);

@@ -1,0 +1,26 @@
+// The `--output` files of the commands that save a model.
+#pragma once
+
+#include "commands.hpp"
+#include "io/pending_file.hpp"
+
+namespace lamina::cli {
+
+/// Throws UsageError for a name with none of the known endings.
+inline detail::SaveFormat outputFormatOf(const std::string& output) {
+  try {
+    return detail::saveFormatOf(output);
+  } catch (const ValueError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+/// None of the files appears until all are written.
+inline void saveToAll(const Model& model, const std::vector<std::string>& outputs) {
+  std::vector<detail::PendingFile> files;
+  files.reserve(outputs.size());
+  for (const std::string& output : outputs) files.push_back(detail::prepareModelFile(model, output));
+  for (detail::PendingFile& file : files) file.commit();
+}
+
+}  // namespace lamina::cli
