@@ -32,6 +32,10 @@ std::int64_t memoryBudget() {
 
 namespace detail {
 
+std::int64_t alignedSize(std::int64_t bytes) {
+  return ((Dim(bytes) + (bufferAlignment - 1)) / bufferAlignment * bufferAlignment).value();
+}
+
 std::int64_t elementSize(DType dtype) {
   switch (dtype) {
     case DType::Bool: return sizeof(bool);
@@ -58,10 +62,12 @@ void checkMemoryBudget(std::int64_t bytes, std::string_view purpose) {
 
 std::shared_ptr<void> allocate(std::int64_t bytes, std::string_view purpose) {
   checkMemoryBudget(bytes, purpose);
-  constexpr std::align_val_t alignment{bufferAlignment};
+  const bool isHuge = bytes >= hugePageBytes;
+  const auto alignment = static_cast<std::align_val_t>(isHuge ? hugePageBytes : bufferAlignment);
   void* memory = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
   if (memory == nullptr) fail<ValueError>("there is not enough memory for {}, of {} bytes", purpose, bytes);
-  return {memory, [](void* allocated) { ::operator delete(allocated, alignment); }};
+  if (isHuge) preferHugePages(memory, bytes);
+  return {memory, [alignment](void* allocated) { ::operator delete(allocated, alignment); }};
 }
 
 }  // namespace detail

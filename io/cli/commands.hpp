@@ -29,6 +29,7 @@ struct Arguments {
   int threads = 0;
   std::int64_t batchSize = 0;  ///< 0 for the command's default
   double seconds = 2;
+  bool profile = false;
   std::vector<std::string> targets;
   std::string optimizer;
   std::vector<std::string> losses;

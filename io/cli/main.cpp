@@ -54,6 +54,7 @@ class CommandLine {
     benchFlags.add_option("--seconds", arguments_.seconds, "How long to keep running (default: 2)")
         ->check(CLI::Range(0.0, 86400.0).description(""))
         ->type_name("S");
+    benchFlags.add_flag("--profile", arguments_.profile, "Also time each layer, for as long again");
     addJson(benchFlags);
   }
 

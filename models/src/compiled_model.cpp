@@ -38,13 +38,13 @@ bool CompiledModel::isCurrent() const {
   });
 }
 
-void CompiledModel::run(Executor& executor, ThreadPool& pool) const {
+void CompiledModel::run(Executor& executor, ThreadPool& pool, std::vector<StepProfile>* profile) const {
   if (randomKeyInput_) {
     auto* randomKey = static_cast<std::int64_t*>(executor.input(*randomKeyInput_));
     randomKey[0] = seed_;
     randomKey[1] = runs_++;
   }
-  executor.run(pool);
+  executor.run(pool, profile);
   std::size_t output = outputCount_;
   for (const std::size_t input : stateInputs_) {
     std::memcpy(executor.input(input), executor.output(output++), byteCount(executor.inputTypes()[input]));

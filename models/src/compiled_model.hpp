@@ -25,7 +25,7 @@ class CompiledModel {
 
   Executor makeExecutor() const { return Executor(plan_); }
   /// Runs one of this model's executors, whose inputs are filled in.
-  void run(Executor& executor, ThreadPool& pool) const;
+  void run(Executor& executor, ThreadPool& pool, std::vector<StepProfile>* profile = nullptr) const;
   void resetStates(Executor& executor) const;
 
  private:

@@ -78,6 +78,18 @@ struct Session::State {
     outputs.makeRoomForStrings();
   }
 
+  void run(std::vector<StepProfile>* profile) {
+    for (const auto& [index, texts] : inputs.strings) {
+      std::ranges::transform(texts, static_cast<StringCell*>(executor.input(index)),
+                             [](const std::string& text) { return &text; });
+    }
+    compiled->run(executor, *pool, profile);
+    for (auto& [index, texts] : outputs.strings) {
+      std::ranges::transform(std::span(static_cast<const StringCell*>(executor.output(index)), texts.size()),
+                             texts.begin(), [](StringCell text) { return *text; });
+    }
+  }
+
   int threads;
   std::shared_ptr<ThreadPool> pool;
   std::shared_ptr<const CompiledModel> compiled;
@@ -97,17 +109,22 @@ Session& Session::operator=(const Session& other) { return *this = Session(other
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-void Session::run() {
-  Executor& executor = state_->executor;
-  for (const auto& [index, texts] : state_->inputs.strings) {
-    std::ranges::transform(texts, static_cast<StringCell*>(executor.input(index)),
-                           [](const std::string& text) { return &text; });
+void Session::run() { state_->run(nullptr); }
+
+std::vector<LayerProfile> Session::profile() {
+  std::vector<StepProfile> steps;
+  state_->run(&steps);
+  std::vector<LayerProfile> layers;
+  std::map<Trace::Origin, std::size_t> places;  // each call of a layer has an origin of its own
+  for (const StepProfile& step : steps) {
+    const auto [place, isNew] = places.emplace(step.origin, layers.size());
+    LayerProfile& layer = isNew ? layers.emplace_back() : layers[place->second];
+    if (isNew && step.origin) layer.layer = *step.origin;
+    if (std::ranges::count(layer.kernels, step.kernel) == 0) layer.kernels.emplace_back(step.kernel);
+    layer.flops += step.flops;
+    layer.seconds += step.seconds;
   }
-  state_->compiled->run(executor, *state_->pool);
-  for (auto& [index, texts] : state_->outputs.strings) {
-    std::ranges::transform(std::span(static_cast<const StringCell*>(executor.output(index)), texts.size()),
-                           texts.begin(), [](StringCell text) { return *text; });
-  }
+  return layers;
 }
 
 void Session::resetStates() { state_->compiled->resetStates(state_->executor); }

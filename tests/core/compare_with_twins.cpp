@@ -2,6 +2,7 @@
 #include "core/program.hpp"
 #include "core/staging.hpp"
 #include "core/twins.hpp"
+#include "plan/plan.hpp"
 #include "support/support.hpp"
 
 #include <hwy/targets.h>
@@ -18,6 +19,16 @@ Tensors traceInto(Trace& trace, const Function& function, const Tensors& operand
   }
   return function(traced);
 }
+
+/// Makes Highway choose one instruction set.
+struct OnlyTarget {
+  explicit OnlyTarget(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+  OnlyTarget(const OnlyTarget&) = delete;
+  OnlyTarget& operator=(const OnlyTarget&) = delete;
+  ~OnlyTarget() { hwy::SetSupportedTargetsForTest(0); }
+};
+
+}  // namespace
 
 Tensors runCompiled(const Function& function, const Tensors& operands, std::size_t inputs, const Passes& passes,
                     int threads) {
@@ -39,15 +50,24 @@ Tensors runCompiled(const Function& function, const Tensors& operands, std::size
   return outputs;
 }
 
-/// Makes Highway choose one instruction set.
-struct OnlyTarget {
-  explicit OnlyTarget(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
-  OnlyTarget(const OnlyTarget&) = delete;
-  OnlyTarget& operator=(const OnlyTarget&) = delete;
-  ~OnlyTarget() { hwy::SetSupportedTargetsForTest(0); }
-};
+std::multiset<std::string_view> kernelsOf(const Function& function, const Tensors& operands, const Passes& passes) {
+  Trace trace;
+  const Tensors traced = traceInto(trace, function, operands, 1);
+  const std::shared_ptr<const Plan> plan = compile(trace, traced, passes);
+  std::multiset<std::string_view> names;
+  for (const Plan::Step& step : plan->steps()) names.insert(step.kernel.name);
+  return names;
+}
 
-}  // namespace
+std::string onEachTarget(const std::function<std::string()>& check) {
+  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  for (const std::int64_t target : targets) {
+    const OnlyTarget only(target);
+    if (const std::string found = check(); !found.empty())
+      return fmt::format("on {}, {}", hwy::TargetName(target), found);
+  }
+  return "";
+}
 
 std::string compareWithTwins(const Function& function, const Tensors& operands, std::size_t constants, double tolerance,
                              const Function& equivalent) {
@@ -56,20 +76,18 @@ std::string compareWithTwins(const Function& function, const Tensors& operands, 
   const Tensors traced = traceInto(trace, equivalent ? equivalent : function, operands, inputs);
   const Tensors expected = runTwins(trace.finish(traced), operands);
 
-  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  for (const std::int64_t target : targets) {
-    const OnlyTarget only(target);
+  return onEachTarget([&]() -> std::string {
     const std::vector<std::pair<const char*, Tensors>> runs{
         {"at once", function(operands)},
-        {"without passes", runCompiled(function, operands, inputs, {false, false, false, false}, 1)},
+        {"without passes", runCompiled(function, operands, inputs, Passes::none(), 1)},
         {"compiled", runCompiled(function, operands, inputs, {}, 3)}};
     for (const auto& [manner, results] : runs) {
       if (const std::string found = difference(results, expected, tolerance); !found.empty()) {
-        return fmt::format("{} on {}: {}", manner, hwy::TargetName(target), found);
+        return fmt::format("{}: {}", manner, found);
       }
     }
-  }
-  return "";
+    return "";
+  });
 }
 
 }  // namespace lamina::test

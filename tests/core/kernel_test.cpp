@@ -1,6 +1,7 @@
-// Each fast kernel against its twin, on random shapes that straddle the vector widths and the tile sizes.
+// Each kernel but the products against its twin.
+#include "core/generators.hpp"
+#include "core/program.hpp"
 #include "core/twins.hpp"
-#include "support/support.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,88 +10,6 @@
 
 namespace lamina::test {
 namespace {
-
-template <class T>
-T oneOf(std::initializer_list<T> choices) {
-  return std::data(choices)[pick(0, static_cast<int>(choices.size()) - 1)];
-}
-
-/// The last axis is often longer than a vector.
-Shape anyShape(int leastRank, int mostRank) {
-  Shape shape;
-  for (int left = pick(leastRank, mostRank); left > 0; --left) shape.append(pick(1, left == 1 ? 37 : 4));
-  return shape;
-}
-
-Tensor anyValues(const Shape& shape) { return noise(shape, pick(0, 1000)); }
-
-Tensor anyNumbers(const Shape& shape) {
-  const DType dtype = oneOf({DType::Float32, DType::Float32, DType::Int32, DType::Int64, DType::Bool});
-  const Tensor values = anyValues(shape) * 3;
-  return dtype == DType::Float32 ? values : ops::cast(ops::cast(values, DType::Int32), dtype);
-}
-
-/// One that broadcasts to `shape`.
-Shape thinned(const Shape& shape) {
-  Shape thin = shape.slice(pick(0, 2) == 0 ? pick(0, shape.rank()) : 0);
-  for (int axis = 0; axis < thin.rank(); ++axis) thin[axis] = pick(0, 2) == 0 ? 1 : thin[axis];
-  return thin;
-}
-
-std::vector<int> anyAmounts(int count, int least, int most) {
-  std::vector<int> amounts(count);
-  std::ranges::generate(amounts, [&] { return pick(least, most); });
-  return amounts;
-}
-
-/// A batch of inputs that a random window fits in.
-struct Spatial {
-  int rank = pick(1, 3);
-  std::vector<int> sizes = anyAmounts(rank, 1, rank == 3 ? 2 : 4);
-  std::vector<int> strides = anyAmounts(rank, 1, 3);
-  std::vector<int> dilations = anyAmounts(rank, 1, 2);
-  Padding padding = oneOf({Padding::Valid, Padding::Same});
-  DataFormat format = oneOf({DataFormat::ChannelsLast, DataFormat::ChannelsLast, DataFormat::ChannelsFirst});
-
-  Tensor input(int channels, int slack) const {
-    Shape shape{pick(1, 2)};
-    for (int axis = 0; axis < rank; ++axis) {
-      shape.append((padding == Padding::Valid ? (sizes[axis] - 1) * dilations[axis] : 0) +
-                   pick(1, slack / rank / rank + 2));
-    }
-    return ops::moveAxis(anyValues(shape + Shape{channels}), -1, format == DataFormat::ChannelsFirst ? 1 : -1);
-  }
-
-  Tensor kernel(int inputs, int outputs) const {
-    Shape shape;
-    for (const int size : sizes) shape.append(size);
-    return anyValues(shape + Shape{inputs, outputs});
-  }
-};
-
-/// A product, and then a random choice of what may be fused into it.
-std::string compareFused(const std::function<Tensor(const Tensor&, const Tensor&)>& product, const Tensor& x,
-                         const Tensor& weights, int channelAxis = -1) {
-  const Shape shape = product(x, weights).shape();
-  Shape channels = shape.slice(shape.resolveAxis(channelAxis));
-  for (int axis = 1; axis < channels.rank(); ++axis) channels[axis] = 1;
-  const std::vector<int> steps = anyAmounts(pick(0, 5), 0, 4);
-  const Function function = [&](const Tensors& in) {
-    Tensor y = product(in[0], in[2]);
-    for (const int step : steps) {
-      y = step == 0   ? y + in[3]
-          : step == 1 ? in[4] * y
-          : step == 2 ? in[1] + y
-          : step == 3 ? ops::clip(y, -1, 2)
-                      : ops::leakyRelu(y);
-    }
-    return Tensors{y};
-  };
-  // Positive weights and inputs keep the sums away from zero, where no relative tolerance would hold.
-  return compareWithTwins(function,
-                          {x + 0.75F, anyValues(shape), weights + 0.5F, anyValues(channels), anyValues(channels)},
-                          pick(2, 3), 5e-5);
-}
 
 TEST_CASE("functions of floats match their twins") {
   const Function all = [](const Tensors& in) {
@@ -130,6 +49,62 @@ TEST_CASE("broadcasting ops match their twins") {
         },
         {anyNumbers(thinned(shape)), anyNumbers(thinned(shape)), anyNumbers(thinned(shape))}, pick(0, 2));
   });
+}
+
+TEST_CASE("exponentials are accurate at every scale, and not only beside the largest") {
+  std::vector<float> values;
+  for (float x = 1e-20F; x < 86; x *= 1.01F) values.insert(values.end(), {x, -x});
+  const Tensor x({std::ssize(values)}, values);
+  const auto worstError = [&](const Tensor& got, const std::function<double(double)>& exact) {
+    double worst = 0;
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      worst = std::max(worst, std::abs(got.values()[index] / exact(values[index]) - 1));
+    }
+    return worst;
+  };
+  CHECK(worstError(ops::exp(x), [](double at) { return std::exp(at); }) < 5e-7);
+  CHECK(worstError(ops::sigmoid(x), [](double at) { return 1 / (1 + std::exp(-at)); }) < 5e-7);
+  CHECK(worstError(ops::tanh(x), [](double at) { return std::tanh(at); }) < 1e-6);
+  CHECK(worstError(ops::elu(x), [](double at) { return at > 0 ? at : std::expm1(at); }) < 1e-6);
+  CHECK(ops::exp(Tensor({2}, {0, 88.72F})).toVector()[0] == 1);
+  CHECK(std::isfinite(ops::exp(Tensor({2}, {0, 88.72F})).toVector()[1]));
+}
+
+TEST_CASE("fused elementwise ops match their twins") {
+  forAll(100, [] {
+    const Shape shape = pick(0, 4) == 0 ? Shape{pick(1, 3), pick(500, 1100)} : anyShape(1, 4);
+    const std::vector<int> choices = anyAmounts(4 * pick(1, 30), 0, 1000);
+    const int axis = pick(0, shape.rank() - 1);
+    const Function function = [&](const Tensors& in) {
+      Tensors values{in[0], in[1], in[2], ops::flip(in[0], axis), ops::broadcastTo(in[2], shape)};
+      for (auto choice = choices.begin(); choice != choices.end(); choice += 4) {
+        const Tensor a = values[values.size() - 1 - choice[1] % 2];
+        const Tensor b = values[choice[2] % values.size()];
+        // Only inputs are compared, since rounding could tip a comparison of results.
+        const Tensor holds = ops::logicalOr(ops::less(in[0], values[choice[3] % 5]), in[3]);
+        const std::array results{a + b,     a * b,           ops::maximum(a, b), ops::where(holds, a, b),
+                                 a * holds, ops::tanh(a - b)};
+        values.push_back(ops::clip(results[choice[0] % results.size()], -2, 2));
+      }
+      return Tensors{values.back() + 4, values[values.size() / 2] + 4};
+    };
+    return compareWithTwins(function,
+                            {anyValues(shape), anyValues(thinned(shape)), anyValues(thinned(shape)),
+                             ops::less(anyValues(thinned(shape)), 0)},
+                            pick(0, 2));
+  });
+}
+
+TEST_CASE("denormal results are flushed, and the caller's own arithmetic is left as it was") {
+  constexpr float smallest = std::numeric_limits<float>::min();
+  detail::Trace trace;
+  const Tensor quarter = (trace.input({{1 << 20}}) + smallest) * 0.25F;
+  detail::Executor executor(compile(trace, {quarter}));
+  executor.run(detail::sharedThreadPool(3));
+  CHECK(std::ranges::count(std::span(static_cast<const float*>(executor.output(0)), 1 << 20), 0.0F) == 1 << 20);
+  CHECK((Tensor::full({1}, smallest) * 0.25F).toVector()[0] == 0);
+  const volatile float mine = smallest;
+  CHECK(mine * 0.25F > 0);
 }
 
 TEST_CASE("copies match their twins") {
@@ -225,50 +200,6 @@ TEST_CASE("reductions and row ops match their twins") {
                          ops::sort(in[1], 0)};
         },
         {anyNumbers(shape), anyNumbers(anyShape(1, 2))});
-  });
-}
-
-TEST_CASE("matrix products match their twin") {
-  forAll(100, [] {
-    const Shape batches = pick(0, 1) == 0 ? Shape{} : Shape{pick(1, 3), pick(1, 2)};
-    const int depth = pick(1, 20);
-    const int rows = pick(1, batches.rank() == 0 && depth < 8 ? 200 : 14);
-    return compareFused(ops::matmul, anyValues(thinned(batches) + Shape{rows, depth}),
-                        anyValues(thinned(batches) + Shape{depth, pick(1, 70)}));
-  });
-}
-
-TEST_CASE("convolutions match their twin") {
-  forAll(150, [] {
-    const Spatial spatial;
-    const int groups = oneOf({1, 1, 2, 3});
-    const int channels = pick(1, 4);
-    const ConvOpOptions options{spatial.strides, spatial.padding, spatial.format, spatial.dilations};
-    return compareFused([&](const Tensor& x, const Tensor& kernel) { return ops::conv(x, kernel, options); },
-                        spatial.input(groups * channels, 30), spatial.kernel(channels, groups * pick(1, 36 / groups)),
-                        spatial.format == DataFormat::ChannelsFirst ? 1 : -1);
-  });
-}
-
-TEST_CASE("depthwise convolutions match their twin") {
-  forAll(100, [] {
-    const Spatial spatial;
-    const int channels = pick(1, 35);
-    const ConvOpOptions options{spatial.strides, spatial.padding, spatial.format, spatial.dilations};
-    return compareFused([&](const Tensor& x, const Tensor& kernel) { return ops::depthwiseConv(x, kernel, options); },
-                        spatial.input(channels, 40), spatial.kernel(channels, oneOf({1, 1, 2})));
-  });
-}
-
-TEST_CASE("transposed convolutions match their twin") {
-  forAll(80, [] {
-    Spatial spatial;
-    const Padding padding = std::exchange(spatial.padding, Padding::Same);  // any input size will do
-    const int channels = pick(1, 3);
-    const ConvTransposeOpOptions options{spatial.strides, padding, pick(0, 1) == 0 ? Sizes() : Sizes(1), spatial.format,
-                                         spatial.dilations};
-    return compareFused([&](const Tensor& x, const Tensor& kernel) { return ops::convTranspose(x, kernel, options); },
-                        spatial.input(channels, 6), spatial.kernel(pick(1, 19), channels));
   });
 }
 

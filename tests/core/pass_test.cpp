@@ -15,10 +15,7 @@ using namespace detail;
 /// How many kernels run for `function` of an input and some constants. Its results are checked too.
 std::size_t stepCount(const Function& function, const Tensors& operands, const Passes& passes = {}) {
   CHECK_EQ(compareWithTwins(function, operands, operands.size() - 1), "");
-  Trace trace;
-  Tensors traced{trace.input(operands[0].type())};
-  for (std::size_t index = 1; index < operands.size(); ++index) traced.push_back(trace.constant(operands[index]));
-  return compile(trace, function(traced), passes)->steps().size();
+  return kernelsOf(function, operands, passes).size();
 }
 
 Tensors imageKernelAndChannels() { return {noise({1, 6, 6, 4}), noise({3, 3, 4, 4}, 2), noise({4}, 3)}; }
@@ -30,8 +27,9 @@ TEST_CASE("padding, bias, normalization, residual and activation become one conv
   };
   CHECK(stepCount(block, imageKernelAndChannels()) == 1);
   CHECK(stepCount(block, imageKernelAndChannels(), {.foldPadding = false}) == 2);
-  CHECK(stepCount(block, imageKernelAndChannels(), {.fuseEpilogues = false}) == 6);
-  CHECK(stepCount(block, imageKernelAndChannels(), {false, false, false, false}) == 9);
+  CHECK(stepCount(block, imageKernelAndChannels(), {.fuseEpilogues = false}) == 2);
+  CHECK(stepCount(block, imageKernelAndChannels(), {.fuseEpilogues = false, .fuseElementwise = false}) == 6);
+  CHECK(stepCount(block, imageKernelAndChannels(), Passes::none()) == 9);
 }
 
 TEST_CASE("what would change a result is not fused") {
@@ -51,6 +49,33 @@ TEST_CASE("what would change a result is not fused") {
         }) == 2);
   CHECK(steps([](auto x, auto kernel, auto) { return ops::conv(ops::pad(x, {1, 0, 0, 0}, {}), kernel); }) == 2);
   CHECK(steps([](auto x, auto, auto) { return ops::maxPool(ops::spatialPadding(x - 2, 1), 2); }) == 3);
+}
+
+TEST_CASE("a max pool takes over its zero padding only where no zero could win") {
+  const auto steps = [](float lowest, int margin) {
+    return stepCount(
+        [=](const Tensors& in) {
+          return Tensors{ops::maxPool(ops::spatialPadding(ops::clip(in[0], lowest, 1), margin), 2)};
+        },
+        {noise({1, 6, 6, 4})});
+  };
+  CHECK(steps(0, 1) == 2);
+  CHECK(steps(-0.5F, 1) == 3);
+  CHECK(steps(0, 2) == 3);
+}
+
+TEST_CASE("Winograd's method is chosen where it pays") {
+  const auto kernelFor = [](const Shape& image, int stride = 1) {
+    const Function function = [=](const Tensors& in) {
+      return Tensors{ops::conv(in[0], in[1], {.strides = stride, .padding = Padding::Same})};
+    };
+    return *kernelsOf(function, {Tensor::zeros(image), Tensor::zeros({3, 3, image.back(), 128})}).begin();
+  };
+  CHECK(kernelFor({1, 20, 20, 128}) == "winograd 4x4");
+  CHECK(kernelFor({1, 6, 6, 128}) == "winograd 2x2");
+  CHECK(kernelFor({1, 2, 2, 128}) == "conv");
+  CHECK(kernelFor({1, 20, 20, 1}) == "conv");
+  CHECK(kernelFor({1, 20, 20, 128}, 2) == "conv");
 }
 
 TEST_CASE("a product that two nodes read is computed once") {
@@ -81,11 +106,56 @@ TEST_CASE("outputs may be inputs, constants, views and repeats") {
   CHECK(stepCount(function, imageKernelAndChannels()) == 2);
 }
 
-TEST_CASE("a long chain needs only its input and two more buffers") {
-  Trace trace;
-  Tensor x = trace.input({{1024}});
-  for (int step = 0; step < 100; ++step) x = ops::tanh(ops::reshape(x, {step % 2 + 1, -1}));
-  CHECK(compile(trace, {x})->arenaBytes() == 3 * 4096);
+TEST_CASE("a long chain needs only its input and two more buffers, or one if it can work in place") {
+  const auto buffersOf = [](const std::function<Tensor(const Tensor&)>& link) {
+    Trace trace;
+    Tensor x = trace.input({{1024}});
+    for (int step = 0; step < 100; ++step) x = link(ops::reshape(x, {step % 2 + 1, -1}));
+    return compile(trace, {x})->arenaBytes() / 4096;
+  };
+  CHECK(buffersOf([](const Tensor& x) { return ops::softmax(x); }) == 3);
+  CHECK(buffersOf([](const Tensor& x) { return ops::tanh(x); }) == 2);
+}
+
+TEST_CASE("nothing is overwritten that the same kernel still has to read") {
+  const Function function = [](const Tensors& in) {
+    const Tensor a = ops::softmax(in[0]);
+    const Tensor b = ops::softmax(-in[0]);
+    const Tensor c = ops::softmax(in[0] * 2);
+    return Tensors{a + ops::flip(a, 0), ops::matmul(b, in[1]) + b, c * ops::slice(c, {{0, 1}}), ops::flip(c, 0) + 1};
+  };
+  CHECK_EQ(compareWithTwins(function, {noise({150, 40}), noise({40, 40})}, 1), "");
+}
+
+TEST_CASE("elementwise ops and the slices that they read become one kernel") {
+  const Function gates = [](const Tensors& in) {
+    const Tensors parts = ops::split(in[0], 2, -1);
+    const Tensor gate = ops::sigmoid(parts[0]);
+    return Tensors{ops::where(ops::greater(parts[1], 0), gate * ops::tanh(parts[1]), 1 - gate) + in[1]};
+  };
+  CHECK(stepCount(gates, {noise({3, 40}), noise({20})}) == 1);
+
+  // What is broadcast, or is read from elsewhere too, is computed once.
+  const Function shared = [](const Tensors& in) {
+    const Tensor scale = ops::exp(ops::sum(in[0], {1}, true));
+    const Tensor y = ops::tanh(in[0]);
+    return Tensors{y, y * scale};
+  };
+  CHECK(stepCount(shared, {noise({3, 4})}) == 4);
+}
+
+TEST_CASE("a projection to heads takes its bias and scale, and attention transposes only its result") {
+  const Function attention = [](const Tensors& in) {
+    const Tensor heads = (ops::einsum("btx,xhd->bthd", {in[0], in[1]}) + in[2]) * 0.5F;
+    const Tensor scores = ops::softmax(ops::einsum("bqhd,bkhd->bhqk", {heads, heads}));
+    return Tensors{ops::einsum("bhqk,bkhd->bqhd", {scores, heads})};
+  };
+  CHECK(stepCount(attention, {noise({2, 7, 5}), noise({5, 3, 4}, 2), noise({3, 4}, 3)}) == 5);
+}
+
+TEST_CASE("a transpose that moves nothing costs nothing") {
+  CHECK(stepCount([](const Tensors& in) { return Tensors{ops::moveAxis(in[0], 0, 1)}; }, {noise({1, 5, 3})}) == 0);
+  CHECK(stepCount([](const Tensors& in) { return Tensors{ops::moveAxis(in[0], 0, 1)}; }, {noise({2, 5, 3})}) == 1);
 }
 
 TEST_CASE("buffers in the arena never overlap") {
@@ -117,7 +187,7 @@ TEST_CASE("buffers in the arena never overlap") {
 
 TEST_CASE("plans share packed weights only where those are the same") {
   const Tensor weights = noise({5, 3});
-  const cpu::PackedLayout layout({{.segments = {0}, .segmentLength = 5, .rowStep = 3, .columns = 3}}, 4);
+  const cpu::PackedLayout layout({{.segments = {0}, .segmentLength = 5, .rowStep = 3, .columns = 3}});
   const auto packed = layout.packShared(weights, ramp({3}));
   CHECK(layout.packShared(ops::reshape(weights, {15}), ramp({3})).get() == packed.get());
   CHECK(layout.packShared(weights, ramp({3}) + 1).get() != packed.get());

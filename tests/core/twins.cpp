@@ -354,6 +354,8 @@ Tensors runTwins(const detail::Graph& graph, const Tensors& inputs) {
                                std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash> ||
                                std::same_as<Kind, op::SumAcross>) {
             throw std::logic_error("these are tested by their distribution, against a plain loop, or against Keras");
+          } else if constexpr (std::same_as<Kind, op::Formula> || std::same_as<Kind, op::Chain>) {
+            throw std::logic_error("only a pass makes these, and their twins are the ops that they replace");
           } else {
             forEachIndex(result.sizes, [&](const Index& at) { result.values.push_back(element(kind, operands, at)); });
           }

@@ -1,9 +1,11 @@
 // The plain twin of every kernel: each output element from its definition, in double precision.
 #pragma once
 
+#include "core/program.hpp"
 #include "graph/graph.hpp"
 
 #include <functional>
+#include <set>
 #include <string>
 
 namespace lamina::test {
@@ -11,7 +13,18 @@ namespace lamina::test {
 /// Runs a graph that no pass has touched.
 Tensors runTwins(const detail::Graph& graph, const Tensors& inputs);
 
+/// Runs `check` with each instruction set that this machine has. Gives the first fault that it describes, or "".
+std::string onEachTarget(const std::function<std::string()>& check);
+
 using Function = std::function<Tensors(const Tensors&)>;
+
+/// The operands after the first `inputs` are constants of the graph.
+Tensors runCompiled(const Function& function, const Tensors& operands, std::size_t inputs, const detail::Passes& passes,
+                    int threads);
+
+/// The names of the kernels that run for `function` of an input and some constants.
+std::multiset<std::string_view> kernelsOf(const Function& function, const Tensors& operands,
+                                          const detail::Passes& passes = {});
 
 /// Runs `function` at once, and compiled with and without the passes, on each instruction set that this machine has
 /// and on one thread and several. Describes the first result that differs from the twins', or gives "".

@@ -97,6 +97,12 @@ TEST_CASE_FIXTURE(Workspace, "bench") {
   CHECK(report.get<int>("runs") >= 1);
   CHECK(report.get<double>("min_ms") <= report.get<double>("median_ms"));
   checkFails("bench m.keras", 2, "--input-shape");
+
+  const Symbol x = Input({3});
+  saveModel(Model(x, Dense(5, {.name = "head"})(x)), *this / "dense.keras");
+  CHECK_MENTIONS(run("bench dense.keras --seconds 0 --profile").out, "  layer 'head' (Dense): matmul\n");
+  const Config profiled = detail::parseJson(run("bench dense.keras --seconds 0 --profile --json").out).config();
+  CHECK(profiled.at("layers").list().at(0).config().get<double>("flops") == 2 * 3 * 5);
 }
 
 TEST_CASE_FIXTURE(Workspace, "a bad call exits with 2, and a bad file with 1, and neither writes anything") {

@@ -61,6 +61,34 @@ TEST_CASE("a copy has its own buffers, and outlives the model") {
   CHECK(second.output(0)[0] == 3);
 }
 
+TEST_CASE("a profile is a run, and counts each layer's work") {
+  const Symbol x = Input({5, 3});
+  const Symbol states = LSTM(4, {.name = "memory"})(Conv1D(6, 2, {.name = "filter"})(x));
+  const Model model(x, Softmax({.name = "shares"})(Dense(7, {.name = "head"})(states)));
+  Session session(model);
+  const Tensor input = noise({1, 5, 3});
+  std::ranges::copy(input.values(), session.input(0).begin());
+  const std::vector<LayerProfile> profile = session.profile();
+  CHECK_CLOSE(Tensor({1, 7}, {session.output(0).begin(), session.output(0).end()}), model.predict(input));
+
+  REQUIRE(profile.size() == 4);
+  CHECK(profile[0].layer == "layer 'filter' (Conv1D)");
+  CHECK(profile[0].flops == 2 * 4 * 6 * (2 * 3));
+  CHECK(profile[1].flops == 2 * 4 * 16 * (6 + 4));
+  CHECK(profile[2].flops == 2 * 4 * 7);
+  CHECK(profile[3].kernels == std::vector<std::string>{"softmax"});
+}
+
+TEST_CASE("running a large image in bands and tiles allocates nothing") {
+  const Symbol x = Input({96, 96, 3});
+  const Symbol wide = DepthwiseConv2D(3, {.activation = "silu"})(Conv2D(32, 1)(x));
+  Session session(Model(x, Conv2D(32, 3)(wide)), {.threads = 1});
+  const long before = allocations;
+  session.run();
+  CHECK(allocations == before);
+  CHECK(session.profile().size() == 2);
+}
+
 TEST_CASE("running allocates nothing") {
   const Symbol image = Input({9, 9, 3});
   Symbol x = Conv2D(8, 3, {.padding = Padding::Same, .activation = "gelu"})(ReflectionPadding({1, 0}, {1, 0})(image));

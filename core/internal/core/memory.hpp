@@ -12,6 +12,9 @@ namespace lamina::detail {
 /// A cache line, and the widest vector.
 inline constexpr std::int64_t bufferAlignment = 64;
 
+/// Rounded up, so that what follows is aligned too.
+std::int64_t alignedSize(std::int64_t bytes);
+
 /// How a string stands in a kernel's buffers. The text itself stays with the tensor or the vocabulary that has it.
 using StringCell = const std::string*;
 

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace lamina::detail {
@@ -38,6 +40,11 @@ struct Passes {
   bool simplifyLayout = true;
   bool foldPadding = true;
   bool fuseEpilogues = true;
+  bool chainWindows = true;
+  bool avoidCopies = true;
+  bool fuseElementwise = true;
+
+  static Passes none() { return {false, false, false, false, false, false, false}; }
 };
 
 /// An optimised graph with its kernels chosen, its weights packed and its buffers placed. Immutable.
@@ -51,6 +58,14 @@ class ThreadPool;
 std::shared_ptr<ThreadPool> makeThreadPool(int threads);
 /// The process' pool of that size. A caller that finds it busy does its work alone, rather than wait.
 ThreadPool& sharedThreadPool(int threads = 0);
+
+/// What one kernel of a plan did in one run.
+struct StepProfile {
+  Trace::Origin origin;
+  std::string_view kernel;
+  double flops = 0;
+  double seconds = 0;
+};
 
 /// The buffers in which one thread runs a Plan.
 class Executor {
@@ -69,8 +84,8 @@ class Executor {
   void* input(std::size_t index);
   const void* output(std::size_t index) const;
 
-  /// Allocates nothing.
-  void run(ThreadPool& pool);
+  /// Allocates nothing, unless there is a `profile` to add each step to.
+  void run(ThreadPool& pool, std::vector<StepProfile>* profile = nullptr);
 
  private:
   std::byte* arena() const { return static_cast<std::byte*>(arena_.get()); }

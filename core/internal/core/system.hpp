@@ -8,6 +8,12 @@ namespace lamina::detail {
 
 std::int64_t physicalMemoryBytes();
 
+/// The size of a huge page on the common systems.
+inline constexpr std::int64_t hugePageBytes = std::int64_t{2} << 20U;
+
+/// Asks for huge pages under a block that starts on one. They are quicker both to get and to use.
+void preferHugePages(void* block, std::int64_t bytes);
+
 bool isTerminal(std::FILE* file);
 
 /// Waits until what was written to `file` is on the disk. False, with errno set, if it could not be.

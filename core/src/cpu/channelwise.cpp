@@ -1,83 +1,109 @@
 // Windows that keep the channels apart, so that vectors run across them: depthwise convolution and pooling.
 #include "cpu/channelwise.hpp"
 
+#include <lamina/core/ops/elementwise.hpp>
+
 #include "cpu/epilogue.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace lamina::detail::cpu {
 namespace {
 
-/// Calls `work(launch, block, offsets, firstPixel)` for each block of output pixels.
-template <class Work>
-Kernel windowKernel(const op::Window& window, float paddingValue, const Signature& signature, Work work) {
-  const PaddedInput input(signature.operands[0].shape, window, paddingValue);
-  const std::int64_t channels = signature.result.shape.back().value();
-  auto run = [input, channels, work, grid = windowGrid(window, input, signature.result.shape),
-              taps = tapOffsets(window, input)](const Launch& launch) {
-    constexpr std::int64_t blockSize = PixelGrid::blockSize;
-    const float* source = input.read(launch);
-    const std::int64_t cost = blockSize * std::ssize(taps) * divideRoundingUp(channels, 8);
-    launch.pool->forEach(divideRoundingUp(grid.size(), blockSize), cost, [&](std::int64_t block) {
-      const std::int64_t first = block * blockSize;
-      const int count = static_cast<int>(std::min(blockSize, grid.size() - first));
-      PixelGrid::Offsets offsets;
-      grid.locate(first, count, offsets);
-      work(launch, {source, offsets.input.data(), offsets.output.data(), count, taps, channels}, offsets, first);
-    });
-  };
-  return {std::move(run), input.scratchBytes()};
-}
+/// Works through the output line by line. Inputs of lower rank gain axes of size 1.
+class LineKernel {
+ public:
+  using Routine = void (*)(const simd::Line&);
 
-/// For each pixel of one sample, how many elements of its window are not padding.
-std::vector<float> windowPopulations(const op::Window& window, const Shape& input, const Shape& output) {
-  std::vector<float> populations{1};
-  for (int axis = 0; axis < std::ssize(window); ++axis) {
-    const op::WindowAxis& along = window[axis];
-    std::vector<float> inner;
-    for (const float outer : populations) {
-      for (std::int64_t position = 0; position < output[axis + 1].value(); ++position) {
-        const std::int64_t start = position * along.stride - along.padding.before;
-        const std::int64_t end = std::min(start + along.size, input[axis + 1].value());
-        inner.push_back(outer * static_cast<float>(end - std::max<std::int64_t>(start, 0)));
-      }
+  LineKernel(Routine routine, const op::Window& window, const op::Epilogue& epilogue, const Signature& signature)
+      : routine_(routine), epilogue_(epilogue), channels_(signature.result.shape.back().value()) {
+    const int missing = static_cast<int>(axes_.size() - window.size());
+    for (int axis = 0; axis < std::ssize(window); ++axis) {
+      axes_[missing + axis] = {window[axis], signature.operands[0].shape[axis + 1].value(),
+                               signature.result.shape[axis + 1].value()};
     }
-    populations = std::move(inner);
+    std::int64_t inputStep = channels_;
+    std::int64_t weightStep = channels_;
+    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
+      axis->inputStep = std::exchange(inputStep, inputStep * axis->inputSize);
+      axis->weightStep = std::exchange(weightStep, (Dim(weightStep) * axis->window.size).value());
+    }
+    sampleSize_ = inputStep;
+    runsPerLine_ = divideRoundingUp(axes_[2].outputSize, longestRun);
+    runs_ = signature.result.shape.slice(0, -2).elementCount() * runsPerLine_;
+    runCost_ = std::min(longestRun, axes_[2].outputSize) * (weightStep / 8 + 1);
   }
-  return populations;
-}
+
+  void operator()(const Launch& launch, const float* weights = nullptr) const {
+    launch.pool->forEach(runs_, runCost_, [&](std::int64_t run) {
+      const std::int64_t index = run / runsPerLine_;
+      const std::int64_t plane = index / axes_[1].outputSize;
+      const Axis& last = axes_[2];
+      simd::Line line{launch.operand(0) + plane / axes_[0].outputSize * sampleSize_,
+                      weights,
+                      {},
+                      {},
+                      last.window,
+                      last.inputSize,
+                      channels_,
+                      run % runsPerLine_ * longestRun,
+                      std::min((run % runsPerLine_ + 1) * longestRun, last.outputSize),
+                      epilogue_.destination(launch, index * last.outputSize * channels_, 0)};
+      line.planes = axes_[0].reach(plane % axes_[0].outputSize, line);
+      line.rows = axes_[1].reach(index % axes_[1].outputSize, line);
+      routine_(line);
+      epilogue_.activate(line.destination.output + line.first * channels_, (line.last - line.first) * channels_);
+    });
+  }
+
+ private:
+  static constexpr std::int64_t longestRun = 128;
+
+  struct Axis {
+    op::WindowAxis window{};
+    std::int64_t inputSize = 1;
+    std::int64_t outputSize = 1;
+    std::int64_t inputStep = 0;
+    std::int64_t weightStep = 0;
+
+    /// Also moves the line's input and weights on to the first tap that is inside.
+    simd::Line::Reach reach(std::int64_t position, simd::Line& line) const {
+      const std::int64_t start = position * window.stride - window.padding.before;
+      const simd::Interval inside = stepsInside(start, window.dilation, window.size, inputSize);
+      if (inside.first == inside.last) return {.count = 0};
+      line.input += (start + std::int64_t{inside.first} * window.dilation) * inputStep;
+      if (line.weights != nullptr) line.weights += inside.first * weightStep;
+      return {inside.last - inside.first, window.dilation * inputStep, weightStep};
+    }
+  };
+
+  Routine routine_;
+  Epilogue epilogue_;
+  std::int64_t channels_;
+  std::array<Axis, 3> axes_;
+  std::int64_t sampleSize_;
+  std::int64_t runsPerLine_;
+  std::int64_t runs_;
+  std::int64_t runCost_;
+};
 
 }  // namespace
 
 Kernel depthwiseKernel(const op::Conv& op, const Signature& signature) {
-  return windowKernel(
-      op.window, 0, signature,
-      [epilogue = Epilogue(op.epilogue), scale = op.epilogue.scale, filter = simd::windows().depthwise](
-          const Launch& launch, const simd::Pixels& block, const PixelGrid::Offsets& offsets, std::int64_t) {
-        filter(block, launch.operand(1), scale ? scale->values().data() : nullptr, epilogue.destination(launch, 0, 0));
-        epilogue.activate(launch.result(), offsets, block.count, block.channels);
-      });
+  const LineKernel lines(simd::windows().depthwise, op.window, op.epilogue, signature);
+  if (!op.epilogue.scale) {
+    return {.run = [lines](const Launch& launch) { lines(launch, launch.operand(weightsOperand)); },
+            .name = "depthwise"};
+  }
+  const Tensor scaled = *signature.constants[weightsOperand] * *op.epilogue.scale;
+  return {.run = [lines, scaled](const Launch& launch) { lines(launch, scaled.values().data()); },
+          .packedOperands = {weightsOperand},
+          .name = "depthwise"};
 }
 
 Kernel prepare(const op::Pool& op, const Signature& signature) {
   const simd::Windows routines = simd::windows();
-  if (op.kind == op::Pool::Kind::Max) {
-    return windowKernel(op.window, -std::numeric_limits<float>::infinity(), signature,
-                        [routines](const Launch& launch, const simd::Pixels& block, const PixelGrid::Offsets&,
-                                   std::int64_t) { routines.maximum(block, launch.result()); });
-  }
-  const std::vector<float> populations =
-      windowPopulations(op.window, signature.operands[0].shape, signature.result.shape);
-  return windowKernel(op.window, 0, signature,
-                      [routines, populations](const Launch& launch, const simd::Pixels& block,
-                                              const PixelGrid::Offsets&, std::int64_t first) {
-                        std::array<float, PixelGrid::blockSize> divisors{};
-                        for (int pixel = 0; pixel < block.count; ++pixel) {
-                          divisors[pixel] = populations[(first + pixel) % std::ssize(populations)];
-                        }
-                        routines.average(block, divisors.data(), launch.result());
-                      });
+  return {LineKernel(op.kind == op::Pool::Kind::Max ? routines.maximum : routines.average, op.window, {}, signature)};
 }
 
 }  // namespace lamina::detail::cpu

@@ -1,5 +1,6 @@
 #include "cpu/channelwise.hpp"
 #include "cpu/product.hpp"
+#include "cpu/winograd.hpp"
 
 namespace lamina::detail::cpu {
 
@@ -10,8 +11,9 @@ Kernel prepare(const op::Conv& op, const Signature& signature) {
   const std::int64_t groupChannels = kernel[-2].value();
   const std::int64_t groups = channels / groupChannels;
   if (groups > 1 && groups == channels && groups == filters) return depthwiseKernel(op, signature);
+  if (const std::optional<int> tile = chooseWinogradTile(op, signature)) return winogradKernel(op, signature, *tile);
 
-  PaddedInput input(signature.operands[0].shape, op.window, 0);
+  PaddedInput input(signature.operands[0].shape, op.window);
   // Where the taps of a kernel row are adjacent in the input, they make one long segment.
   op::Window segmentStarts = op.window;
   std::int64_t segmentLength = groupChannels;

@@ -8,12 +8,16 @@
 namespace lamina::detail::cpu {
 namespace {
 
-/// Copies from one operand. In the loop, array 0 is the result and array 1 the operand.
-struct Copy {
-  StridedLoop loop;
-  std::int64_t resultStart = 0;
-  std::int64_t operandStart = 0;
-};
+/// View 0 of the loop is in the result, and view 1 in an operand.
+StridedLoop copying(const View& from, const View& to) {
+  // Where a row is scattered in memory, short rows let the next row find the same cache lines.
+  constexpr std::int64_t tileElements = 8192;
+  constexpr std::int64_t scatteredRow = 64;
+  int last = from.shape.rank() - 1;
+  while (last > 0 && from.shape[last] == 1) --last;
+  const bool isScattered = last >= 0 && std::max(std::abs(from.strides[last]), to.strides[last]) > 1;
+  return {{to, from}, tileElements, isScattered ? scatteredRow : tileElements};
+}
 
 template <class T>
 void copyTile(const T* source, T* target, const StridedLoop::Tile& tile) {
@@ -32,13 +36,12 @@ void copyTile(const T* source, T* target, const StridedLoop::Tile& tile) {
 }
 
 /// One copy for each operand.
-Kernel copyKernel(DType dtype, const std::vector<Copy>& copies) {
+Kernel copyKernel(DType dtype, const std::vector<StridedLoop>& copies) {
   const auto kernelFor = [&]<class T>(T) {
     return Kernel{[copies](const Launch& launch) {
       for (std::size_t operand = 0; operand < copies.size(); ++operand) {
-        const Copy& copy = copies[operand];
-        copy.loop.forEachTile(*launch.pool, [&](const StridedLoop::Tile& tile) {
-          copyTile(launch.operand<T>(operand) + copy.operandStart, launch.result<T>() + copy.resultStart, tile);
+        copies[operand].forEachTile(*launch.pool, [&](const StridedLoop::Tile& tile) {
+          copyTile(launch.operand<T>(operand), launch.result<T>(), tile);
         });
       }
     }};
@@ -46,39 +49,24 @@ Kernel copyKernel(DType dtype, const std::vector<Copy>& copies) {
   return dtype == DType::String ? kernelFor(StringCell{}) : visitNumeric(dtype, kernelFor);
 }
 
-Kernel gatherKernel(const TensorType& result, const Strides& strides, std::int64_t start = 0) {
-  return copyKernel(result.dtype, {{StridedLoop(result.shape, {contiguousStrides(result.shape), strides}), 0, start}});
+template <class Op>
+Kernel viewKernel(const Op& op, const Signature& signature) {
+  return copyKernel(signature.result.dtype,
+                    {copying(viewOf(op, signature.operands[0].shape), View::whole(signature.result.shape))});
 }
 
 }  // namespace
 
-Kernel prepare(const op::Transpose& op, const Signature& signature) {
-  const Strides source = contiguousStrides(signature.operands[0].shape);
-  Strides strides{};
-  std::ranges::transform(op.axes, strides.begin(), [&](int axis) { return source[axis]; });
-  return gatherKernel(signature.result, strides);
-}
-
-Kernel prepare(const op::Broadcast& op, const Signature& signature) {
-  return gatherKernel(signature.result, broadcastStrides(signature.operands[0].shape, op.shape.rank()));
-}
-
-Kernel prepare(const op::Slice& op, const Signature& signature) {
-  Strides strides = contiguousStrides(signature.operands[0].shape);
-  std::int64_t start = 0;
-  for (int axis = 0; axis < op.shape.rank(); ++axis) {
-    start += op.starts[axis] * strides[axis];
-    strides[axis] *= op.steps[axis];
-  }
-  return gatherKernel(signature.result, strides, start);
-}
+Kernel prepare(const op::Transpose& op, const Signature& signature) { return viewKernel(op, signature); }
+Kernel prepare(const op::Broadcast& op, const Signature& signature) { return viewKernel(op, signature); }
+Kernel prepare(const op::Slice& op, const Signature& signature) { return viewKernel(op, signature); }
 
 Kernel prepare(const op::Concat& op, const Signature& signature) {
   const Strides strides = contiguousStrides(signature.result.shape);
-  std::vector<Copy> copies;
+  std::vector<StridedLoop> copies;
   std::int64_t position = 0;
   for (const TensorType& part : signature.operands) {
-    copies.push_back({StridedLoop(part.shape, {strides, contiguousStrides(part.shape)}), position * strides[op.axis]});
+    copies.push_back(copying(View::whole(part.shape), {part.shape, strides, position * strides[op.axis]}));
     position += part.shape[op.axis].value();
   }
   return copyKernel(signature.result.dtype, copies);

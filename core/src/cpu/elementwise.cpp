@@ -1,7 +1,7 @@
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
+#include "cpu/formula.hpp"
 #include "cpu/scalar.hpp"
-#include "cpu/simd/routines.hpp"
 #include "cpu/strided_loop.hpp"
 
 #include <algorithm>
@@ -38,49 +38,33 @@ void mapStretch(Function function, std::int64_t count, Result* result, const Ope
 /// A plain loop, which the compiler can vectorise, for the dtypes and ops that are not worth vector code by hand.
 template <class Result, class... Operands, class Function>
 Kernel mapElements(const Signature& signature, Function function) {
-  return {[loop = StridedLoop::elementwise(signature), function](const Launch& launch) {
-    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      loop.forEachTile(*launch.pool, [&](const Tile& tile) {
-        for (std::int64_t row = 0; row < tile.rows; ++row) {
-          for (std::int64_t column = 0; column < tile.columns; column += Stretch<Result>::longest) {
-            const std::int64_t count = std::min(Stretch<Result>::longest, tile.columns - column);
-            mapStretch(function, count, launch.result<Result>() + tile.at(0, row, column),
-                       Stretch<Operands>().read(launch.operand<Operands>(Index) + tile.at(Index + 1, row, column),
-                                                tile.columnStep[Index + 1], count)...);
-          }
-        }
-      });
-    }(std::index_sequence_for<Operands...>());
-  }};
+  constexpr std::int64_t tileElements = 8192;
+  return {
+      [loop = StridedLoop(elementwiseViews(signature), tileElements, tileElements), function](const Launch& launch) {
+        [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+          loop.forEachTile(*launch.pool, [&](const Tile& tile) {
+            for (std::int64_t row = 0; row < tile.rows; ++row) {
+              for (std::int64_t column = 0; column < tile.columns; column += Stretch<Result>::longest) {
+                const std::int64_t count = std::min(Stretch<Result>::longest, tile.columns - column);
+                mapStretch(function, count, launch.result<Result>() + tile.at(0, row, column),
+                           Stretch<Operands>().read(launch.operand<Operands>(Index) + tile.at(Index + 1, row, column),
+                                                    tile.columnStep[Index + 1], count)...);
+              }
+            }
+          });
+        }(std::index_sequence_for<Operands...>());
+      }};
 }
 
 }  // namespace
 
-Kernel prepare(const op::Unary& op, const Signature& signature) {
-  return {[op, count = signature.result.shape.elementCount(), map = simd::elementwise().map](const Launch& launch) {
-    constexpr std::int64_t chunk = 4096;
-    launch.pool->forRanges(divideRoundingUp(count, chunk), chunk, [&](std::int64_t first, std::int64_t last) {
-      const std::int64_t start = first * chunk;
-      map(op, launch.operand(0) + start, launch.result() + start, std::min(last * chunk, count) - start);
-    });
-  }};
-}
+Kernel prepare(const op::Unary& op, const Signature& signature) { return formulaKernel(op, signature); }
 
 Kernel prepare(const op::Binary& op, const Signature& signature) {
-  if (signature.result.dtype != DType::Float32 || !simd::canZip(op.kind)) {
-    return visitNumeric(signature.result.dtype, [&]<class T>(T) {
-      return mapElements<T, T, T>(signature, [op](T left, T right) { return combine(op.kind, left, right); });
-    });
-  }
-  return {[op, loop = StridedLoop::elementwise(signature), zip = simd::elementwise().zip](const Launch& launch) {
-    loop.forEachTile(*launch.pool, [&](const Tile& tile) {
-      const auto operand = [&](std::size_t index) {
-        return simd::ZipOperand{launch.operand(index) + tile.start[index + 1], tile.rowStep[index + 1],
-                                tile.columnStep[index + 1] == 0};
-      };
-      zip(op.kind, {operand(0), operand(1), launch.result() + tile.start[0], tile.rowStep[0], tile.rows, tile.columns});
-    });
-  }};
+  if (signature.result.dtype == DType::Float32 && op.isCheap()) return formulaKernel(op, signature);
+  return visitNumeric(signature.result.dtype, [&]<class T>(T) {
+    return mapElements<T, T, T>(signature, [op](T left, T right) { return combine(op.kind, left, right); });
+  });
 }
 
 Kernel prepare(const op::Compare& op, const Signature& signature) {
@@ -92,7 +76,8 @@ Kernel prepare(const op::Compare& op, const Signature& signature) {
   });
 }
 
-Kernel prepare(const op::Select& /*op*/, const Signature& signature) {
+Kernel prepare(const op::Select& op, const Signature& signature) {
+  if (signature.result.dtype == DType::Float32) return formulaKernel(op, signature);
   return visitNumeric(signature.result.dtype, [&]<class T>(T) {
     return mapElements<T, unsigned char, T, T>(
         signature, [](unsigned char holds, T ifTrue, T ifFalse) { return holds != 0 ? ifTrue : ifFalse; });

@@ -7,9 +7,13 @@
 namespace lamina::detail::cpu {
 
 void PixelGrid::addAxis(std::int64_t size, std::int64_t inputStep, std::int64_t outputStep) {
-  std::ranges::rotate(axes_, axes_.end() - 1);
-  axes_[0] = {size, inputStep, outputStep};
   size_ *= size;
+  if (axes_[0].inputStep == size * inputStep && axes_[0].outputStep == size * outputStep) {
+    size *= axes_[0].size;  // the two make one longer row
+  } else {
+    std::ranges::rotate(axes_, axes_.end() - 1);
+  }
+  axes_[0] = {size, inputStep, outputStep};
 }
 
 void PixelGrid::locate(std::int64_t first, int count, Offsets& offsets) const {
@@ -31,8 +35,8 @@ void PixelGrid::locate(std::int64_t first, int count, Offsets& offsets) const {
   }
 }
 
-PaddedInput::PaddedInput(const Shape& input, const op::Window& window, float value) : PaddedInput(input) {
-  op::Pad pad{std::vector<Margin>(input.rank()), PadMode::Constant, value};
+PaddedInput::PaddedInput(const Shape& input, const op::Window& window) : PaddedInput(input) {
+  op::Pad pad{std::vector<Margin>(input.rank())};
   TensorType padded{input};
   for (int axis = 1; axis <= std::ssize(window); ++axis) {
     pad.margins[axis] = window[axis - 1].padding;
@@ -41,14 +45,8 @@ PaddedInput::PaddedInput(const Shape& input, const op::Window& window, float val
   if (padded.shape == input) return;
   checkMemoryBudget(byteCount(padded), "a padded input");
   strides_ = contiguousStrides(padded.shape);
-  scratchBytes_ = divideRoundingUp(byteCount(padded), bufferAlignment) * bufferAlignment;
+  scratchBytes_ = alignedSize(byteCount(padded));
   pad_ = prepare(pad, {.operands = {{input}}, .result = padded});
-}
-
-const float* PaddedInput::read(const Launch& launch) const {
-  if (!pad_) return launch.operand(0);
-  pad_->run({launch.operands, launch.scratch, nullptr, launch.pool});
-  return static_cast<const float*>(launch.scratch);
 }
 
 PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const Shape& output) {
@@ -72,6 +70,13 @@ std::vector<std::int64_t> tapOffsets(const op::Window& window, const PaddedInput
     offsets = outerSum(offsets, along);
   }
   return offsets;
+}
+
+simd::Interval stepsInside(std::int64_t start, int step, int count, std::int64_t size) {
+  const auto stepsBefore = [=](std::int64_t position) {
+    return static_cast<int>(std::clamp<std::int64_t>(divideRoundingUp(position - start, step), 0, count));
+  };
+  return {stepsBefore(0), stepsBefore(size)};
 }
 
 std::vector<std::int64_t> outerSum(const std::vector<std::int64_t>& outer, const std::vector<std::int64_t>& inner) {

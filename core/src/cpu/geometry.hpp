@@ -1,8 +1,8 @@
-// Where windows lie in a channels-last tensor. Padding is made real first, so that no inner loop checks a bound.
+// Where windows lie in a channels-last tensor.
 #pragma once
 
 #include "cpu/kernel.hpp"
-#include "cpu/strided_loop.hpp"
+#include "cpu/simd/routines.hpp"
 
 #include <array>
 #include <cstdint>
@@ -39,17 +39,21 @@ class PixelGrid {
   std::int64_t size_ = 1;
 };
 
-/// A kernel's first operand with margins around its spatial axes, kept at the start of the scratch memory.
+/// A kernel's first operand with zeros around its spatial axes, kept at the start of the scratch memory, so that no
+/// inner loop checks a bound.
 class PaddedInput {
  public:
   /// The operand as it is.
   explicit PaddedInput(const Shape& input) : strides_(contiguousStrides(input)) {}
-  /// Pads as the window says, with `value`.
-  PaddedInput(const Shape& input, const op::Window& window, float value);
+  PaddedInput(const Shape& input, const op::Window& window);
 
   const Strides& strides() const { return strides_; }
   std::int64_t scratchBytes() const { return scratchBytes_; }
-  const float* read(const Launch& launch) const;
+  const float* read(const Launch& launch) const {
+    if (!pad_) return launch.operand(0);
+    pad_->run({launch.operands, launch.scratch, nullptr, launch.pool});
+    return static_cast<const float*>(launch.scratch);
+  }
 
  private:
   Strides strides_;
@@ -62,6 +66,9 @@ PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const S
 
 /// Each element of a window, in row-major order, as an offset from its first.
 std::vector<std::int64_t> tapOffsets(const op::Window& window, const PaddedInput& input);
+
+/// Which of `count` positions, `step` apart from `start` on, are in [0, size).
+simd::Interval stepsInside(std::int64_t start, int step, int count, std::int64_t size);
 
 /// Every sum of one of `outer` and one of `inner`, in row-major order.
 std::vector<std::int64_t> outerSum(const std::vector<std::int64_t>& outer, const std::vector<std::int64_t>& inner);

@@ -4,20 +4,32 @@
 #include "core/program.hpp"
 #include "core/staging.hpp"
 #include "core/tensor_access.hpp"
+#include "cpu/denormals.hpp"
 
 #include <stdexcept>
 
 namespace lamina::detail::cpu {
 
+Signature signatureOf(const Graph& graph, const Node& node) {
+  Signature signature{.result = node.type};
+  for (const NodeId operand : node.operands) {
+    signature.operands.push_back(graph[operand].type);
+    signature.constants.push_back(graph.constant(operand));
+  }
+  return signature;
+}
+
 Kernel prepareAny(const Op& op, const Signature& signature) {
-  if (signature.result.shape.elementCount() == 0) return {[](const Launch&) {}};
   return std::visit(
       [&]<class Kind>(const Kind& kind) -> Kernel {
         if constexpr (std::same_as<Kind, op::Input> || std::same_as<Kind, op::Constant> ||
                       std::same_as<Kind, op::Reshape>) {
           throw std::logic_error("an op that only names memory has no kernel");
         } else {
-          return prepare(kind, signature);
+          const bool isEmpty = signature.result.shape.elementCount() == 0;
+          Kernel kernel = isEmpty ? Kernel{[](const Launch&) {}} : prepare(kind, signature);
+          if (kernel.name.empty()) kernel.name = Kind::name;
+          return kernel;
         }
       },
       op);
@@ -34,6 +46,7 @@ Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result)
   }
   const Kernel kernel = prepareAny(op, signature);
   const std::shared_ptr<void> scratch = allocate(kernel.scratchBytes, "an op's workspace");
+  const FlushedDenormals flushed;
   kernel.run({data.data(), output.get(), scratch.get(), &sharedThreadPool()});
   if (result.dtype != DType::String) return TensorAccess::adopt(result, std::move(output));
   TensorAssembly strings;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/thread_pool.hpp"
-#include "graph/op.hpp"
+#include "graph/graph.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -18,7 +18,9 @@ struct Signature {
   TensorType result{};
 };
 
-/// The memory for one run of a kernel. The result overlaps no operand.
+Signature signatureOf(const Graph& graph, const Node& node);
+
+/// The memory for one run of a kernel. The result overlaps no operand, unless the kernel allows that.
 struct Launch {
   const void* const* operands;
   void* output;
@@ -38,13 +40,16 @@ struct Launch {
 struct Kernel {
   std::function<void(const Launch&)> run;
   std::int64_t scratchBytes = 0;
-  std::optional<int> packedOperand{};  ///< A constant that the kernel has its own copy of, and will not read
+  std::vector<int> packedOperands{};        ///< Constants that the kernel has its own copy of, and will not read
+  std::vector<int> overwritableOperands{};  ///< The result may take the place of one of these
+  std::string_view name{};                  ///< For profiles. By default it is the op's
 };
 
 Kernel prepare(const op::Unary& op, const Signature& signature);
 Kernel prepare(const op::Binary& op, const Signature& signature);
 Kernel prepare(const op::Compare& op, const Signature& signature);
 Kernel prepare(const op::Select& op, const Signature& signature);
+Kernel prepare(const op::Formula& op, const Signature& signature);
 Kernel prepare(const op::Cast& op, const Signature& signature);
 Kernel prepare(const op::Random& op, const Signature& signature);
 Kernel prepare(const op::Transpose& op, const Signature& signature);
@@ -67,6 +72,7 @@ Kernel prepare(const op::MatMul& op, const Signature& signature);
 Kernel prepare(const op::Conv& op, const Signature& signature);
 Kernel prepare(const op::ConvTranspose& op, const Signature& signature);
 Kernel prepare(const op::Pool& op, const Signature& signature);
+Kernel prepare(const op::Chain& op, const Signature& signature);
 Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);
 
 /// Chooses among the above, which may assume that the result is not empty.

@@ -3,17 +3,21 @@
 namespace lamina::detail::cpu {
 
 Kernel prepare(const op::MatMul& op, const Signature& signature) {
-  const Shape& left = signature.operands[0].shape;
-  const Shape& right = signature.operands[1].shape;
   const Shape& result = signature.result.shape;
-  const std::int64_t depth = left.back().value();
+  const auto stacked = [&](const std::optional<View>& given, const Shape& operand) {
+    const View view = given.value_or(View::whole(operand));
+    return view.broadcastTo(result.slice(0, -2) + view.shape.slice(-2));
+  };
+  const View left = stacked(op.left, signature.operands[0].shape);
+  const View right = stacked(op.right, signature.operands[1].shape);
+  const int rowAxis = result.rank() - 2;
+  const std::int64_t depth = left.shape.back().value();
   const std::int64_t columns = result.back().value();
 
   // Against a single right matrix, the rows of all the left ones make one product.
-  const Shape batches = right.slice(0, -2).elementCount() == 1 ? Shape{} : result.slice(0, -2);
+  const bool sharesRight = !op.left && signature.operands[1].shape.elementCount() == depth * columns;
+  const Shape batches = sharesRight ? Shape{} : result.slice(0, -2);
   const std::int64_t rows = result.slice(batches.rank(), -1).elementCount();
-  const Strides leftStrides = broadcastStrides(left, result.rank());
-  const Strides rightStrides = broadcastStrides(right, result.rank());
 
   std::vector<Product> products(batches.elementCount());
   for (std::int64_t batch = 0; batch < std::ssize(products); ++batch) {
@@ -21,16 +25,20 @@ Kernel prepare(const op::MatMul& op, const Signature& signature) {
     std::int64_t rightStart = 0;
     std::int64_t rest = batch;
     for (int axis = batches.rank() - 1; axis >= 0; rest /= batches[axis--].value()) {
-      leftStart += rest % batches[axis].value() * leftStrides[axis];
-      rightStart += rest % batches[axis].value() * rightStrides[axis];
+      leftStart += rest % batches[axis].value() * left.strides[axis];
+      rightStart += rest % batches[axis].value() * right.strides[axis];
     }
     Product& product = products[batch];
-    product.pixels.addAxis(rows, depth, columns);
+    product.pixels.addAxis(rows, sharesRight ? depth : left.strides[rowAxis], columns);
     product.segments = {leftStart};
     product.outputStart = batch * rows * columns;
-    product.weights = {.segments = {rightStart}, .segmentLength = depth, .rowStep = columns, .columns = columns};
+    product.weights = {.segments = {rightStart},
+                       .segmentLength = depth,
+                       .rowStep = right.strides[rowAxis],
+                       .columnStep = right.strides[rowAxis + 1],
+                       .columns = columns};
   }
-  return productKernel(PaddedInput(left), std::move(products), op.epilogue, signature);
+  return productKernel(PaddedInput(signature.operands[0].shape), std::move(products), op.epilogue, signature);
 }
 
 }  // namespace lamina::detail::cpu

@@ -1,8 +1,8 @@
 // Weights are rearranged into panels: a few columns wide, with all their rows adjacent, in the order of use.
 #pragma once
 
+#include "cpu/simd/routines.hpp"
 #include "cpu/thread_pool.hpp"
-#include "graph/op.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -10,6 +10,9 @@
 #include <vector>
 
 namespace lamina::detail::cpu {
+
+/// How many rows are packed at a time: few enough to read as streams, and enough to write whole stretches of a panel.
+inline constexpr std::int64_t bandRows = 16;
 
 /// A matrix inside a weight tensor, whose rows come in segments of equal length.
 struct WeightMatrix {
@@ -26,9 +29,7 @@ struct WeightMatrix {
 /// Several matrices of one tensor, packed one after another.
 class PackedLayout {
  public:
-  PackedLayout(std::vector<WeightMatrix> matrices, int panelWidth);
-
-  const WeightMatrix& matrix(std::size_t index) const { return matrices_[index]; }
+  explicit PackedLayout(std::vector<WeightMatrix> matrices);
   /// Where the panel that starts with `column` of a matrix is, in floats.
   std::int64_t offset(std::size_t matrix, std::int64_t column) const {
     return offsets_[matrix] + column * matrices_[matrix].rows();
@@ -42,8 +43,8 @@ class PackedLayout {
   std::shared_ptr<const float> packShared(const Tensor& weights, const std::optional<Tensor>& scale) const;
 
  private:
+  simd::Products routines_ = simd::products();
   std::vector<WeightMatrix> matrices_;
-  int panelWidth_;
   std::vector<std::int64_t> offsets_;  // of each matrix, and then of the end
 };
 

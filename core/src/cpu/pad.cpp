@@ -1,7 +1,7 @@
 // A row is everything from the last padded axis inwards. Its middle is one block copy, and only its ends need the mode.
 #include "core/tensor_access.hpp"
+#include "cpu/kernel.hpp"
 #include "cpu/scalar.hpp"
-#include "cpu/strided_loop.hpp"
 
 #include <algorithm>
 

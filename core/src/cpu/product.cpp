@@ -7,31 +7,51 @@
 namespace lamina::detail::cpu {
 namespace {
 
-constexpr int weightsOperand = 1;
-
-PackedLayout layoutOf(const std::vector<Product>& products, int panelWidth) {
+PackedLayout layoutOf(const std::vector<Product>& products) {
   std::vector<WeightMatrix> matrices;
   matrices.reserve(products.size());
   for (const Product& product : products) matrices.push_back(product.weights);
-  return {std::move(matrices), panelWidth};
+  return PackedLayout(std::move(matrices));
+}
+
+/// How a product is cut into tasks, each a block of pixels times a strip of columns. The tasks of one block are
+/// adjacent, so its input stays in cache while the weights stream past.
+struct Blocking {
+  std::int64_t firstTask;
+  std::int64_t blockPixels;
+  std::int64_t blocks;
+  std::int64_t stripColumns;
+  std::int64_t strips;
+
+  std::int64_t lastTask() const { return firstTask + blocks * strips; }
+};
+
+Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t firstTask) {
+  constexpr std::int64_t tileRows = 12;  // a multiple of every tile's
+  const std::int64_t pixels = product.pixels.size();
+  const std::int64_t weights = product.weights.rows() * product.weights.columns;
+  // Weights that stay in the first cache leave room there for a small block's input and output.
+  const std::int64_t most = weights <= 8192 ? PixelGrid::blockSize / 2 : PixelGrid::blockSize;
+  const std::int64_t evenShare = divideRoundingUp(pixels, divideRoundingUp(pixels, most));
+  const std::int64_t blockPixels = divideRoundingUp(evenShare, tileRows) * tileRows;
+  const std::int64_t stripColumns = std::int64_t{pixels <= 3 ? 4 : 2} * panelWidth;
+  return {firstTask, blockPixels, divideRoundingUp(pixels, blockPixels), stripColumns,
+          divideRoundingUp(product.weights.columns, stripColumns)};
 }
 
 class ProductKernel {
  public:
   ProductKernel(PaddedInput input, std::vector<Product> products, const op::Epilogue& epilogue, const Tensor* weights)
-      : input_(std::move(input)),
-        products_(std::move(products)),
-        epilogue_(epilogue),
-        layout_(layoutOf(products_, routines_.panelWidth)) {
+      : input_(std::move(input)), products_(std::move(products)), epilogue_(epilogue), layout_(layoutOf(products_)) {
     if (weights != nullptr) packed_ = layout_.packShared(*weights, epilogue.scale);
     std::int64_t cost = 0;
     for (const Product& product : products_) {
-      const Blocking blocking = chooseBlocking(product);
-      blockings_.push_back(blocking);
-      taskEnds_.push_back(blocking.firstTask + blocking.pixelBlocks * blocking.columnBlocks);
+      tasks_ = blockings_.emplace_back(chooseBlocking(product, routines_.panelWidth, tasks_)).lastTask();
       cost += product.pixels.size() * product.weights.columns / 16 * (product.weights.rows() + 1);
     }
-    taskCost_ = cost / taskEnds_.back();
+    taskCost_ = cost / tasks_;
+    const PixelGrid& first = products_[0].pixels;
+    first.locate(0, static_cast<int>(std::min<std::int64_t>(first.size(), PixelGrid::blockSize)), firstOffsets_);
   }
 
   std::int64_t scratchBytes() const { return input_.scratchBytes() + (packed_ ? 0 : layout_.bytes()); }
@@ -44,47 +64,50 @@ class ProductKernel {
       layout_.pack(launch.operand(weightsOperand), nullptr, afterInput, *launch.pool);
       packed = afterInput;
     }
-    launch.pool->forEach(taskEnds_.back(), taskCost_, [&](std::int64_t task) { runTask(launch, input, packed, task); });
+    launch.pool->forRanges(tasks_, taskCost_, [&](std::int64_t task, std::int64_t last) {
+      std::size_t index =
+          task == 0 ? 0 : std::ranges::upper_bound(blockings_, task, {}, &Blocking::lastTask) - blockings_.begin();
+      for (; task < last; task = blockings_[index++].lastTask()) {
+        runTasks(launch, input, packed, index, task - blockings_[index].firstTask, last - task);
+      }
+    });
   }
 
  private:
-  /// A task is a block of pixels times a block of columns.
-  struct Blocking {
-    std::int64_t firstTask;
-    std::int64_t pixelBlocks;
-    std::int64_t columnBlocks;
-    std::int64_t blockColumns;
-  };
-
-  /// The tasks of one block of pixels are adjacent, so its input stays in cache while the weights stream past.
-  Blocking chooseBlocking(const Product& product) const {
-    const std::int64_t pixelBlocks = divideRoundingUp(product.pixels.size(), PixelGrid::blockSize);
-    const std::int64_t panels = pixelBlocks < 8 ? 2 : 8;  // with few pixels, the threads must share out the columns
-    const std::int64_t blockColumns = panels * routines_.panelWidth;
-    return {taskEnds_.empty() ? 0 : taskEnds_.back(), pixelBlocks,
-            divideRoundingUp(product.weights.columns, blockColumns), blockColumns};
-  }
-
-  void runTask(const Launch& launch, const float* input, const float* packed, std::int64_t task) const {
-    const std::size_t index = std::ranges::upper_bound(taskEnds_, task) - taskEnds_.begin();
+  /// Runs up to `count` tasks of one product. Those of one block are done in one call.
+  void runTasks(const Launch& launch, const float* input, const float* packed, std::size_t index, std::int64_t first,
+                std::int64_t count) const {
     const Product& product = products_[index];
     const Blocking& blocking = blockings_[index];
-    const std::int64_t block = (task - blocking.firstTask) / blocking.columnBlocks;
-    const std::int64_t column = (task - blocking.firstTask) % blocking.columnBlocks * blocking.blockColumns;
-    const std::int64_t columns = std::min(blocking.blockColumns, product.weights.columns - column);
-    const std::int64_t evenShare = product.pixels.size() / blocking.pixelBlocks;
-    const std::int64_t extra = product.pixels.size() % blocking.pixelBlocks;
-    const int pixels = static_cast<int>(evenShare + (block < extra ? 1 : 0));
+    std::int64_t block = first == 0 ? 0 : first / blocking.strips;
+    for (std::int64_t strip = first - block * blocking.strips; count > 0 && block < blocking.blocks; ++block) {
+      const std::int64_t strips = std::min(count, blocking.strips - strip);
+      const std::int64_t column = std::exchange(strip, 0) * blocking.stripColumns;
+      const std::int64_t columns = std::min(strips * blocking.stripColumns, product.weights.columns - column);
+      count -= strips;
 
-    PixelGrid::Offsets offsets;
-    product.pixels.locate(block * evenShare + std::min(block, extra), pixels, offsets);
-    const simd::Destination destination =
-        epilogue_.destination(launch, product.outputStart + column, product.weights.firstChannel + column);
-    routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns},
-                        product.weights.segmentLength,
-                        packed + layout_.offset(index, column),
-                        destination});
-    epilogue_.activate(destination.output, offsets, pixels, columns);
+      const std::int64_t pixel = block * blocking.blockPixels;
+      const int pixels = static_cast<int>(std::min(blocking.blockPixels, product.pixels.size() - pixel));
+      PixelGrid::Offsets located;
+      const bool isFirst = index == 0 && block == 0;
+      if (!isFirst) product.pixels.locate(pixel, pixels, located);
+      const PixelGrid::Offsets& offsets = isFirst ? firstOffsets_ : located;
+
+      const simd::Destination destination =
+          epilogue_.destination(launch, product.outputStart + column, product.weights.firstChannel + column);
+      routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns},
+                          product.weights.segmentLength,
+                          packed + layout_.offset(index, column),
+                          destination});
+      if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns);
+    }
+  }
+
+  void activate(float* output, const PixelGrid::Offsets& offsets, int pixels, std::int64_t columns) const {
+    for (int first = 0, last = 1; first < pixels; first = last++) {
+      while (last < pixels && offsets.output[last] == offsets.output[last - 1] + columns) ++last;
+      epilogue_.activate(output + offsets.output[first], (last - first) * columns);
+    }
   }
 
   simd::Products routines_ = simd::products();
@@ -94,8 +117,9 @@ class ProductKernel {
   PackedLayout layout_;
   std::shared_ptr<const float> packed_;  // null if the weights change from run to run
   std::vector<Blocking> blockings_;
-  std::vector<std::int64_t> taskEnds_;
+  std::int64_t tasks_ = 0;
   std::int64_t taskCost_ = 0;
+  PixelGrid::Offsets firstOffsets_{};  // a small layer has no other block, and would spend its time finding them
 };
 
 }  // namespace
@@ -103,9 +127,13 @@ class ProductKernel {
 Kernel productKernel(PaddedInput input, std::vector<Product> products, const op::Epilogue& epilogue,
                      const Signature& signature) {
   const Tensor* weights = signature.constants[weightsOperand];
-  ProductKernel kernel(std::move(input), std::move(products), epilogue, weights);
-  const std::int64_t scratchBytes = kernel.scratchBytes();
-  return {std::move(kernel), scratchBytes, weights != nullptr ? std::optional(weightsOperand) : std::nullopt};
+  ProductKernel product(std::move(input), std::move(products), epilogue, weights);
+  const std::int64_t scratchBytes = product.scratchBytes();
+  Kernel kernel{std::move(product), scratchBytes};
+  if (weights != nullptr) kernel.packedOperands = {weightsOperand};
+  if (const std::optional<int> residual = Epilogue(epilogue).residualOperand())
+    kernel.overwritableOperands = {*residual};
+  return kernel;
 }
 
 }  // namespace lamina::detail::cpu

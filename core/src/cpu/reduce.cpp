@@ -43,7 +43,7 @@ class FloatReducer {
       if (inner == 1) {
         *target = reduceContiguous(source, length);
       } else {
-        reduceRows(source, length, inner, columns, target);
+        reduceRows(source, length, columns, target);
       }
       for (std::int64_t index = 0; index < columns; ++index) target[index] /= divisor_;
     });
@@ -52,41 +52,27 @@ class FloatReducer {
  private:
   static constexpr std::int64_t stripWidth = 256;
 
-  /// Combines each of `rows` rows into `total`.
-  void accumulate(const float* source, std::int64_t rows, std::int64_t stride, std::int64_t columns,
-                  float* total) const {
-    zip_(reduction_.step, {{total, 0, false}, {source, stride, false}, total, 0, rows, columns});
-  }
-
-  /// Works by halves, so that a sum's rounding error grows with the logarithm of its length.
-  void reduceRows(const float* source, std::int64_t rows, std::int64_t stride, std::int64_t columns,
-                  float* total) const {
-    constexpr std::int64_t longestRun = 128;
-    if (rows == 0) {
-      std::fill_n(total, columns, 0.0F);
-    } else if (rows <= longestRun) {
-      std::copy_n(source, columns, total);
-      accumulate(source + stride, rows - 1, stride, columns, total);
-    } else {
-      std::array<float, stripWidth> rest;
-      reduceRows(source, rows / 2, stride, columns, total);
-      reduceRows(source + rows / 2 * stride, rows - rows / 2, stride, columns, rest.data());
-      accumulate(rest.data(), 1, 0, columns, total);
-    }
+  // Both work by halves, so that a sum's rounding error grows with the logarithm of its length.
+  void reduceRows(const float* source, std::int64_t rows, std::int64_t columns, float* total) const {
+    constexpr std::int64_t longestRun = 64;
+    const std::int64_t stride = reduction_.inner;
+    if (rows <= longestRun) return routines_.across(reduction_.step, source, rows, stride, columns, total);
+    std::array<float, 2 * stripWidth> halves;
+    reduceRows(source, rows / 2, columns, halves.data());
+    reduceRows(source + rows / 2 * stride, rows - rows / 2, columns, halves.data() + stripWidth);
+    routines_.across(reduction_.step, halves.data(), 2, stripWidth, columns, total);
   }
 
   float reduceContiguous(const float* source, std::int64_t count) const {
-    constexpr std::int64_t width = 32;
-    if (count < 2 * width) return reduceSerially(reduction_.step, source, count, 1);
-    std::array<float, width> partial;
-    reduceRows(source, count / width, width, width, partial.data());
-    accumulate(source + count / width * width, 1, 0, count % width, partial.data());
-    return reduceSerially(reduction_.step, partial.data(), width, 1);
+    constexpr std::int64_t longestRun = 2048;
+    if (count <= longestRun) return routines_.along(reduction_.step, source, count);
+    const std::int64_t half = divideRoundingUp(count / 2, longestRun) * longestRun;
+    return combine(reduction_.step, reduceContiguous(source, half), reduceContiguous(source + half, count - half));
   }
 
   Reduction reduction_;
   float divisor_;
-  decltype(simd::Elementwise::zip) zip_ = simd::elementwise().zip;
+  simd::Reductions routines_ = simd::reductions();
 };
 
 Step stepOf(op::Reduce::Kind kind) {

@@ -24,7 +24,7 @@ Kernel mapRows(const Signature& signature, Transform transform) {
 
 Kernel prepare(const op::Softmax& op, const Signature& signature) {
   return mapRows<float>(
-      signature, [op, softmax = simd::elementwise().softmax](const float* row, float* result, std::int64_t length) {
+      signature, [op, softmax = simd::reductions().softmax](const float* row, float* result, std::int64_t length) {
         softmax(row, result, length, op.logarithm);
       });
 }

@@ -54,7 +54,7 @@ void ThreadPool::share(std::int64_t count, const void* work, Call call) {
   constexpr std::int64_t rangesPerThread = 16;  // enough for a fast thread to take over from a slow one
   const std::int64_t length = std::max<std::int64_t>(1, count / (threads_ * rangesPerThread));
   LAMINA_ANNOTATE(release, &job);
-  pthreadpool_parallelize_1d_tile_1d(workers_.get(), runRange, &job, count, length, 0);
+  pthreadpool_parallelize_1d_tile_1d(workers_.get(), runRange, &job, count, length, PTHREADPOOL_FLAG_DISABLE_DENORMALS);
   LAMINA_ANNOTATE(acquire, &job.finished);
   busy_.clear(std::memory_order_release);
 }

@@ -12,12 +12,16 @@ class ThreadPool {
  public:
   explicit ThreadPool(int threads);
 
-  /// Calls `work(first, last)` on ranges that together cover [0, count). `cost` is roughly the number of vector
-  /// operations for each item: work too small to repay waking the other threads stays on this one. `work` must not
-  /// throw.
+  /// How many threads would share `count` items. `cost` is roughly the number of vector operations for each: work too
+  /// small to repay waking the other threads stays on this one.
+  std::int64_t threadsFor(std::int64_t count, std::int64_t cost) const {
+    return threads_ == 1 || count < 2 || cost < smallestSharedCost / count ? 1 : threads_;
+  }
+
+  /// Calls `work(first, last)`, which must not throw, on ranges that together cover [0, count).
   template <class Work>
   void forRanges(std::int64_t count, std::int64_t cost, const Work& work) {
-    if (threads_ == 1 || count < 2 || cost < smallestSharedCost / count) return work(0, count);
+    if (threadsFor(count, cost) == 1) return work(0, count);
     share(count, &work, [](const void* erased, std::int64_t first, std::int64_t last) {
       (*static_cast<const Work*>(erased))(first, last);
     });

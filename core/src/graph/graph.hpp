@@ -67,6 +67,9 @@ class Graph {
 /// How often each node is read by an output, or by a node that an output needs.
 std::vector<int> countUses(const Graph& graph);
 
+/// Two for each multiply-add in a node's matrix products and convolutions, as their definitions have them.
+double countFlops(const Graph& graph, const Node& node);
+
 /// Applies a graph's ops again, to other inputs.
 Tensors replay(const Graph& graph, const Tensors& inputs);
 

@@ -24,10 +24,16 @@ auto* epilogueOf(OpVariant& op) {
       op);
 }
 
-/// A constant that varies along the last axis of `shape` at most, as a vector of that axis' size.
-std::optional<Tensor> perChannel(const Tensor* constant, const Shape& shape) {
-  if (constant == nullptr || constant->shape().slice(0, -1).elementCount() != 1) return std::nullopt;
-  return ops::broadcastTo(ops::reshape(*constant, {constant->shape().elementCount()}), {shape.back()});
+/// A constant that broadcasts against `shape`, as a vector that repeats after every `channels` of its elements.
+std::optional<Tensor> perChannel(const Tensor* constant, const Shape& shape, Dim channels) {
+  if (constant == nullptr) return std::nullopt;
+  int rank = constant->rank();
+  while (rank > 0 && constant->shape()[-rank] == 1) --rank;
+  const Shape period = shape.slice(shape.rank() - rank);
+  if (period.elementCount() == 0 || channels.value() % period.elementCount() != 0) return std::nullopt;
+  const Tensor varying = ops::reshape(*constant, constant->shape().slice(constant->rank() - rank));
+  const Tensor once = ops::reshape(ops::broadcastTo(varying, period), {period.elementCount()});
+  return ops::reshape(ops::broadcastTo(once, {channels / period.elementCount(), period.elementCount()}), {channels});
 }
 
 /// A product node that is taking over the work of the node after it. Each step says whether it could.
@@ -43,9 +49,9 @@ class Fusion {
     }
     if (epilogue().hasResidual) return false;
     const op::Binary::Kind kind = next.as<op::Binary>()->kind;
-    const std::optional<Tensor> channels = perChannel(graph_.constant(other), node_.type.shape);
+    const std::optional<Tensor> channels = perChannel(graph_.constant(other), next.type.shape, node_.type.shape.back());
     if (kind == op::Binary::Kind::Multiply) return channels && scaleBy(*channels);
-    return kind == op::Binary::Kind::Add && (channels ? addBias(*channels) : addResidual(other));
+    return kind == op::Binary::Kind::Add && (channels ? addBias(*channels) : addResidual(other, next.type));
   }
 
   NodeId commit() { return graph_.add(std::move(node_)); }
@@ -72,8 +78,8 @@ class Fusion {
     return true;
   }
 
-  bool addResidual(NodeId residual) {
-    if (graph_[residual].type != node_.type) return false;
+  bool addResidual(NodeId residual, const TensorType& sum) {
+    if (graph_[residual].type != sum) return false;
     node_.operands.push_back(residual);
     epilogue().hasResidual = true;
     return true;
@@ -89,10 +95,17 @@ Replacement fuseEpilogue(Rewriter& rewriter, const Node& node) {
   if (node.as<op::Unary>() == nullptr && node.as<op::Binary>() == nullptr) return std::nullopt;
   const NodeId first = node.operands.front();
   const NodeId second = node.operands.back();
-  for (const auto& [product, other] : {std::pair(first, second), std::pair(second, first)}) {
-    const Node& candidate = rewriter.graph[product];
-    if (epilogueOf(candidate.op) == nullptr || candidate.type != node.type || !rewriter.isUsedOnce(product)) continue;
-    if (Fusion fusion(rewriter.graph, product); fusion.absorb(node, other)) return fusion.commit();
+  Graph& graph = rewriter.graph;
+  for (const auto& [operand, other] : {std::pair(first, second), std::pair(second, first)}) {
+    if (graph[operand].type != node.type || !rewriter.isUsedOnce(operand)) continue;
+    // A product may have been reshaped since, as an einsum's is.
+    const bool isReshaped = graph[operand].as<op::Reshape>() != nullptr;
+    const NodeId product = isReshaped ? graph[operand].operands[0] : operand;
+    if (epilogueOf(graph[product].op) == nullptr || !rewriter.isUsedOnce(product)) continue;
+    Fusion fusion(graph, product);
+    if (!fusion.absorb(node, other)) continue;
+    const NodeId fused = fusion.commit();
+    return isReshaped ? graph.add({graph[operand].op, {fused}, node.type}) : fused;
   }
   return std::nullopt;
 }

@@ -10,6 +10,9 @@ Graph optimize(Graph graph, const Passes& passes) {
   if (passes.simplifyLayout) graph = rewrite(graph, simplifyLayout);
   if (passes.foldPadding) graph = rewrite(graph, foldPadding);
   if (passes.fuseEpilogues) graph = rewrite(graph, fuseEpilogue);
+  if (passes.chainWindows) graph = rewrite(graph, chainWindows);
+  if (passes.avoidCopies) graph = rewrite(graph, avoidCopies);
+  if (passes.fuseElementwise) graph = fuseElementwise(graph);
   return rewrite(graph, [](Rewriter&, const Node&) { return Replacement(); });
 }
 

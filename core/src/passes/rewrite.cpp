@@ -11,10 +11,15 @@ Graph rewrite(const Graph& graph, Rule rule) {
     Node node = graph[id];
     for (NodeId& operand : node.operands) operand = renamed[operand];
     rewriter.graph.setOrigin(node.origin);
+    const NodeId firstAdded = rewriter.graph.size();
     const Replacement replacement = node.operands.empty() ? std::nullopt : rule(rewriter, node);
     renamed[id] = replacement ? *replacement : rewriter.graph.add(std::move(node));
     rewriter.uses.resize(rewriter.graph.size());
     rewriter.uses[renamed[id]] += uses[id];
+    for (NodeId added = firstAdded; added < rewriter.graph.size(); ++added) {
+      for (const NodeId operand : rewriter.graph[added].operands)
+        rewriter.uses[operand] += operand >= firstAdded ? 1 : 0;
+    }
   }
   std::vector<NodeId> outputs = graph.outputs();
   for (NodeId& output : outputs) output = renamed[output];

@@ -32,11 +32,21 @@ Replacement foldConstants(Rewriter& rewriter, const Node& node);
 /// network run channels-last from end to end.
 Replacement simplifyLayout(Rewriter& rewriter, const Node& node);
 
-/// Makes zero padding a part of the convolution that reads it.
+/// Makes zero padding a part of the convolution or the pool that reads it.
 Replacement foldPadding(Rewriter& rewriter, const Node& node);
 
 /// Moves a scale, a bias, a residual add and an activation into the product before them. BatchNormalization at
 /// inference is a scale and a bias.
 Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
+
+/// Joins convolutions and pools into chains, where what passes between them would not stay in cache.
+Replacement chainWindows(Rewriter& rewriter, const Node& node);
+
+/// Drops the transposes and slices that move nothing, and has matrix products read transposed operands in place.
+Replacement avoidCopies(Rewriter& rewriter, const Node& node);
+
+/// Turns connected elementwise ops, with the slices and broadcasts that they read, into formulas. The nodes that those
+/// replace stay behind, unused.
+Graph fuseElementwise(const Graph& graph);
 
 }  // namespace lamina::detail

@@ -3,17 +3,10 @@
 #include "core/memory.hpp"
 
 namespace lamina::detail {
-namespace {
-
-std::int64_t aligned(std::int64_t bytes) {
-  return ((Dim(bytes) + (bufferAlignment - 1)) / bufferAlignment * bufferAlignment).value();
-}
-
-}  // namespace
 
 std::int64_t ArenaLayout::reserve(std::int64_t bytes) {
   if (bytes == 0) return 0;
-  const std::int64_t needed = aligned(bytes);
+  const std::int64_t needed = alignedSize(bytes);
   if (const auto tightest = gapsBySize_.lower_bound({needed, 0}); tightest != gapsBySize_.end()) {
     const auto [available, offset] = *tightest;
     removeGap(gaps_.find(offset));
@@ -33,7 +26,7 @@ std::int64_t ArenaLayout::reserve(std::int64_t bytes) {
 
 void ArenaLayout::release(std::int64_t offset, std::int64_t bytes) {
   if (bytes == 0) return;
-  std::int64_t end = offset + aligned(bytes);
+  std::int64_t end = offset + alignedSize(bytes);
   if (const auto next = gaps_.find(end); next != gaps_.end()) {
     end += next->second;
     removeGap(next);

@@ -1,8 +1,10 @@
 #include "core/memory.hpp"
 #include "core/program.hpp"
+#include "cpu/denormals.hpp"
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 namespace lamina::detail {
 
@@ -25,6 +27,15 @@ void* Executor::input(std::size_t index) { return arena() + plan_->inputs().loca
 
 const void* Executor::output(std::size_t index) const { return plan_->outputs().locations.at(index).address(arena()); }
 
-void Executor::run(ThreadPool& pool) { plan_->run(arena(), operands_.data(), pool); }
+void Executor::run(ThreadPool& pool, std::vector<StepProfile>* profile) {
+  const cpu::FlushedDenormals flushed;
+  if (profile == nullptr) return plan_->run(arena(), operands_.data(), pool);
+  for (const Plan::Step& step : plan_->steps()) {
+    const auto start = std::chrono::steady_clock::now();
+    step.run(arena(), operands_.data(), pool);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    profile->push_back({step.origin, step.kernel.name, step.flops, elapsed.count()});
+  }
+}
 
 }  // namespace lamina::detail

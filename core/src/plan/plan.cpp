@@ -7,6 +7,8 @@
 #include "passes/passes.hpp"
 #include "plan/arena.hpp"
 
+#include <algorithm>
+
 namespace lamina::detail {
 namespace {
 
@@ -29,7 +31,9 @@ class Lifetimes {
 
   NodeId owner(NodeId value) const { return owners_[value]; }
 
-  /// Whether `reader` is the last to need the value's memory. True only once, even if it reads it twice.
+  bool isLastReader(NodeId value, NodeId reader) const { return lastReaders_[owners_[value]] == reader; }
+
+  /// As `isLastReader`, but true only once, even if it reads the value twice.
   bool endsAt(NodeId value, NodeId reader) {
     NodeId& last = lastReaders_[owners_[value]];
     if (last != reader) return false;
@@ -44,13 +48,19 @@ class Lifetimes {
   std::vector<NodeId> lastReaders_;
 };
 
-cpu::Kernel prepareKernel(const Graph& graph, const Node& node) {
-  cpu::Signature signature{.result = node.type};
-  for (const NodeId operand : node.operands) {
-    signature.operands.push_back(graph[operand].type);
-    signature.constants.push_back(graph.constant(operand));
+/// An operand whose memory the node's result can take, which keeps both in cache.
+std::optional<NodeId> findOverwritable(const Node& node, NodeId id, const cpu::Kernel& kernel,
+                                       const Lifetimes& lifetimes) {
+  const auto allowed = [&](int place) { return std::ranges::count(kernel.overwritableOperands, place) != 0; };
+  for (const int candidate : kernel.overwritableOperands) {
+    const NodeId owner = lifetimes.owner(node.operands[candidate]);
+    bool isFree = lifetimes.isLastReader(owner, id);
+    for (int place = 0; place < std::ssize(node.operands); ++place) {
+      isFree = isFree && (allowed(place) || lifetimes.owner(node.operands[place]) != owner);
+    }
+    if (isFree) return owner;
   }
-  return cpu::prepareAny(node.op, signature);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -72,18 +82,25 @@ Plan::Plan(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.operands.empty() || lifetimes.owner(id) != id) continue;
-    locations[id].offset = arena.reserve(byteCount(node.type));
-    checkMemoryBudget(arena.size(), "the model's buffers");  // before a kernel makes tables of that order
-    Step step{prepareKernel(graph, node), {}, locations[id].offset};
+    checkMemoryBudget(byteCount(node.type), "the model's buffers");  // before a kernel makes tables of that order
+    Step step{.kernel = cpu::prepareAny(node.op, cpu::signatureOf(graph, node)),
+              .operands = {},
+              .firstOperand = operandCount_,
+              .origin = node.origin,
+              .flops = countFlops(graph, node)};
+    const std::optional<NodeId> overwritten = findOverwritable(node, id, step.kernel, lifetimes);
+    const bool inPlace = overwritten && lifetimes.endsAt(*overwritten, id);
+    step.resultOffset = inPlace ? locations[*overwritten].offset : arena.reserve(byteCount(node.type));
+    locations[id].offset = step.resultOffset;
     step.scratchOffset = arena.reserve(step.kernel.scratchBytes);
+    checkMemoryBudget(arena.size(), "the model's buffers");
     arena.release(step.scratchOffset, step.kernel.scratchBytes);
     for (const NodeId operand : node.operands) {
       const Location& location = locations[lifetimes.owner(operand)];
-      const bool unread = step.kernel.packedOperand == std::ssize(step.operands);
+      const bool unread = std::ranges::count(step.kernel.packedOperands, std::ssize(step.operands)) != 0;
       step.operands.push_back(unread ? Location{} : location);
       if (lifetimes.endsAt(operand, id)) arena.release(location.offset, byteCount(graph[operand].type));
     }
-    step.origin = node.origin;
     operandCount_ += std::ssize(step.operands);
     steps_.push_back(std::move(step));
   }
@@ -103,16 +120,17 @@ void Plan::bind(const std::byte* arena, const void** operands) const {
   }
 }
 
-void Plan::run(std::byte* arena, const void* const* operands, ThreadPool& pool) const {
-  for (const Step& step : steps_) {
-    try {
-      step.kernel.run({operands, arena + step.resultOffset, arena + step.scratchOffset, &pool});
-    } catch (Error& error) {
-      if (step.origin) error.addContext(*step.origin);
-      throw;
-    }
-    operands += step.operands.size();
+void Plan::Step::run(std::byte* arena, const void* const* table, ThreadPool& pool) const {
+  try {
+    kernel.run({table + firstOperand, arena + resultOffset, arena + scratchOffset, &pool});
+  } catch (Error& error) {
+    if (origin) error.addContext(*origin);
+    throw;
   }
+}
+
+void Plan::run(std::byte* arena, const void* const* operands, ThreadPool& pool) const {
+  for (const Step& step : steps_) step.run(arena, operands, pool);
 }
 
 std::shared_ptr<const Plan> compile(Trace trace, const Tensors& outputs, const Passes& passes) {

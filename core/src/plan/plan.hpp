@@ -24,7 +24,11 @@ class Plan {
     std::vector<Location> operands;
     std::int64_t resultOffset = 0;
     std::int64_t scratchOffset = 0;
+    std::int64_t firstOperand = 0;  ///< In the table that `bind` fills
     std::shared_ptr<const std::string> origin{};
+    double flops = 0;
+
+    void run(std::byte* arena, const void* const* table, ThreadPool& pool) const;
   };
 
   /// The inputs or the outputs.

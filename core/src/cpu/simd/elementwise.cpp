@@ -13,20 +13,28 @@ HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
 
-template <class Function>
-void transform(const float* source, float* target, std::int64_t count, const Function& function) {
+template <class Function, class... Sources>
+HWY_FLATTEN void transform(const Function function, float* target, std::int64_t count, const Sources*... sources) {
   std::int64_t index = 0;
-  for (; index + lanes <= count; index += lanes) {
-    hn::StoreU(function(hn::LoadU(Floats(), source + index)), Floats(), target + index);
+  // Several vectors at once, since each one's steps depend on one another.
+  constexpr int group = 4;
+  for (; index + group * lanes <= count; index += group * lanes) {
+    Vector results[group];
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < group; ++vector)
+      results[vector] = function(load(sources + index + vector * lanes)...);
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < group; ++vector) store(results[vector], target + index + vector * lanes);
   }
-  if (index < count) storeFirst(function(loadFirst(source + index, count - index)), target + index, count - index);
+  for (; index + lanes <= count; index += lanes) store(function(load(sources + index)...), target + index);
+  if (index < count) storeFirst(function(loadFirst(sources + index, count - index)...), target + index, count - index);
 }
 
 void map(const op::Unary& function, const float* source, float* target, std::int64_t count) {
   using Kind = op::Unary::Kind;
   const float alpha = function.alpha;
   const float beta = function.beta;
-  const auto each = [=](const auto& apply) HWY_ATTR { transform(source, target, count, apply); };
+  const auto each = [=](const auto& apply) HWY_ATTR { transform(apply, target, count, source); };
   // For the functions that models rarely use, and that Highway has only on a part of their range or not at all.
   const auto oneByOne = [=](float (*apply)(float)) { std::transform(source, source + count, target, apply); };
   switch (function.kind) {
@@ -49,71 +57,48 @@ void map(const op::Unary& function, const float* source, float* target, std::int
     case Kind::HardSilu: return each([](Vector x) HWY_ATTR { return hn::Mul(x, hardSigmoid(x, 1.0F / 6)); });
     case Kind::HardSigmoid: return each([=](Vector x) HWY_ATTR { return hardSigmoid(x, alpha); });
     case Kind::Elu: return each([=](Vector x) HWY_ATTR { return elu(x, alpha); });
-    case Kind::Clip: return each([=](Vector x) HWY_ATTR { return clip(Floats(), x, alpha, beta); });
+    case Kind::Clip: return each([=](Vector x) HWY_ATTR { return clamp(x, alpha, beta); });
     case Kind::LeakyRelu:
       return each([=](Vector x) HWY_ATTR { return hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(x, splat(alpha)), x); });
   }
 }
 
-template <class Function>
-void zipWith(const Zip zip, const Function& function) {
-  for (std::int64_t row = 0; row < zip.rows; ++row) {
-    const auto step = [&](auto tag, std::int64_t column) HWY_ATTR {
-      const auto read = [&](const ZipOperand& operand) HWY_ATTR {
-        const float* first = operand.data + row * operand.rowStep;
-        return operand.repeats ? hn::Set(tag, *first) : hn::LoadU(tag, first + column);
-      };
-      hn::StoreU(function(read(zip.left), read(zip.right)), tag, zip.result + row * zip.resultRowStep + column);
-    };
-    std::int64_t column = 0;
-    for (; column + lanes <= zip.columns; column += lanes) step(Floats(), column);
-    for (; column < zip.columns; ++column) step(OneFloat(), column);
-  }
-}
-
-void zip(op::Binary::Kind kind, const Zip& zip) {
+void zip(op::Binary::Kind kind, const float* left, const float* right, float* target, std::int64_t count) {
   using Kind = op::Binary::Kind;
+  const auto each = [=](const auto& apply) HWY_ATTR { transform(apply, target, count, left, right); };
   switch (kind) {
-    case Kind::Add: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); });
-    case Kind::Subtract: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return hn::Sub(a, b); });
-    case Kind::Multiply: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return hn::Mul(a, b); });
-    case Kind::Divide: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return hn::Div(a, b); });
-    case Kind::Maximum: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return maximum(a, b); });
-    case Kind::Minimum: return zipWith(zip, [](auto a, auto b) HWY_ATTR { return minimum(a, b); });
+    case Kind::Add: return each([](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
+    case Kind::Subtract: return each([](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); });
+    case Kind::Multiply: return each([](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
+    case Kind::Divide: return each([](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); });
+    case Kind::Maximum: return each([](Vector a, Vector b) HWY_ATTR { return maximum(a, b); });
+    case Kind::Minimum: return each([](Vector a, Vector b) HWY_ATTR { return minimum(a, b); });
     case Kind::FloorDivide:
     case Kind::Mod:
     case Kind::Atan2:
-    case Kind::Power: break;  // see canZip
+    case Kind::Power: break;
   }
 }
 
-void softmax(const float* source, float* target, std::int64_t count, bool logarithm) {
-  const std::int64_t whole = count / lanes * lanes;
-  const Vector tail = loadFirst(source + whole, count - whole, -infinity);
-  Vector largest = tail;
-  for (std::int64_t index = 0; index < whole; index += lanes) {
-    largest = hn::Max(largest, hn::LoadU(Floats(), source + index));
-  }
-  largest = hn::MaxOfLanes(Floats(), largest);
-
-  Vector total = exp(hn::Sub(tail, largest));
-  storeFirst(total, target + whole, count - whole);
-  for (std::int64_t index = 0; index < whole; index += lanes) {
-    const Vector power = exp(hn::Sub(hn::LoadU(Floats(), source + index), largest));
-    hn::StoreU(power, Floats(), target + index);
-    total = hn::Add(total, power);
-  }
-  total = hn::SumOfLanes(Floats(), total);
-
-  if (logarithm) {
-    const Vector logTotal = log(total);
-    transform(source, target, count, [&](Vector x) HWY_ATTR { return hn::Sub(hn::Sub(x, largest), logTotal); });
-  } else {
-    transform(target, target, count, [&](Vector power) HWY_ATTR { return hn::Div(power, total); });
+void compare(op::Compare::Kind kind, const float* left, const float* right, float* target, std::int64_t count) {
+  using Kind = op::Compare::Kind;
+  const auto each = [=](const auto& test) HWY_ATTR {
+    transform([test](Vector a, Vector b) HWY_ATTR { return hn::IfThenElseZero(test(a, b), splat(1)); }, target, count,
+              left, right);
+  };
+  switch (kind) {
+    case Kind::Equal: return each([](Vector a, Vector b) HWY_ATTR { return hn::Eq(a, b); });
+    case Kind::Less: return each([](Vector a, Vector b) HWY_ATTR { return hn::Lt(a, b); });
+    case Kind::LessEqual: return each([](Vector a, Vector b) HWY_ATTR { return hn::Le(a, b); });
   }
 }
 
-Elementwise elementwiseRoutines() { return {map, zip, softmax}; }
+void select(const float* condition, const float* ifTrue, const float* ifFalse, float* target, std::int64_t count) {
+  transform([](Vector holds, Vector a, Vector b) HWY_ATTR { return hn::IfThenElse(hn::Eq(holds, splat(0)), b, a); },
+            target, count, condition, ifTrue, ifFalse);
+}
+
+Elementwise elementwiseRoutines() { return {map, zip, compare, select}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

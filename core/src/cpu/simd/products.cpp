@@ -12,113 +12,183 @@ HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
 
-// Twelve sums, two vectors of weights and one input fit in the sixteen registers of the smallest target.
-constexpr int tileRows = 6;
-constexpr int panelVectors = 2;
-constexpr std::int64_t panelWidth = panelVectors * lanes;
+// Twelve sums and their factors fit in the sixteen registers of the smallest target. Eight keep its multipliers busy.
+constexpr int mostSums = 12;
+constexpr int enoughSums = 8;
+constexpr int mostRows = 6;
 
-/// Some adjacent pixels of a block, times one panel.
+/// Some adjacent pixels of a block, times some vectors of columns.
 struct Tile {
   int firstPixel;
   std::int64_t firstColumn;
   const float* panel;
+  std::int64_t panelSize;
   // The tiles of a panel each fetch a share of the next, so that its first tile does not wait for main memory.
   std::uintptr_t ahead;  ///< Not a pointer, as it may be past the end of the weights
   std::uintptr_t aheadStep;
 };
 
-/// For the columns at the end that do not fill a vector.
-HWY_NOINLINE void deliverFirst(const float* sums, std::int64_t count, const Destination& to, std::int64_t offset,
-                               std::int64_t column) {
-  for (std::int64_t lane = 0; lane < count; ++lane) {
-    deliver(OneFloat(), hn::LoadU(OneFloat(), sums + lane), to, offset, column + lane);
+/// For a tile whose last vector is not full.
+HWY_NOINLINE void deliverRagged(const float* sums, int rows, std::int64_t rowStep, const ProductBlock& block,
+                                const Tile& tile) {
+  const std::int64_t columns = block.pixels.channels - tile.firstColumn;
+  for (int row = 0; row < rows; ++row, sums += rowStep) {
+    const auto offsetOf = [offset = block.pixels.outputOffsets[tile.firstPixel + row]](int) { return offset; };
+    const auto deliverOne = [&](auto tag, std::int64_t column) HWY_ATTR {
+      hn::Vec<decltype(tag)> sum[1][1] = {{hn::LoadU(tag, sums + column)}};
+      deliver(tag, sum, 1, block.destination, tile.firstColumn + column, offsetOf);
+    };
+    std::int64_t column = 0;
+    for (; column + lanes <= columns; column += lanes) deliverOne(Floats(), column);
+    for (; column < columns; ++column) deliverOne(OneFloat(), column);
+  }
+}
+
+/// Adds the products of one input of each row with one row of the weights.
+template <int Rows, int Vectors>
+HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&inputs)[Rows], std::int64_t depth,
+                           const float* weights, std::int64_t panelSize) {
+  const auto weight = [=](int vector) HWY_ATTR {
+    return load(weights + vector / panelVectors * panelSize + vector % panelVectors * lanes);
+  };
+  // The shorter side is held in registers while the longer goes past.
+  LAMINA_UNROLLED
+  for (int index = 0; index < Rows * Vectors; ++index) {
+    const int row = Rows >= Vectors ? index / Vectors : index % Rows;
+    const int vector = Rows >= Vectors ? index % Vectors : index / Rows;
+    sums[row][vector] = hn::MulAdd(splat(inputs[row][depth]), weight(vector), sums[row][vector]);
   }
 }
 
 template <int Rows, int Vectors>
-HWY_NOINLINE void multiplyTile(const ProductBlock& block, const Tile& tile) {
-  const Floats tag;
+HWY_INLINE void multiplyTile(const ProductBlock& block, Tile& tile) {
+  // A tile with too few sums keeps several sets of them, which take turns.
+  constexpr int sets = std::max(1, enoughSums / (Rows * Vectors));
+  constexpr int stride = std::max(sets, 2);
   const Pixels& pixels = block.pixels;
-  // Plain arrays: std::array's members are not compiled for this target, and would spill the sums
-  Vector sums[Rows][Vectors];
-#pragma GCC unroll 12
-  for (int index = 0; index < Rows * Vectors; ++index) sums[index / Vectors][index % Vectors] = hn::Zero(tag);
+  Vector sums[sets][Rows][Vectors];
+  LAMINA_UNROLLED
+  for (int index = 0; index < sets * Rows * Vectors; ++index) {
+    sums[index / Vectors / Rows][index / Vectors % Rows][index % Vectors] = splat(0);
+  }
 
   const float* weights = tile.panel;
   std::uintptr_t ahead = tile.ahead;
-  const std::int64_t length = block.segmentLength;
-  for (const std::int64_t tap : pixels.taps) {
-    const float* inputs[Rows];
-#pragma GCC unroll 6
-    for (int row = 0; row < Rows; ++row) inputs[row] = pixels.input + pixels.inputOffsets[tile.firstPixel + row] + tap;
-#pragma GCC unroll 2
-    for (std::int64_t depth = 0; depth < length; ++depth, weights += panelWidth) {
-      hwy::Prefetch(reinterpret_cast<const float*>(ahead += tile.aheadStep));
-      Vector weight[Vectors];
-#pragma GCC unroll 2
-      for (int vector = 0; vector < Vectors; ++vector) weight[vector] = hn::LoadU(tag, weights + vector * lanes);
-#pragma GCC unroll 6
-      for (int row = 0; row < Rows; ++row) {
-        const Vector input = hn::Set(tag, inputs[row][depth]);
-#pragma GCC unroll 2
-        for (int vector = 0; vector < Vectors; ++vector) {
-          sums[row][vector] = hn::MulAdd(input, weight[vector], sums[row][vector]);
-        }
+  const std::uintptr_t aheadStep = tile.aheadStep;
+  const float* inputs[Rows];
+  LAMINA_UNROLLED
+  for (int row = 0; row < Rows; ++row) inputs[row] = pixels.input + pixels.inputOffsets[tile.firstPixel + row];
+  for (std::int64_t depth : pixels.taps) {
+    const std::int64_t end = depth + block.segmentLength;
+    for (; depth < end - (stride - 1); depth += stride, weights += stride * panelWidth) {
+      if (Rows > 3) hwy::Prefetch(reinterpret_cast<const float*>(ahead += aheadStep));
+      LAMINA_UNROLLED
+      for (int turn = 0; turn < stride; ++turn) {
+        accumulate(sums[turn % sets], inputs, depth + turn, weights + turn * panelWidth, tile.panelSize);
       }
     }
+    for (; depth < end; ++depth, weights += panelWidth) accumulate(sums[0], inputs, depth, weights, tile.panelSize);
+  }
+  tile.ahead = ahead;
+  LAMINA_UNROLLED
+  for (int index = Rows * Vectors; index < sets * Rows * Vectors; ++index) {
+    Vector& total = sums[0][index / Vectors % Rows][index % Vectors];
+    total = hn::Add(total, sums[index / Vectors / Rows][index / Vectors % Rows][index % Vectors]);
   }
 
-  const Destination to = block.destination;
   if (tile.firstColumn + Vectors * lanes <= pixels.channels) {
-#pragma GCC unroll 12
-    for (int index = 0; index < Rows * Vectors; ++index) {
-      deliver(tag, sums[index / Vectors][index % Vectors], to, pixels.outputOffsets[tile.firstPixel + index / Vectors],
-              tile.firstColumn + index % Vectors * lanes);
-    }
-    return;
+    return deliver(Floats(), sums[0], Rows, block.destination, tile.firstColumn,
+                   [offsets = pixels.outputOffsets + tile.firstPixel](int row) { return offsets[row]; });
   }
   std::array<float, std::size_t{Rows} * Vectors * lanes> spilled;
-#pragma GCC unroll 12
+  LAMINA_UNROLLED
   for (int index = 0; index < Rows * Vectors; ++index) {
-    hn::StoreU(sums[index / Vectors][index % Vectors], tag, spilled.data() + index * lanes);
+    store(sums[0][index / Vectors][index % Vectors], spilled.data() + index * lanes);
   }
-  for (int row = 0; row < Rows; ++row) {
-    deliverFirst(spilled.data() + row * lanes * Vectors, pixels.channels - tile.firstColumn, to,
-                 pixels.outputOffsets[tile.firstPixel + row], tile.firstColumn);
-  }
+  deliverRagged(spilled.data(), Rows, Vectors * lanes, block, tile);
 }
 
-template <int Vectors, int Rows = tileRows>
-HWY_INLINE void multiplyRows(int rows, const ProductBlock& block, const Tile& tile) {
-  if (rows == Rows) return multiplyTile<Rows, Vectors>(block, tile);
-  if constexpr (Rows > 1) multiplyRows<Vectors, Rows - 1>(rows, block, tile);
+/// Does `count` tiles, and leaves `tile` at the next.
+template <int Rows, int Vectors>
+HWY_FLATTEN HWY_NOINLINE void multiplyTiles(const ProductBlock& block, Tile& tile, int count) {
+  for (; count > 0; --count, tile.firstPixel += Rows) multiplyTile<Rows, Vectors>(block, tile);
+}
+
+template <int Rows, int Vectors>
+HWY_INLINE void multiplyUpTo(int rows, const ProductBlock& block, Tile& tile) {
+  if (rows == Rows) return multiplyTiles<Rows, Vectors>(block, tile, 1);
+  if constexpr (Rows > 1) multiplyUpTo<Rows - 1, Vectors>(rows, block, tile);
+}
+
+/// Multiplies all the pixels by `Vectors` vectors of columns.
+template <int Vectors>
+HWY_INLINE int multiplyColumns(const ProductBlock& block, std::int64_t column) {
+  constexpr int tallest = std::min(mostRows, mostSums / Vectors);
+  const int count = block.pixels.count;
+  const std::int64_t depth = std::ssize(block.pixels.taps) * block.segmentLength;
+  const std::int64_t panelSize = panelWidth * depth;
+  const float* panel = block.panels + column * depth;
+  Tile tile{0, column, panel, panelSize, reinterpret_cast<std::uintptr_t>(panel + panelSize), 0};
+  if (count > 3) tile.aheadStep = 2 * panelWidth * sizeof(float) / ((count + tallest - 1) / tallest) + 1;
+  // Where the rows do not fill whole tiles, the last two tiles share what is left, since a short one is slow.
+  const int whole = count / tallest - (count % tallest != 0 ? 1 : 0);
+  if (whole > 0) multiplyTiles<tallest, Vectors>(block, tile, whole);
+  if (const int left = count - tile.firstPixel; left > tallest) multiplyUpTo<tallest, Vectors>(left / 2, block, tile);
+  if (tile.firstPixel < count) multiplyUpTo<tallest, Vectors>(count - tile.firstPixel, block, tile);
+  return Vectors;
 }
 
 void multiply(const ProductBlock& block) {
-  const Pixels& pixels = block.pixels;
-  const std::int64_t depth = std::ssize(pixels.taps) * block.segmentLength;
-  // The tiles are evened out, since one of a row or two has too few sums to keep the multipliers busy.
-  const int tiles = (pixels.count + tileRows - 1) / tileRows;
-  const int shorter = pixels.count / tiles;
-  const int longerTiles = pixels.count % tiles;
-  for (std::int64_t column = 0; column < pixels.channels; column += panelWidth) {
-    const float* panel = block.panels + column * depth;
-    Tile tile{0, column, panel, reinterpret_cast<std::uintptr_t>(panel + panelWidth * depth),
-              panelWidth * sizeof(float) / tiles + 1};
-    for (int index = 0; index < tiles; ++index) {
-      const int rows = shorter + (index < longerTiles ? 1 : 0);
-      if (pixels.channels - column > lanes) {
-        multiplyRows<panelVectors>(rows, block, tile);
-      } else {
-        multiplyRows<1>(rows, block, tile);
-      }
-      tile.firstPixel += rows;
-      tile.ahead += tile.aheadStep * depth;
+  const int rows = block.pixels.count;
+  const std::int64_t vectors = (block.pixels.channels + lanes - 1) / lanes;
+  for (std::int64_t done = 0; done < vectors;) {
+    const std::int64_t left = vectors - done;
+    const std::int64_t column = done * lanes;
+    // Few rows make up for it with more columns, and an odd vector at the end joins the panel before it.
+    if (rows == 1 && left >= 8) {
+      done += multiplyColumns<8>(block, column);
+    } else if (rows <= 3 && left >= 4) {
+      done += multiplyColumns<4>(block, column);
+    } else if (left == 3) {
+      done += multiplyColumns<3>(block, column);
+    } else if (left >= 2) {
+      done += multiplyColumns<2>(block, column);
+    } else {
+      done += multiplyColumns<1>(block, column);
     }
   }
 }
 
-Products productRoutines() { return {panelWidth, multiply}; }
+void pack(const PanelRows& rows) {
+  for (std::int64_t column = 0; column < rows.columns; column += panelWidth) {
+    const float* source = rows.source + column * rows.columnStep;
+    float* target = rows.target + column / panelWidth * rows.panelSize;
+    const std::int64_t count = std::min(panelWidth, rows.columns - column);
+    if (count < panelWidth) std::fill_n(target, rows.rows * panelWidth, 0.0F);
+    if (rows.columnStep == 1 && count == panelWidth) {
+      for (std::int64_t row = 0; row < rows.rows; ++row) {
+        LAMINA_UNROLLED
+        for (std::int64_t lane = 0; lane < panelWidth; lane += lanes) {
+          store(load(source + row * rows.rowStep + lane), target + row * panelWidth + lane);
+        }
+      }
+    } else {
+      for (std::int64_t lane = 0; lane < count; ++lane) {
+        for (std::int64_t row = 0; row < rows.rows; ++row) {
+          target[row * panelWidth + lane] = source[row * rows.rowStep + lane * rows.columnStep];
+        }
+      }
+    }
+    for (std::int64_t lane = 0; rows.scale != nullptr && lane < count; lane += lanes) {
+      const Vector factors = loadFirst(rows.scale + column + lane, count - lane);
+      for (std::int64_t at = lane; at < rows.rows * panelWidth; at += panelWidth) {
+        store(hn::Mul(load(target + at), factors), target + at);
+      }
+    }
+  }
+}
+
+Products productRoutines() { return {panelWidth, multiply, pack}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

@@ -1,4 +1,7 @@
 // Helpers for all the vector code. Highway includes this once for each target, hence the guard that toggles.
+//
+// Vectors are kept in plain arrays, with their loops unrolled, so that they stay in registers: std::array's members
+// are not compiled for the target.
 #if defined(LAMINA_SIMD_VECTOR_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef LAMINA_SIMD_VECTOR_INL
 #undef LAMINA_SIMD_VECTOR_INL
@@ -10,8 +13,11 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
-#include <cstring>
+#include <limits>
+
+#define LAMINA_UNROLLED _Pragma("GCC unroll 36")
 
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
@@ -24,18 +30,46 @@ using Vector = hn::Vec<Floats>;
 
 /// A constant, since the build leaves out the targets whose width is only known at run time.
 inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());
+/// A panel of packed weights is this many vectors wide.
+inline constexpr int panelVectors = 2;
+inline constexpr std::int64_t panelWidth = panelVectors * lanes;
+
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
+HWY_INLINE Vector load(const float* source) { return hn::LoadU(Floats(), source); }
+HWY_INLINE void store(Vector values, float* target) { hn::StoreU(values, Floats(), target); }
 
 /// Reads only `count` elements, and puts `filler` in the other lanes.
 HWY_INLINE Vector loadFirst(const float* source, std::int64_t count, float filler = 0) {
-  std::array<float, lanes> buffer{};
-  for (std::int64_t lane = 0; lane < lanes; ++lane) buffer[lane] = lane < count ? source[lane] : filler;
-  return hn::LoadU(Floats(), buffer.data());
+  if (count >= lanes) return load(source);
+  // Lane by lane, since a vector read of separate stores would have to wait until they reach the cache.
+  const Vector places = hn::Iota(Floats(), 0);
+  Vector values = splat(filler);
+  for (std::int64_t lane = 0; lane < count; ++lane) {
+    values = hn::IfThenElse(hn::Eq(places, splat(static_cast<float>(lane))), splat(source[lane]), values);
+  }
+  return values;
 }
 
 HWY_INLINE void storeFirst(Vector values, float* target, std::int64_t count) {
-  std::array<float, lanes> buffer{};
-  hn::StoreU(values, Floats(), buffer.data());
-  std::memcpy(target, buffer.data(), count * sizeof(float));
+  std::array<float, lanes> buffer;
+  store(values, buffer.data());
+  LAMINA_UNROLLED
+  for (std::int64_t lane = 0; lane < lanes; ++lane) {
+    if (lane < count) target[lane] = buffer[lane];
+  }
+}
+
+/// Calls `work(tag, first)` for vectors that cover `count` elements. The last may overlap the one before it, so the
+/// work must not read what it writes.
+template <class Work>
+HWY_INLINE void forEachVector(std::int64_t count, const Work& work) {
+  if (count < lanes) {
+    for (std::int64_t first = 0; first < count; ++first) work(OneFloat(), first);
+  } else {
+    for (std::int64_t first = 0; first < count; first += lanes) work(Floats(), std::min(first, count - lanes));
+  }
 }
 
 // Highway's Max and Min treat NaN differently on each architecture. These always keep it, so that it stays visible.
@@ -49,19 +83,54 @@ HWY_INLINE V minimum(V left, V right) {
   return hn::IfThenElse(hn::Or(hn::Lt(left, right), hn::IsNaN(left)), left, right);
 }
 
-template <class Tag>
-HWY_INLINE hn::Vec<Tag> clip(Tag tag, hn::Vec<Tag> x, float low, float high) {
-  const auto raised = hn::IfThenElse(hn::Lt(x, hn::Set(tag, low)), hn::Set(tag, low), x);
-  return hn::IfThenElse(hn::Gt(raised, hn::Set(tag, high)), hn::Set(tag, high), raised);
+template <class V>
+HWY_INLINE V clip(V x, V low, V high) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  return hn::Min(high, hn::Max(low, x));  // these give their second operand where it is NaN
+#else
+  const V raised = hn::IfThenElse(hn::Lt(x, low), low, x);
+  return hn::IfThenElse(hn::Gt(raised, high), high, raised);
+#endif
 }
 
-/// Adds the bias and the residual to the sums for `channel` on, clips them, and stores them in the pixel at `offset`.
-template <class Tag>
-HWY_INLINE void deliver(Tag tag, hn::Vec<Tag> sums, const Destination& to, std::int64_t offset, std::int64_t channel) {
-  if (to.bias != nullptr) sums = hn::Add(sums, hn::LoadU(tag, to.bias + channel));
-  if (to.residual != nullptr) sums = hn::Add(sums, hn::LoadU(tag, to.residual + offset + channel));
-  if (to.clip != nullptr) sums = clip(tag, sums, to.clip->alpha, to.clip->beta);
-  hn::StoreU(sums, tag, to.output + offset + channel);
+/// Adds the bias and the residual to some sums, clips them and stores them. Each of `rows` rows has vectors for
+/// `channel` on, and is for the pixel at `offsetOf(row)`.
+template <class Tag, int Rows, int Vectors, class OffsetOf>
+HWY_INLINE void deliver(Tag tag, hn::Vec<Tag> (&sums)[Rows][Vectors], int rows, const Destination& to,
+                        std::int64_t channel, const OffsetOf& offsetOf) {
+  constexpr int count = Rows * Vectors;
+  if (const float* const bias = to.bias) {
+    LAMINA_UNROLLED
+    for (int index = 0; index < count; ++index) {
+      auto& sum = sums[index % Rows][index / Rows];
+      sum = hn::Add(sum, hn::LoadU(tag, bias + channel + index / Rows * lanes));
+    }
+  }
+  if (const float* const residual = to.residual) {
+    LAMINA_UNROLLED
+    for (int index = 0; index < count; ++index) {
+      if (index / Vectors >= rows) break;
+      auto& sum = sums[index / Vectors][index % Vectors];
+      sum = hn::Add(sum, hn::LoadU(tag, residual + channel + offsetOf(index / Vectors) + index % Vectors * lanes));
+    }
+  }
+  if (to.clip != nullptr) {
+    const auto low = hn::Set(tag, to.clip->alpha);
+    const auto high = hn::Set(tag, to.clip->beta);
+    LAMINA_UNROLLED
+    for (int index = 0; index < count; ++index) {
+      auto& sum = sums[index / Vectors][index % Vectors];
+      sum = clip(sum, low, high);
+    }
+  }
+  float* const output = to.output + channel;
+  LAMINA_UNROLLED
+  for (int row = 0; row < Rows; ++row) {
+    if (row >= rows) break;
+    float* const target = output + offsetOf(row);
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < Vectors; ++vector) hn::StoreU(sums[row][vector], tag, target + vector * lanes);
+  }
 }
 
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

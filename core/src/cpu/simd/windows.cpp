@@ -1,8 +1,5 @@
 #include "cpu/simd/routines.hpp"
 
-#include <algorithm>
-#include <limits>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/windows.cpp"
 #include <hwy/foreach_target.h>  // before any other part of Highway
@@ -13,66 +10,136 @@ HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
 
-/// Calls `work(tag, first)` for vectors that cover `count` elements. The last may overlap the one before it, so the
-/// work must not read what it writes.
-template <class Work>
-HWY_INLINE void forEachVector(std::int64_t count, const Work& work) {
-  if (count < lanes) {
-    for (std::int64_t first = 0; first < count; ++first) work(OneFloat(), first);
-  } else {
-    for (std::int64_t first = 0; first < count; first += lanes) work(Floats(), std::min(first, count - lanes));
+/// How many pixels are folded at once, which hides the latency of each step.
+constexpr int group = 8;
+
+struct Convolving {
+  static constexpr float identity = 0;
+  static constexpr bool hasWeights = true;
+  static constexpr bool averages = false;
+
+  template <class V>
+  static HWY_INLINE V step(V total, V input, V weight) {
+    return hn::MulAdd(input, weight, total);
+  }
+};
+
+struct Maximizing {
+  static constexpr float identity = -infinity;
+  static constexpr bool hasWeights = false;
+  static constexpr bool averages = false;
+
+  template <class V>
+  static HWY_INLINE V step(V total, V input, V /*weight*/) {
+    return maximum(input, total);
+  }
+};
+
+struct Averaging {
+  static constexpr float identity = 0;
+  static constexpr bool hasWeights = false;
+  static constexpr bool averages = true;
+
+  template <class V>
+  static HWY_INLINE V step(V total, V input, V /*weight*/) {
+    return hn::Add(total, input);
+  }
+};
+
+/// Takes `Size` adjacent taps into the totals of pixels that are `Stride` inputs apart, and reads each input once.
+/// The inputs are `step` apart from `offset` on. If `Checked`, those outside [0, length) are padding.
+template <class Fold, int Size, int Stride, bool Checked, class Tag>
+HWY_INLINE void foldTaps(Tag tag, hn::Vec<Tag> (&totals)[group][1], const float* inputs, std::int64_t offset,
+                         std::int64_t step, std::int64_t length, const hn::Vec<Tag> (&weights)[Size]) {
+  LAMINA_UNROLLED
+  for (int place = 0; place < (group - 1) * Stride + Size; ++place, offset += step) {
+    if (Checked && static_cast<std::uint64_t>(offset) >= static_cast<std::uint64_t>(length)) continue;
+    const auto input = hn::LoadU(tag, inputs + offset);
+    LAMINA_UNROLLED
+    for (int tap = place % Stride; tap < Size; tap += Stride) {
+      const int pixel = (place - tap) / Stride;
+      if (pixel >= 0 && pixel < group) totals[pixel][0] = Fold::step(totals[pixel][0], input, weights[tap]);
+    }
   }
 }
 
-/// Folds the windows of `Count` pixels at once, which hides the latency of each step and shares its weights.
-template <int Count, class Step, class Finish>
-HWY_INLINE void foldGroup(const Pixels& pixels, int first, float start, const Step& step, const Finish& finish) {
-  // Plain arrays: std::array's members are not compiled for this target, and would spill the totals
-  const float* inputs[Count];
-  for (int pixel = 0; pixel < Count; ++pixel) inputs[pixel] = pixels.input + pixels.inputOffsets[first + pixel];
-  forEachVector(pixels.channels, [&](auto tag, std::int64_t channel) HWY_ATTR {
-    hn::Vec<decltype(tag)> totals[Count];
-#pragma GCC unroll 8
-    for (int pixel = 0; pixel < Count; ++pixel) totals[pixel] = hn::Set(tag, start);
-    for (std::int64_t tap = 0; tap < std::ssize(pixels.taps); ++tap) {
-      const std::int64_t offset = pixels.taps[tap] + channel;
-#pragma GCC unroll 8
-      for (int pixel = 0; pixel < Count; ++pixel) {
-        totals[pixel] = step(tag, totals[pixel], hn::LoadU(tag, inputs[pixel] + offset), tap, channel);
+/// How many elements of a pixel's window are not padding.
+float population(const Line& line, std::int64_t pixel) {
+  const std::int64_t start = pixel * line.along.stride - line.along.padding.before;
+  const std::int64_t inside = std::min(start + line.along.size, line.inputWidth) - std::max<std::int64_t>(start, 0);
+  return static_cast<float>(line.planes.count * line.rows.count * inside);
+}
+
+/// A `Size` of 1 takes any window, a tap at a time. Any other is that of the window, which is not dilated.
+template <class Fold, int Size, int Stride, bool Checked, class Tag>
+HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::int64_t channel) {
+  const std::int64_t channels = line.channels;
+  const std::int64_t origin = (first * line.along.stride - line.along.padding.before) * channels + channel;
+  const std::int64_t step = Size == 1 ? line.along.stride * channels : channels;
+  hn::Vec<Tag> totals[group][1];
+  LAMINA_UNROLLED
+  for (auto& total : totals) total[0] = hn::Set(tag, Fold::identity);
+
+  for (std::int64_t plane = 0; plane < line.planes.count; ++plane) {
+    for (std::int64_t row = 0; row < line.rows.count; ++row) {
+      const float* inputs = line.input + plane * line.planes.inputStep + row * line.rows.inputStep;
+      const std::int64_t firstWeight = plane * line.planes.weightStep + row * line.rows.weightStep + channel;
+      for (std::int64_t tap = 0; tap < (Size == 1 ? line.along.size : 1); ++tap) {
+        hn::Vec<Tag> weights[Size];
+        LAMINA_UNROLLED
+        for (int next = 0; next < Size; ++next) {
+          weights[next] =
+              Fold::hasWeights ? hn::LoadU(tag, line.weights + firstWeight + (tap + next) * channels) : hn::Zero(tag);
+        }
+        foldTaps<Fold, Size, Stride, Checked>(tag, totals, inputs, origin + tap * line.along.dilation * channels, step,
+                                              line.inputWidth * channels, weights);
       }
     }
-#pragma GCC unroll 8
-    for (int pixel = 0; pixel < Count; ++pixel) finish(tag, totals[pixel], first + pixel, channel);
-  });
+  }
+
+  if constexpr (Fold::averages) {
+    LAMINA_UNROLLED
+    for (int pixel = 0; pixel < group; ++pixel) {
+      totals[pixel][0] = hn::Div(totals[pixel][0], hn::Set(tag, population(line, first + pixel)));
+    }
+  }
+  const int count = Checked ? static_cast<int>(std::min<std::int64_t>(group, line.last - first)) : group;
+  deliver(tag, totals, count, line.destination, channel, [=](int pixel) { return (first + pixel) * channels; });
 }
 
-template <class Step, class Finish>
-HWY_INLINE void foldWindows(const Pixels pixels, float start, const Step& step, const Finish& finish) {
-  constexpr int group = 6;
-  int first = 0;
-  for (; first + group <= pixels.count; first += group) foldGroup<group>(pixels, first, start, step, finish);
-  for (; first < pixels.count; ++first) foldGroup<1>(pixels, first, start, step, finish);
+template <class Fold, int Size = 1, int Stride = 1>
+HWY_FLATTEN HWY_NOINLINE void foldLine(const Line& given) {
+  const Line line = given;  // a copy, which no store can change
+  const op::WindowAxis& along = line.along;
+  for (std::int64_t first = line.first; first < line.last; first += group) {
+    const std::int64_t start = first * along.stride - along.padding.before;
+    const std::int64_t end = start + std::int64_t{group - 1} * along.stride + along.extent();
+    const bool isInterior = start >= 0 && end <= line.inputWidth && first + group <= line.last;
+    forEachVector(line.channels, [&]<class Tag>(Tag tag, std::int64_t channel) HWY_ATTR {
+      if constexpr (!std::same_as<Tag, Floats>) {
+        foldGroup<Fold, 1, 1, true>(tag, line, first, channel);
+      } else if (isInterior) {
+        foldGroup<Fold, Size, Stride, false>(tag, line, first, channel);
+      } else {
+        foldGroup<Fold, Size, Stride, true>(tag, line, first, channel);
+      }
+    });
+  }
 }
 
-HWY_FLATTEN void depthwise(const Pixels& pixels, const float* weights, const float* scale,
-                           const Destination& destination) {
-  foldWindows(
-      pixels, 0,
-      [weights, channels = pixels.channels](auto tag, auto total, auto input, std::int64_t tap, std::int64_t channel)
-          HWY_ATTR { return hn::MulAdd(input, hn::LoadU(tag, weights + tap * channels + channel), total); },
-      [scale, to = destination, offsets = pixels.outputOffsets](auto tag, auto total, int pixel, std::int64_t channel)
-          HWY_ATTR {
-            if (scale != nullptr) total = hn::Mul(total, hn::LoadU(tag, scale + channel));
-            deliver(tag, total, to, offsets[pixel], channel);
-          });
+template <int Size>
+HWY_INLINE void convolveWithSize(const Line& line) {
+  line.along.stride == 1 ? foldLine<Convolving, Size, 1>(line) : foldLine<Convolving, Size, 2>(line);
 }
 
-HWY_FLATTEN void windowMaximum(const Pixels& pixels, float* output) {
-  foldWindows(
-      pixels, -std::numeric_limits<float>::infinity(),
-      [](auto, auto total, auto input, std::int64_t, std::int64_t) HWY_ATTR { return maximum(input, total); },
-      [&](auto tag, auto total, int pixel, std::int64_t channel)
-          HWY_ATTR { hn::StoreU(total, tag, output + pixels.outputOffsets[pixel] + channel); });
+void depthwise(const Line& line) {
+  const bool windowsShareInputs = line.along.dilation == 1 && line.along.stride <= 2;
+  switch (windowsShareInputs ? line.along.size : 0) {
+    case 3: return convolveWithSize<3>(line);
+    case 5: return convolveWithSize<5>(line);
+    case 7: return convolveWithSize<7>(line);
+    default: return foldLine<Convolving>(line);
+  }
 }
 
 HWY_FLATTEN void routeToMaxima(const Pixels& pixels, const float* maxima, const float* cotangents, float* gradient) {
@@ -93,15 +160,6 @@ HWY_FLATTEN void routeToMaxima(const Pixels& pixels, const float* maxima, const 
   }
 }
 
-HWY_FLATTEN void windowAverage(const Pixels& pixels, const float* divisors, float* output) {
-  foldWindows(
-      pixels, 0,
-      [](auto, auto total, auto input, std::int64_t, std::int64_t) HWY_ATTR { return hn::Add(total, input); },
-      [&](auto tag, auto total, int pixel, std::int64_t channel) HWY_ATTR {
-        hn::StoreU(hn::Div(total, hn::Set(tag, divisors[pixel])), tag, output + pixels.outputOffsets[pixel] + channel);
-      });
-}
-
 void blend(const float* input, std::span<const std::int64_t> taps, const float* weights, float* output,
            std::int64_t count) {
   forEachVector(count, [&](auto tag, std::int64_t first) HWY_ATTR {
@@ -113,7 +171,7 @@ void blend(const float* input, std::span<const std::int64_t> taps, const float* 
   });
 }
 
-Windows windowRoutines() { return {depthwise, windowMaximum, routeToMaxima, windowAverage, blend}; }
+Windows windowRoutines() { return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, routeToMaxima, blend}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

@@ -5,13 +5,23 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace lamina {
 
 struct SessionOptions {
   Shapes inputShapes{};  ///< With the batch axis. By default they are the model's, for one sample
   int threads = 0;       ///< 0 means one for each core
+};
+
+/// What one layer took of one run. A layer that was fused into another, or needs no work, has no profile.
+struct LayerProfile {
+  std::string layer{};  ///< Its class and name, as errors give them
+  std::vector<std::string> kernels{};
+  double flops = 0;  ///< Two for each multiply-add in the definitions of its matrix products and convolutions
+  double seconds = 0;
 };
 
 /// A model compiled for fixed input shapes, with its own buffers, for one thread at a time. Write the inputs, call
@@ -41,6 +51,8 @@ class Session {
   void run();
   /// Sets their states back to zeros, as they were at first.
   void resetStates();
+  /// Does what `run` does, and times each layer.
+  std::vector<LayerProfile> profile();
 
   /// An output's buffer, by position or by name. The next `run` overwrites it.
   template <Element T = float>

@@ -1,0 +1,41 @@
+#include "passes/rewrite.hpp"
+
+namespace lamina::detail {
+namespace {
+
+/// The node as a view of its operand, if it is a `Kind`.
+template <class Kind>
+std::optional<View> asView(const Graph& graph, const Node& node) {
+  const auto* op = node.as<Kind>();
+  return op != nullptr ? std::optional(viewOf(*op, graph[node.operands[0]].type.shape)) : std::nullopt;
+}
+
+Replacement readTransposesInPlace(Graph& graph, Node node) {
+  auto& matmul = std::get<op::MatMul>(node.op);
+  const Node& left = graph[node.operands[0]];
+  const Node& right = graph[node.operands[1]];
+  // The left matrix is read along its rows. Against a single right one, all its rows must be evenly spaced too.
+  const std::optional<View> leftView = asView<op::Transpose>(graph, left);
+  if (leftView && leftView->strides[leftView->shape.rank() - 1] == 1 &&
+      right.type.shape.slice(0, -2).elementCount() > 1) {
+    matmul.left = leftView;
+    node.operands[0] = left.operands[0];
+  }
+  matmul.right = asView<op::Transpose>(graph, right);
+  if (matmul.right) node.operands[1] = right.operands[0];
+  return graph.add(std::move(node));
+}
+
+}  // namespace
+
+Replacement avoidCopies(Rewriter& rewriter, const Node& node) {
+  Graph& graph = rewriter.graph;
+  if (node.as<op::MatMul>() != nullptr) return readTransposesInPlace(graph, node);
+  std::optional<View> view = asView<op::Transpose>(graph, node);
+  if (!view) view = asView<op::Slice>(graph, node);
+  if (!view || !view->isContiguous()) return std::nullopt;
+  if (graph[node.operands[0]].type.shape.elementCount() != node.type.shape.elementCount()) return std::nullopt;
+  return graph.add({op::Reshape{node.type.shape}, node.operands, node.type});
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,113 @@
+#include "passes/rewrite.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace lamina::detail {
+namespace {
+
+constexpr NodeId noGroup = -1;
+
+/// The node as a step of a formula, in which booleans are the floats 0 and 1.
+std::optional<op::Formula::Function> asStep(const Graph& graph, const Node& node) {
+  const auto fits = [&](NodeId id) {
+    return graph[id].type.dtype == DType::Float32 || graph[id].type.dtype == DType::Bool;
+  };
+  if (!std::ranges::all_of(node.operands, fits)) return std::nullopt;
+  if (const auto* unary = node.as<op::Unary>()) return *unary;
+  if (const auto* compare = node.as<op::Compare>()) return *compare;
+  if (const auto* select = node.as<op::Select>()) return *select;
+  const auto* binary = node.as<op::Binary>();
+  if (binary == nullptr || !binary->isCheap()) return std::nullopt;
+  const bool isLogic = binary->kind == op::Binary::Kind::Maximum || binary->kind == op::Binary::Kind::Minimum;
+  if (node.type.dtype == DType::Bool && !isLogic) return std::nullopt;
+  return *binary;
+}
+
+/// For each node, the last node of the formula that it is a step of. A node joins a formula that has all its readers
+/// and its own size, so nothing is computed twice.
+std::vector<NodeId> findGroups(const Graph& graph) {
+  struct Size {
+    std::size_t steps = 0;
+    std::size_t operands = 1;  // at most
+  };
+  const std::vector<int> uses = countUses(graph);
+  std::vector<NodeId> groups(graph.size(), noGroup);
+  std::vector<std::optional<NodeId>> readersGroups(graph.size());
+  std::vector<Size> sizes(graph.size());
+  for (const NodeId output : graph.outputs()) readersGroups[output] = noGroup;
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (uses[id] == 0) continue;
+    const Node& node = graph[id];
+    if (asStep(graph, node)) {
+      const NodeId readers = readersGroups[id].value_or(noGroup);
+      const std::size_t moreOperands = node.operands.size() - 1;
+      const bool joins = readers != noGroup && graph[readers].type.shape == node.type.shape &&
+                         sizes[readers].steps < op::Formula::maxSteps &&
+                         sizes[readers].operands + moreOperands <= op::Formula::maxOperands;
+      if (joins || node.type.dtype == DType::Float32) {
+        Size& size = sizes[groups[id] = joins ? readers : id];
+        ++size.steps;
+        size.operands += moreOperands;
+      }
+    }
+    for (const NodeId operand : node.operands) {
+      std::optional<NodeId>& readers = readersGroups[operand];
+      readers = readers.value_or(groups[id]) == groups[id] ? groups[id] : noGroup;
+    }
+  }
+  return groups;
+}
+
+/// Where a formula of `shape` finds a value, which spares the op that would have copied it.
+std::pair<NodeId, View> sourceOf(const Graph& graph, NodeId id, const Shape& shape) {
+  const Node& node = graph[id];
+  const auto through = [&](const auto& op) {
+    return std::pair(node.operands[0], viewOf(op, graph[node.operands[0]].type.shape).broadcastTo(shape));
+  };
+  if (const auto* broadcast = node.as<op::Broadcast>()) return through(*broadcast);
+  if (const auto* slice = node.as<op::Slice>(); slice != nullptr && slice->shape == shape) return through(*slice);
+  // A formula has no other use for the cast, as it reads booleans as floats.
+  const bool widens = node.as<op::Cast>() != nullptr && graph[node.operands[0]].type.dtype == DType::Bool;
+  return {widens ? node.operands[0] : id, View::whole(node.type.shape).broadcastTo(shape)};
+}
+
+/// `members` are in the graph's order.
+Node formulaOf(const Graph& graph, const std::vector<NodeId>& members) {
+  const Node& last = graph[members.back()];
+  op::Formula formula;
+  std::vector<NodeId> operands;
+  std::map<NodeId, int> numbers;
+  for (const NodeId member : members) {
+    for (const NodeId operand : graph[member].operands) {
+      if (std::ranges::binary_search(members, operand)) continue;
+      if (!numbers.emplace(operand, operands.size()).second) continue;
+      const auto [source, view] = sourceOf(graph, operand, last.type.shape);
+      operands.push_back(source);
+      formula.views.push_back(view);
+    }
+  }
+  for (const NodeId member : members) {
+    op::Formula::Step step{*asStep(graph, graph[member]), {}};
+    for (const NodeId operand : graph[member].operands) step.arguments.push_back(numbers.at(operand));
+    numbers.emplace(member, operands.size() + formula.steps.size());
+    formula.steps.push_back(std::move(step));
+  }
+  return {std::move(formula), std::move(operands), last.type, last.origin};
+}
+
+}  // namespace
+
+Graph fuseElementwise(const Graph& graph) {
+  const std::vector<NodeId> groups = findGroups(graph);
+  std::map<NodeId, std::vector<NodeId>> members;
+  Graph fused;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (groups[id] != noGroup) members[groups[id]].push_back(id);
+    fused.add(groups[id] == id ? formulaOf(graph, members.extract(id).mapped()) : graph[id]);
+  }
+  fused.setOutputs(graph.outputs());
+  return fused;
+}
+
+}  // namespace lamina::detail
