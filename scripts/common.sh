@@ -7,7 +7,7 @@ build_dir=${LAMINA_BUILD_DIR:-$root/build}
 build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
   libpthreadpool-dev libcli11-dev libfmt-dev libfarmhash-dev libhighwayhash-dev libutfcpp-dev)
 [[ ${LAMINA_MPI:-} != ON ]] || build_packages+=(libopenmpi-dev openmpi-bin)
-test_packages=(doctest-dev librapidcheck-dev zlib1g-dev)
+test_packages=(doctest-dev librapidcheck-dev libbenchmark-dev zlib1g-dev)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {

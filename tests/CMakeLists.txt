@@ -29,6 +29,11 @@ if(LAMINA_MPI)
   target_compile_definitions(test_io PRIVATE LAMINA_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()
 
+find_package(benchmark 1.7 REQUIRED)
+add_executable(benchmark_kernels benchmarks/kernels.cpp)
+target_link_libraries(benchmark_kernels PRIVATE lamina::lamina lamina_core_internal benchmark::benchmark)
+lamina_enable_warnings(benchmark_kernels)
+
 add_test(NAME package COMMAND ${CMAKE_COMMAND}
   -DBUILD_DIR=${PROJECT_BINARY_DIR} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DGENERATOR=${CMAKE_GENERATOR}
   -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
