@@ -164,6 +164,9 @@ class Writer:
                 return self.add("LayerNormalization", x.name, *layer.get_weights(), epsilon=layer.epsilon)
             case "Dense":
                 return self.activate(layer, self.dense(layer, x))
+            case "Activation" if x.unflattened:
+                assert x.unflattened[:2] == (1, 1)  # or the order of the axes would matter
+                return self.activate(layer, self.add("Flatten", x.name))
             case "Activation":
                 return self.activate(layer, x.name)
             case "ReLU" if layer.max_value is None:
