@@ -63,11 +63,15 @@ void checkMemoryBudget(std::int64_t bytes, std::string_view purpose) {
 std::shared_ptr<void> allocate(std::int64_t bytes, std::string_view purpose) {
   checkMemoryBudget(bytes, purpose);
   const bool isHuge = bytes >= hugePageBytes;
-  const auto alignment = static_cast<std::align_val_t>(isHuge ? hugePageBytes : bufferAlignment);
-  void* memory = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
+  const std::size_t alignment = isHuge ? hugePageBytes : bufferAlignment;
+  // Aligned here, since glibc gives each large aligned block new pages, which take longer to clear than to fill.
+  std::size_t space = static_cast<std::size_t>(bytes) + alignment;
+  void* memory = ::operator new(space, std::nothrow);
   if (memory == nullptr) fail<ValueError>("there is not enough memory for {}, of {} bytes", purpose, bytes);
+  std::shared_ptr<void> block(memory, [](void* allocated) { ::operator delete(allocated); });
+  std::align(alignment, bytes, memory, space);
   if (isHuge) preferHugePages(memory, bytes);
-  return {memory, [alignment](void* allocated) { ::operator delete(allocated, alignment); }};
+  return {block, memory};
 }
 
 }  // namespace detail

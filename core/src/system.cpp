@@ -1,15 +1,25 @@
 #include "core/system.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <limits>
+#include <thread>
 
 namespace lamina::detail {
 
 std::int64_t physicalMemoryBytes() {
   const std::int64_t pages = sysconf(_SC_PHYS_PAGES);
   return pages > 0 ? pages * sysconf(_SC_PAGESIZE) : std::numeric_limits<std::int64_t>::max();
+}
+
+int usableCores() {
+#ifdef CPU_COUNT
+  if (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 void preferHugePages([[maybe_unused]] void* block, [[maybe_unused]] std::int64_t bytes) {

@@ -141,9 +141,9 @@ TEST_CASE("gathering matches its twin") {
 
 TEST_CASE("a scan matches a plain loop") {
   forAll(30, [] {
-    const int width = pick(1, 20);
+    const int width = pick(1, oneOf({20, 200}));  // every other step takes the columns of a wide product backwards
     const Tensors operands{anyValues({pick(1, 5), 2, width}), anyValues({2, width}), anyValues({width}),
-                           anyValues({width, width})};
+                           anyValues({width, width}) / width};
     // The carries change places, and the body uses an input and a constant from outside.
     const auto step = [](const Tensors& in, const ScanValues& before) {
       const Tensor next = ops::tanh(ops::matmul(before.carries[1], in[3]) + before.items[0] * ops::exp(in[2]));

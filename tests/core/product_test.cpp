@@ -126,17 +126,18 @@ TEST_CASE("depthwise convolutions match their twin") {
 }
 
 TEST_CASE("depthwise windows that share their inputs match their twin, also on long lines and in wide padding") {
-  forAll(40, [] {
+  forAll(80, [] {
     const int size = oneOf({3, 5, 7});
-    const int channels = pick(1, 19);
+    const int rows = pick(1, size + 1);
+    const int channels = pick(1, 35);
     const int stride = pick(1, 2);
     const std::vector<int> margins = anyAmounts(4, 1, 9);
     const auto convolve = [&](const Tensor& x, const Tensor& kernel) {
       return ops::depthwiseConv(ops::pad(x, {margins[0] / 3, margins[1], 0}, {margins[2] / 3, margins[3], 0}), kernel,
                                 {.strides = stride});
     };
-    return compareFused(convolve, anyValues({1, 2, pick(0, 9) == 0 ? 270 : pick(5, 40), channels}),
-                        anyValues({pick(1, 2), size, channels, 1}));
+    return compareFused(convolve, anyValues({1, rows + pick(0, 2), pick(0, 19) == 0 ? 270 : pick(5, 24), channels}),
+                        anyValues({rows, size, channels, 1}));
   });
 }
 

@@ -35,6 +35,18 @@ TEST_CASE("states that are handed on continue a sequence") {
                 lstm.forward(Tensors{x}, {.initialState = {first[1]}}));
 }
 
+TEST_CASE("a large batch, whose steps project their own inputs, gives what its samples give alone") {
+  const auto check = [](const Layer& layer, const Shape& shape) {
+    const Symbol x = Input(shape);
+    const Model model(x, layer(shape.rank() == 2 ? Masking()(x) : x));
+    const Tensor samples = ops::maximum(noise(Shape{13} + shape), 0);
+    CHECK_CLOSE(model.predict(samples), model.predict(samples, {.batchSize = 1}));
+  };
+  check(LSTM(5, {.biasInitializer = "random_normal", .returnSequences = true}), {4, 2});
+  check(Bidirectional(GRU(3, {.biasInitializer = "random_normal"})), {4, 2});
+  check(ConvLSTM1D(2, 2, {.strides = 2, .biasInitializer = "random_normal"}), {3, 5, 2});
+}
+
 TEST_CASE("a cell on its own is one step") {
   const GRUCell cell(3);
   const Tensor x = noise({2, 1, 4});

@@ -8,6 +8,9 @@ namespace lamina::detail {
 
 std::int64_t physicalMemoryBytes();
 
+/// Those that this process may run on. With more threads than that, the ones that wait would hold up the others.
+int usableCores();
+
 /// The size of a huge page on the common systems.
 inline constexpr std::int64_t hugePageBytes = std::int64_t{2} << 20U;
 

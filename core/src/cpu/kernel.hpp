@@ -26,6 +26,8 @@ struct Launch {
   void* output;
   void* scratch;
   ThreadPool* pool;
+  /// Set on every other turn of a loop: a kernel may then start with the weights that it last read, still in cache.
+  bool backwards = false;
 
   template <class T = float>
   const T* operand(std::size_t index) const {

@@ -1,6 +1,7 @@
 // A row is everything from the last padded axis inwards. Its middle is one block copy, and only its ends need the mode.
 #include "core/tensor_access.hpp"
 #include "cpu/kernel.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/scalar.hpp"
 
 #include <algorithm>
@@ -59,6 +60,8 @@ class Padder {
         if (const std::int64_t start = sourceOf(position); start == outside) {
           std::fill_n(target, length, value_);
         } else {
+          prefetchAfter(launch.operand<T>(0) + start, row_.size * row_.stride);
+          prefetchAfter(target, length);
           padRow(launch.operand<T>(0) + start, target);
         }
       }
@@ -66,6 +69,12 @@ class Padder {
   }
 
  private:
+  /// The CPU follows one long copy by itself, but not a series of short ones, each of which starts with its ends.
+  static void prefetchAfter(const T* row, std::int64_t count) {
+    constexpr std::int64_t distance = 4096;
+    if (const std::int64_t bytes = count * sizeof(T); bytes <= distance) prefetch(row, distance, bytes);
+  }
+
   Strides positionOf(std::int64_t row) const {
     Strides position{};
     for (std::size_t axis = outer_.size(); axis-- > 0; row /= outer_[axis].paddedSize()) {

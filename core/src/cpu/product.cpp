@@ -98,7 +98,8 @@ class ProductKernel {
       routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns},
                           product.weights.segmentLength,
                           packed + layout_.offset(index, column),
-                          destination});
+                          destination,
+                          launch.backwards});
       if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns);
     }
   }

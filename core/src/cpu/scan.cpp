@@ -1,5 +1,6 @@
 // The body has a plan of its own, which runs in this kernel's scratch memory once for each step.
 #include "core/memory.hpp"
+#include "cpu/prefetch.hpp"
 #include "passes/passes.hpp"
 #include "plan/plan.hpp"
 
@@ -55,14 +56,20 @@ class Loop {
       carry = launch.result<std::byte>();
       for (std::size_t index = 0; index < carries_; carry += outputBytes_[index++]) feed(index, carry);
       for (std::size_t index = carries_; index < carries_ + sequences_; ++index) {
-        feed(index, launch.operand<std::byte>(index) + step * inputs_[index].bytes);
+        const std::int64_t bytes = inputs_[index].bytes;
+        const std::byte* const slice = launch.operand<std::byte>(index) + step * bytes;
+        feed(index, slice);
+        // Another core may have written the next slice, and a small step would feel the wait.
+        prefetch(slice, bytes, std::min(bytes, mostPrefetchedBytes));
       }
-      plan_->run(arena, operands, *launch.pool);
+      plan_->run(arena, operands, *launch.pool, step % 2 == 1);
       collect(arena, step, launch.result<std::byte>());
     }
   }
 
  private:
+  static constexpr std::int64_t mostPrefetchedBytes = 4096;
+
   struct Input {
     std::size_t operand;
     std::int64_t bytes;

@@ -2,13 +2,13 @@
 
 #include "core/fail.hpp"
 #include "core/program.hpp"
+#include "core/system.hpp"
 
 #include <pthreadpool.h>
 
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #ifdef __has_feature
 #if __has_feature(thread_sanitizer)
@@ -28,7 +28,7 @@ namespace {
 int resolveThreads(int threads) {
   constexpr int most = 1024;
   if (threads < 0 || threads > most) fail<ValueError>("threads must be from 0 to {}, but got {}", most, threads);
-  static const int cores = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  static const int cores = usableCores();
   return threads == 0 ? cores : threads;
 }
 

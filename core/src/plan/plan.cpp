@@ -120,17 +120,17 @@ void Plan::bind(const std::byte* arena, const void** operands) const {
   }
 }
 
-void Plan::Step::run(std::byte* arena, const void* const* table, ThreadPool& pool) const {
+void Plan::Step::run(std::byte* arena, const void* const* table, ThreadPool& pool, bool backwards) const {
   try {
-    kernel.run({table + firstOperand, arena + resultOffset, arena + scratchOffset, &pool});
+    kernel.run({table + firstOperand, arena + resultOffset, arena + scratchOffset, &pool, backwards});
   } catch (Error& error) {
     if (origin) error.addContext(*origin);
     throw;
   }
 }
 
-void Plan::run(std::byte* arena, const void* const* operands, ThreadPool& pool) const {
-  for (const Step& step : steps_) step.run(arena, operands, pool);
+void Plan::run(std::byte* arena, const void* const* operands, ThreadPool& pool, bool backwards) const {
+  for (const Step& step : steps_) step.run(arena, operands, pool, backwards);
 }
 
 std::shared_ptr<const Plan> compile(Trace trace, const Tensors& outputs, const Passes& passes) {

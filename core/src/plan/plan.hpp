@@ -28,7 +28,7 @@ class Plan {
     std::shared_ptr<const std::string> origin{};
     double flops = 0;
 
-    void run(std::byte* arena, const void* const* table, ThreadPool& pool) const;
+    void run(std::byte* arena, const void* const* table, ThreadPool& pool, bool backwards = false) const;
   };
 
   /// The inputs or the outputs.
@@ -47,7 +47,7 @@ class Plan {
   /// Fills a table, of `operandCount` entries, with the address of each operand of each step.
   void bind(const std::byte* arena, const void** operands) const;
   std::int64_t operandCount() const { return operandCount_; }
-  void run(std::byte* arena, const void* const* operands, ThreadPool& pool) const;
+  void run(std::byte* arena, const void* const* operands, ThreadPool& pool, bool backwards = false) const;
 
  private:
   std::int64_t operandCount_ = 0;

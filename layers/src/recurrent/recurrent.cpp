@@ -93,11 +93,15 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   Context cellContext = Evaluation::enter(context, cell, {x.shape().slice(1)});
   const Tensor projected =
       cell.project(ops::reshape(x, Shape{stepsAndBatch.product()} + x.shape().slice(2)), stepsAndBatch, cellContext);
-  const Shape stepShape = projected.shape().with(0, x.shape()[1]);
+  const Dim batch = x.shape()[1];
+  const Shape stepShape = projected.shape().with(0, batch);
+  // A step with enough rows projects them itself, at full speed and in cache, and nothing then reads `projected`.
+  constexpr std::int64_t enoughRows = 12;
+  const bool stepsProject = !context.training() && batch.valueOr(0) >= enoughRows;
 
   // The output is carried along with the states, since a masked step repeats it.
   ScanValues start{initialStates(cell.stateShapes(stepShape), context),
-                   {ops::reshape(projected, stepsAndBatch + stepShape.slice(1))}};
+                   {stepsProject ? x : ops::reshape(projected, stepsAndBatch + stepShape.slice(1))}};
   start.carries.insert(start.carries.begin(), Evaluation::of(context).zeros(start.carries.back().shape()));
   if (const Mask& mask = context.mask()) {
     Shape aligned = stepsAndBatch;
@@ -106,7 +110,8 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   }
   const ScanValues end = ops::scan(
       [&](const ScanValues& before) {
-        ScanValues after{cell.step(before.items[0], {before.carries.begin() + 1, before.carries.end()}, cellContext)};
+        const Tensor input = stepsProject ? cell.project(before.items[0], {batch}, cellContext) : before.items[0];
+        ScanValues after{cell.step(input, {before.carries.begin() + 1, before.carries.end()}, cellContext)};
         for (std::size_t index = 0; before.items.size() > 1 && index < after.carries.size(); ++index) {
           const bool zeroed = index == 0 && options_.zeroOutputForMask;
           after.carries[index] =

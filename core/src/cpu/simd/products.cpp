@@ -1,3 +1,4 @@
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/routines.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -6,16 +7,18 @@
 
 #include "cpu/simd/vector-inl.hpp"
 
-#include <hwy/cache_control.h>
-
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
 
-// Twelve sums and their factors fit in the sixteen registers of the smallest target. Eight keep its multipliers busy.
-constexpr int mostSums = 12;
+// The sums take three quarters of the registers, and their factors the rest. Eight keep the multipliers busy.
+constexpr int mostSums = registerCount * 3 / 4;
 constexpr int enoughSums = 8;
-constexpr int mostRows = 6;
+constexpr int mostRows = 6;  // each has its address in a register
+
+/// For each two rows of a panel: enough that two tiles reach every cache line.
+template <int Vectors>
+constexpr int prefetches = std::max<int>(1, Vectors* lanes / 16);
 
 /// Some adjacent pixels of a block, times some vectors of columns.
 struct Tile {
@@ -24,8 +27,8 @@ struct Tile {
   const float* panel;
   std::int64_t panelSize;
   // The tiles of a panel each fetch a share of the next, so that its first tile does not wait for main memory.
-  std::uintptr_t ahead;  ///< Not a pointer, as it may be past the end of the weights
-  std::uintptr_t aheadStep;
+  std::int64_t ahead;  ///< In bytes from the panel
+  std::int64_t aheadStep;
 };
 
 /// For a tile whose last vector is not full.
@@ -40,7 +43,7 @@ HWY_NOINLINE void deliverRagged(const float* sums, int rows, std::int64_t rowSte
     };
     std::int64_t column = 0;
     for (; column + lanes <= columns; column += lanes) deliverOne(Floats(), column);
-    for (; column < columns; ++column) deliverOne(OneFloat(), column);
+    forHalvesOf(Floats(), column, columns, deliverOne);
   }
 }
 
@@ -72,16 +75,18 @@ HWY_INLINE void multiplyTile(const ProductBlock& block, Tile& tile) {
     sums[index / Vectors / Rows][index / Vectors % Rows][index % Vectors] = splat(0);
   }
 
-  const float* weights = tile.panel;
-  std::uintptr_t ahead = tile.ahead;
-  const std::uintptr_t aheadStep = tile.aheadStep;
+  const float* const panel = tile.panel;
+  const float* weights = panel;
+  std::int64_t ahead = tile.ahead;
+  const std::int64_t aheadStep = tile.aheadStep;
   const float* inputs[Rows];
   LAMINA_UNROLLED
   for (int row = 0; row < Rows; ++row) inputs[row] = pixels.input + pixels.inputOffsets[tile.firstPixel + row];
   for (std::int64_t depth : pixels.taps) {
     const std::int64_t end = depth + block.segmentLength;
     for (; depth < end - (stride - 1); depth += stride, weights += stride * panelWidth) {
-      if (Rows > 3) hwy::Prefetch(reinterpret_cast<const float*>(ahead += aheadStep));
+      LAMINA_UNROLLED
+      for (int turn = 0; Rows > 3 && turn < prefetches<Vectors>; ++turn) cpu::prefetch(panel, ahead += aheadStep);
       LAMINA_UNROLLED
       for (int turn = 0; turn < stride; ++turn) {
         accumulate(sums[turn % sets], inputs, depth + turn, weights + turn * panelWidth, tile.panelSize);
@@ -128,8 +133,9 @@ HWY_INLINE int multiplyColumns(const ProductBlock& block, std::int64_t column) {
   const std::int64_t depth = std::ssize(block.pixels.taps) * block.segmentLength;
   const std::int64_t panelSize = panelWidth * depth;
   const float* panel = block.panels + column * depth;
-  Tile tile{0, column, panel, panelSize, reinterpret_cast<std::uintptr_t>(panel + panelSize), 0};
-  if (count > 3) tile.aheadStep = 2 * panelWidth * sizeof(float) / ((count + tallest - 1) / tallest) + 1;
+  constexpr std::int64_t rowBytes = Vectors * lanes * sizeof(float);
+  Tile tile{0, column, panel, panelSize, rowBytes * depth, 0};
+  if (count > 3) tile.aheadStep = 2 * rowBytes / prefetches<Vectors> / ((count + tallest - 1) / tallest) + 1;
   // Where the rows do not fill whole tiles, the last two tiles share what is left, since a short one is slow.
   const int whole = count / tallest - (count % tallest != 0 ? 1 : 0);
   if (whole > 0) multiplyTiles<tallest, Vectors>(block, tile, whole);
@@ -139,24 +145,20 @@ HWY_INLINE int multiplyColumns(const ProductBlock& block, std::int64_t column) {
 }
 
 void multiply(const ProductBlock& block) {
-  const int rows = block.pixels.count;
   const std::int64_t vectors = (block.pixels.channels + lanes - 1) / lanes;
-  for (std::int64_t done = 0; done < vectors;) {
-    const std::int64_t left = vectors - done;
-    const std::int64_t column = done * lanes;
-    // Few rows make up for it with more columns, and an odd vector at the end joins the panel before it.
-    if (rows == 1 && left >= 8) {
-      done += multiplyColumns<8>(block, column);
-    } else if (rows <= 3 && left >= 4) {
-      done += multiplyColumns<4>(block, column);
-    } else if (left == 3) {
-      done += multiplyColumns<3>(block, column);
-    } else if (left >= 2) {
-      done += multiplyColumns<2>(block, column);
-    } else {
-      done += multiplyColumns<1>(block, column);
-    }
-  }
+  // Few rows make up for it with more columns, and an odd vector at the end joins the panel before it.
+  const bool fitsFour = std::min(block.pixels.count, mostRows) * 4 <= mostSums;
+  const auto multiplyFrom = [&](std::int64_t vector) HWY_ATTR {
+    const std::int64_t left = vectors - vector;
+    const std::int64_t column = vector * lanes;
+    if (fitsFour && left >= 4 && left != 5) return multiplyColumns<4>(block, column);
+    if (left == 3) return multiplyColumns<3>(block, column);
+    return left >= 2 ? multiplyColumns<2>(block, column) : multiplyColumns<1>(block, column);
+  };
+  // The columns are grouped alike in both directions, so that they are rounded alike.
+  const std::int64_t turned = block.backwards && fitsFour ? std::max<std::int64_t>(vectors - 2, 0) / 4 * 4 : 0;
+  for (std::int64_t vector = turned; vector < vectors;) vector += multiplyFrom(vector);
+  for (std::int64_t vector = turned; vector > 0;) multiplyFrom(vector -= 4);
 }
 
 void pack(const PanelRows& rows) {

@@ -49,6 +49,7 @@ struct ProductBlock {
   std::int64_t segmentLength;  ///< How many adjacent inputs are read at each tap
   const float* panels;
   Destination destination;
+  bool backwards = false;  ///< A hint to take the last columns first
 };
 
 /// Rows of a matrix, on their way into panels.

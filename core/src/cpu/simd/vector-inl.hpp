@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #define LAMINA_UNROLLED _Pragma("GCC unroll 36")
 
@@ -30,6 +31,8 @@ using Vector = hn::Vec<Floats>;
 
 /// A constant, since the build leaves out the targets whose width is only known at run time.
 inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());
+inline constexpr bool isAvx512 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+inline constexpr int registerCount = isAvx512 || HWY_ARCH_ARM_A64 ? 32 : 16;
 /// A panel of packed weights is this many vectors wide.
 inline constexpr int panelVectors = 2;
 inline constexpr std::int64_t panelWidth = panelVectors * lanes;
@@ -43,6 +46,10 @@ HWY_INLINE void store(Vector values, float* target) { hn::StoreU(values, Floats(
 /// Reads only `count` elements, and puts `filler` in the other lanes.
 HWY_INLINE Vector loadFirst(const float* source, std::int64_t count, float filler = 0) {
   if (count >= lanes) return load(source);
+  if constexpr (isAvx512) {  // elsewhere, masks are slow or may fault
+    const auto wanted = hn::FirstN(Floats(), count);
+    return hn::IfThenElse(wanted, hn::MaskedLoad(wanted, Floats(), source), splat(filler));
+  }
   // Lane by lane, since a vector read of separate stores would have to wait until they reach the cache.
   const Vector places = hn::Iota(Floats(), 0);
   Vector values = splat(filler);
@@ -53,6 +60,7 @@ HWY_INLINE Vector loadFirst(const float* source, std::int64_t count, float fille
 }
 
 HWY_INLINE void storeFirst(Vector values, float* target, std::int64_t count) {
+  if constexpr (isAvx512) return hn::BlendedStore(values, hn::FirstN(Floats(), count), Floats(), target);
   std::array<float, lanes> buffer;
   store(values, buffer.data());
   LAMINA_UNROLLED
@@ -65,10 +73,23 @@ HWY_INLINE void storeFirst(Vector values, float* target, std::int64_t count) {
 /// work must not read what it writes.
 template <class Work>
 HWY_INLINE void forEachVector(std::int64_t count, const Work& work) {
-  if (count < lanes) {
-    for (std::int64_t first = 0; first < count; ++first) work(OneFloat(), first);
-  } else {
-    for (std::int64_t first = 0; first < count; first += lanes) work(Floats(), std::min(first, count - lanes));
+  const auto cover = [&](auto tag) HWY_ATTR {
+    constexpr std::int64_t width = hn::MaxLanes(decltype(tag)());
+    for (std::int64_t first = 0; first < count; first += width) work(tag, std::min(first, count - width));
+  };
+  if (count >= lanes) return cover(Floats());
+  if constexpr (lanes > 4) {
+    if (count >= 4) return cover(hn::CappedTag<float, 4>());
+  }
+  cover(OneFloat());
+}
+
+/// Calls `work(tag, first)` for ever narrower vectors that cover [first, last), which is less than a `Tag`, just once.
+template <class Tag, class Work>
+HWY_INLINE void forHalvesOf(Tag /*tag*/, std::int64_t first, std::int64_t last, const Work& work) {
+  if constexpr (constexpr std::int64_t half = hn::MaxLanes(Tag()) / 2; half > 0) {
+    if (last - first >= half) work(hn::Half<Tag>(), std::exchange(first, first + half));
+    forHalvesOf(hn::Half<Tag>(), first, last, work);
   }
 }
 

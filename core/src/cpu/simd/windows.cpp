@@ -1,3 +1,4 @@
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/routines.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -46,21 +47,8 @@ struct Averaging {
   }
 };
 
-/// Takes `Size` adjacent taps into the totals of pixels that are `Stride` inputs apart, and reads each input once.
-/// The inputs are `step` apart from `offset` on. If `Checked`, those outside [0, length) are padding.
-template <class Fold, int Size, int Stride, bool Checked, class Tag>
-HWY_INLINE void foldTaps(Tag tag, hn::Vec<Tag> (&totals)[group][1], const float* inputs, std::int64_t offset,
-                         std::int64_t step, std::int64_t length, const hn::Vec<Tag> (&weights)[Size]) {
-  LAMINA_UNROLLED
-  for (int place = 0; place < (group - 1) * Stride + Size; ++place, offset += step) {
-    if (Checked && static_cast<std::uint64_t>(offset) >= static_cast<std::uint64_t>(length)) continue;
-    const auto input = hn::LoadU(tag, inputs + offset);
-    LAMINA_UNROLLED
-    for (int tap = place % Stride; tap < Size; tap += Stride) {
-      const int pixel = (place - tap) / Stride;
-      if (pixel >= 0 && pixel < group) totals[pixel][0] = Fold::step(totals[pixel][0], input, weights[tap]);
-    }
-  }
+HWY_INLINE bool isInside(std::int64_t offset, std::int64_t length) {
+  return static_cast<std::uint64_t>(offset) < static_cast<std::uint64_t>(length);
 }
 
 /// How many elements of a pixel's window are not padding.
@@ -70,12 +58,11 @@ float population(const Line& line, std::int64_t pixel) {
   return static_cast<float>(line.planes.count * line.rows.count * inside);
 }
 
-/// A `Size` of 1 takes any window, a tap at a time. Any other is that of the window, which is not dilated.
-template <class Fold, int Size, int Stride, bool Checked, class Tag>
+/// Takes any window, a tap at a time. If `Checked`, some taps may be padding and some pixels past the end.
+template <class Fold, bool Checked, class Tag>
 HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::int64_t channel) {
   const std::int64_t channels = line.channels;
   const std::int64_t origin = (first * line.along.stride - line.along.padding.before) * channels + channel;
-  const std::int64_t step = Size == 1 ? line.along.stride * channels : channels;
   hn::Vec<Tag> totals[group][1];
   LAMINA_UNROLLED
   for (auto& total : totals) total[0] = hn::Set(tag, Fold::identity);
@@ -84,15 +71,15 @@ HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::in
     for (std::int64_t row = 0; row < line.rows.count; ++row) {
       const float* inputs = line.input + plane * line.planes.inputStep + row * line.rows.inputStep;
       const std::int64_t firstWeight = plane * line.planes.weightStep + row * line.rows.weightStep + channel;
-      for (std::int64_t tap = 0; tap < (Size == 1 ? line.along.size : 1); ++tap) {
-        hn::Vec<Tag> weights[Size];
+      for (std::int64_t tap = 0; tap < line.along.size; ++tap) {
+        const auto weight =
+            Fold::hasWeights ? hn::LoadU(tag, line.weights + firstWeight + tap * channels) : hn::Zero(tag);
+        std::int64_t offset = origin + tap * line.along.dilation * channels;
         LAMINA_UNROLLED
-        for (int next = 0; next < Size; ++next) {
-          weights[next] =
-              Fold::hasWeights ? hn::LoadU(tag, line.weights + firstWeight + (tap + next) * channels) : hn::Zero(tag);
+        for (int pixel = 0; pixel < group; ++pixel, offset += line.along.stride * channels) {
+          if (Checked && !isInside(offset, line.inputWidth * channels)) continue;
+          totals[pixel][0] = Fold::step(totals[pixel][0], hn::LoadU(tag, inputs + offset), weight);
         }
-        foldTaps<Fold, Size, Stride, Checked>(tag, totals, inputs, origin + tap * line.along.dilation * channels, step,
-                                              line.inputWidth * channels, weights);
       }
     }
   }
@@ -107,7 +94,7 @@ HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::in
   deliver(tag, totals, count, line.destination, channel, [=](int pixel) { return (first + pixel) * channels; });
 }
 
-template <class Fold, int Size = 1, int Stride = 1>
+template <class Fold>
 HWY_FLATTEN HWY_NOINLINE void foldLine(const Line& given) {
   const Line line = given;  // a copy, which no store can change
   const op::WindowAxis& along = line.along;
@@ -116,28 +103,90 @@ HWY_FLATTEN HWY_NOINLINE void foldLine(const Line& given) {
     const std::int64_t end = start + std::int64_t{group - 1} * along.stride + along.extent();
     const bool isInterior = start >= 0 && end <= line.inputWidth && first + group <= line.last;
     forEachVector(line.channels, [&]<class Tag>(Tag tag, std::int64_t channel) HWY_ATTR {
-      if constexpr (!std::same_as<Tag, Floats>) {
-        foldGroup<Fold, 1, 1, true>(tag, line, first, channel);
-      } else if (isInterior) {
-        foldGroup<Fold, Size, Stride, false>(tag, line, first, channel);
+      if (std::same_as<Tag, Floats> && isInterior) {
+        foldGroup<Fold, false>(Floats(), line, first, channel);
       } else {
-        foldGroup<Fold, Size, Stride, true>(tag, line, first, channel);
+        foldGroup<Fold, true>(tag, line, first, channel);
       }
     });
   }
 }
 
+/// Slides a window of `Rows` by `Size` along a line. Each input is read once, and added to all the sums that are open.
+template <int Rows, int Size, int Stride>
+HWY_INLINE void slide(const Line& line, std::int64_t channel, Vector low, Vector high) {
+  const std::int64_t channels = line.channels;
+  Vector weights[Rows][Size];
+  LAMINA_UNROLLED
+  for (int row = 0; row < Rows; ++row) {
+    LAMINA_UNROLLED
+    for (int tap = 0; tap < Size; ++tap) {
+      weights[row][tap] = load(line.weights + row * line.rows.weightStep + tap * channels + channel);
+    }
+  }
+  const Destination& to = line.destination;
+  const Vector bias = to.bias != nullptr ? load(to.bias + channel) : splat(0);
+  constexpr int open = (Size + Stride - 1) / Stride;
+  constexpr std::int64_t ahead = 2 * cpu::cacheLineBytes;
+  Vector sums[open];
+  LAMINA_UNROLLED
+  for (Vector& sum : sums) sum = bias;
+
+  // Each turn completes a pixel with its last taps. The first few pixels are before the line, and are dropped.
+  const std::int64_t early = line.first - (open - 1);
+  std::int64_t from = (early * Stride - line.along.padding.before + Size - Stride) * channels + channel;
+  for (std::int64_t at = early * channels + channel; at < line.last * channels; at += channels) {
+    LAMINA_UNROLLED
+    for (int tap = Size - Stride; tap < Size; ++tap, from += channels) {
+      if (HWY_UNLIKELY(!isInside(from, line.inputWidth * channels))) continue;
+      // Fetches the next channels of the one row that is new, since the CPU does not foresee such long steps.
+      cpu::prefetch(line.input + (Rows - 1) * line.rows.inputStep + from, ahead);
+      LAMINA_UNROLLED
+      for (int row = 0; row < Rows; ++row) {
+        const Vector input = load(line.input + row * line.rows.inputStep + from);
+        LAMINA_UNROLLED
+        for (int next = 0; next * Stride <= tap; ++next) {
+          sums[next] = hn::MulAdd(input, weights[row][tap - next * Stride], sums[next]);
+        }
+      }
+    }
+    if (HWY_LIKELY(at >= line.first * channels)) {
+      cpu::prefetch(to.output + at, ahead);
+      store(clip(to.residual != nullptr ? hn::Add(sums[0], load(to.residual + at)) : sums[0], low, high),
+            to.output + at);
+    }
+    LAMINA_UNROLLED
+    for (int next = 0; next < open; ++next) sums[next] = next + 1 < open ? sums[next + 1] : bias;
+  }
+}
+
+/// For a line that reaches at most `Rows` rows.
+template <int Rows, int Size, int Stride>
+HWY_FLATTEN HWY_NOINLINE void slideAlong(const Line& given) {
+  if constexpr (Rows > 1) {
+    if (given.rows.count < Rows) return slideAlong<Rows - 1, Size, Stride>(given);
+  }
+  const Line line = given;
+  const op::Unary* const bounds = line.destination.clip;
+  const Vector low = splat(bounds != nullptr ? bounds->alpha : -infinity);
+  const Vector high = splat(bounds != nullptr ? bounds->beta : infinity);
+  for (std::int64_t channel = 0; channel < line.channels; channel += lanes) {
+    slide<Rows, Size, Stride>(line, std::min(channel, line.channels - lanes), low, high);
+  }
+}
+
 template <int Size>
-HWY_INLINE void convolveWithSize(const Line& line) {
-  line.along.stride == 1 ? foldLine<Convolving, Size, 1>(line) : foldLine<Convolving, Size, 2>(line);
+HWY_INLINE void slideWithSize(const Line& line) {
+  line.along.stride == 1 ? slideAlong<Size, Size, 1>(line) : slideAlong<Size, Size, 2>(line);
 }
 
 void depthwise(const Line& line) {
-  const bool windowsShareInputs = line.along.dilation == 1 && line.along.stride <= 2;
-  switch (windowsShareInputs ? line.along.size : 0) {
-    case 3: return convolveWithSize<3>(line);
-    case 5: return convolveWithSize<5>(line);
-    case 7: return convolveWithSize<7>(line);
+  const bool slides = line.along.dilation == 1 && line.along.stride <= 2 && line.channels >= lanes &&
+                      line.planes.count == 1 && line.rows.count > 0 && line.rows.count <= line.along.size;
+  switch (slides ? line.along.size : 0) {
+    case 3: return slideWithSize<3>(line);
+    case 5: return slideWithSize<5>(line);
+    case 7: return slideWithSize<7>(line);
     default: return foldLine<Convolving>(line);
   }
 }
