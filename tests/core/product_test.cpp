@@ -51,6 +51,13 @@ TEST_CASE("products of a few rows match their twin") {
   });
 }
 
+TEST_CASE("products of one row and deep weights match their twin") {
+  forAll(6, [] {
+    const int depth = pick(1024, 1030);
+    return compareFused(ops::matmul, anyValues({1, depth}), anyValues({depth, pick(250, 620)}));
+  });
+}
+
 TEST_CASE("products of transposed operands match their twin") {
   forAll(60, [] {
     const auto shuffled = [](const Shape& shape) {

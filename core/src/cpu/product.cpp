@@ -34,7 +34,7 @@ Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t fir
   const std::int64_t most = weights <= 8192 ? PixelGrid::blockSize / 2 : PixelGrid::blockSize;
   const std::int64_t evenShare = divideRoundingUp(pixels, divideRoundingUp(pixels, most));
   const std::int64_t blockPixels = divideRoundingUp(evenShare, tileRows) * tileRows;
-  const std::int64_t stripColumns = std::int64_t{pixels <= 3 ? 4 : 2} * panelWidth;
+  const std::int64_t stripColumns = std::int64_t{pixels == 1 ? 8 : pixels <= 3 ? 4 : 2} * panelWidth;
   return {firstTask, blockPixels, divideRoundingUp(pixels, blockPixels), stripColumns,
           divideRoundingUp(product.weights.columns, stripColumns)};
 }

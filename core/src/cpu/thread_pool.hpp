@@ -37,7 +37,7 @@ class ThreadPool {
 
  private:
   using Call = void (*)(const void* work, std::int64_t first, std::int64_t last);
-  static constexpr std::int64_t smallestSharedCost = 1 << 15;
+  static constexpr std::int64_t smallestSharedCost = 1 << 16;
 
   void share(std::int64_t count, const void* work, Call call);
 

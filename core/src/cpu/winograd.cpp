@@ -73,7 +73,7 @@ class WinogradKernel {
         transforms_.transformInput(launch.operand(0), zeros_.data(), inputPatch(first + row), inputs + row * channels_,
                                    inputStep_);
       });
-      launch.pool->forEach(places_, count * channels_ * filters_ / 8, [&](std::int64_t place) {
+      launch.pool->forEach(places_, count * channels_ * filters_ / 16, [&](std::int64_t place) {
         constexpr std::array<std::int64_t, 1> wholeRow{};
         products_.multiply({{inputs + place * inputStep_, rowOffsets_.input.data(), rowOffsets_.output.data(),
                              static_cast<int>(count), wholeRow, filters_},
@@ -179,7 +179,7 @@ std::optional<int> chooseWinogradTile(const op::Conv& op, const Signature& signa
   if (std::min(kernel[-2].value(), kernel[-1].value()) < simd::products().panelWidth / 2) return std::nullopt;
 
   // Costs are in multiply-adds, for each pair of a channel and a filter.
-  constexpr double fetchingWeight = 8;
+  constexpr double fetchingWeight = 12;
   constexpr double transformingValue = 12;
   const double perTile = 1 + transformingValue / static_cast<double>(kernel[-2].value()) +
                          transformingValue / static_cast<double>(kernel[-1].value());

@@ -148,17 +148,22 @@ void multiply(const ProductBlock& block) {
   const std::int64_t vectors = (block.pixels.channels + lanes - 1) / lanes;
   // Few rows make up for it with more columns, and an odd vector at the end joins the panel before it.
   const bool fitsFour = std::min(block.pixels.count, mostRows) * 4 <= mostSums;
+  // One row is bound by its weights. Deep ones come from main memory, which delivers more through more streams.
+  constexpr int widest = registerCount / 2;
+  const bool streams = block.pixels.count == 1 && block.segmentLength >= 1024;
+  const std::int64_t wide = streams ? vectors / widest * widest : 0;
   const auto multiplyFrom = [&](std::int64_t vector) HWY_ATTR {
     const std::int64_t left = vectors - vector;
     const std::int64_t column = vector * lanes;
+    if (vector < wide) return multiplyColumns<widest>(block, column);
     if (fitsFour && left >= 4 && left != 5) return multiplyColumns<4>(block, column);
     if (left == 3) return multiplyColumns<3>(block, column);
     return left >= 2 ? multiplyColumns<2>(block, column) : multiplyColumns<1>(block, column);
   };
   // The columns are grouped alike in both directions, so that they are rounded alike.
-  const std::int64_t turned = block.backwards && fitsFour ? std::max<std::int64_t>(vectors - 2, 0) / 4 * 4 : 0;
+  const std::int64_t turned = block.backwards && fitsFour ? std::max(vectors - 2, wide) / 4 * 4 : 0;
   for (std::int64_t vector = turned; vector < vectors;) vector += multiplyFrom(vector);
-  for (std::int64_t vector = turned; vector > 0;) multiplyFrom(vector -= 4);
+  for (std::int64_t vector = turned; vector > 0;) multiplyFrom(vector -= vector > wide ? 4 : widest);
 }
 
 void pack(const PanelRows& rows) {
