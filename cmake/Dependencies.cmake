@@ -11,6 +11,7 @@ endif()
 # Debian's CMake file for libzip fails unless its command-line tools are installed.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LaminaZip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(LaminaImages REQUIRED IMPORTED_TARGET stb libexif)
 
 # These come with neither a CMake file nor one for pkg-config.
 foreach(lamina_library IN ITEMS pthreadpool farmhash)

@@ -3,7 +3,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 lamina_add_module(io USES models)
 target_link_libraries(lamina_io PRIVATE
-  HDF5::HDF5 PkgConfig::LaminaZip $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  HDF5::HDF5 PkgConfig::LaminaZip PkgConfig::LaminaImages $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lamina_cli ${cli_sources})

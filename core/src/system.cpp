@@ -1,14 +1,44 @@
 #include "core/system.hpp"
 
+#include "core/fail.hpp"
+
 #include <sched.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <memory>
+#include <system_error>
 #include <thread>
 
 namespace lamina::detail {
+namespace {
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+File temporaryFile(std::string_view content = "") {
+  File file(std::tmpfile(), std::fclose);
+  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
+      std::fseek(file.get(), 0, SEEK_SET) != 0) {
+    fail<IoError>("cannot write a temporary file: {}", std::generic_category().message(errno));
+  }
+  return file;
+}
+
+std::string contentOf(const File& file) {
+  std::string content(lseek(fileno(file.get()), 0, SEEK_END), '\0');
+  if (pread(fileno(file.get()), content.data(), content.size(), 0) != std::ssize(content)) {
+    throw IoError("cannot read a temporary file");
+  }
+  return content;
+}
+
+}  // namespace
 
 std::int64_t physicalMemoryBytes() {
   const std::int64_t pages = sysconf(_SC_PHYS_PAGES);
@@ -29,6 +59,37 @@ void preferHugePages([[maybe_unused]] void* block, [[maybe_unused]] std::int64_t
 }
 
 bool isTerminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
+
+int terminalWidth(std::FILE* file) {
+  winsize size{};
+  return ioctl(fileno(file), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+std::string environmentVariable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): lamina sets none
+  return value != nullptr ? value : "";
+}
+
+std::string runFilter(std::vector<std::string> command, std::string_view input) {
+  // Files, since pipes would block unless they were all served at once.
+  const std::array streams{temporaryFile(input), temporaryFile(), temporaryFile()};
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int stream = 0; stream < 3; ++stream)
+    posix_spawn_file_actions_adddup2(&actions, fileno(streams[stream].get()), stream);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail<IoError>("cannot run `{}`: {}", command[0], std::generic_category().message(error));
+
+  int status = -1;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (status != 0) fail<IoError>("`{}` failed: {}", command[0], quote(contentOf(streams[2])));
+  return contentOf(streams[1]);
+}
 
 bool flushToDisk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
 

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
+#include "core/spelling.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -27,6 +28,24 @@ Shape parseShape(std::string_view text) {
   return shape;
 }
 
+/// NAME=FILE with an unknown name would otherwise pass for a file that is missing.
+void refuseMisspeltName(const std::string& argument, const std::vector<std::string>& names, std::string_view flag) {
+  const std::string name = argument.substr(0, argument.find('='));
+  std::error_code ignored;
+  if (name == argument || name.find('/') != std::string::npos || std::filesystem::exists(argument, ignored)) return;
+  detail::fail<UsageError>("--{} has the names {}, not {}{}", flag, names, detail::quote(name),
+                           detail::didYouMean(name, names));
+}
+
+Replacement parseReplacement(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || text.find('(') < equals) {
+    detail::fail<UsageError>("--replace needs NAME=LAYER, such as 'lambda=Rescaling(scale=1/255)', but got {}",
+                             detail::quote(text));
+  }
+  return {text.substr(0, equals), *asUsage([&] { return parseLayer(text.substr(equals + 1)); })};
+}
+
 }  // namespace
 
 std::vector<std::string> assignFiles(const std::vector<std::string>& given, const std::vector<std::string>& names,
@@ -37,6 +56,7 @@ std::vector<std::string> assignFiles(const std::vector<std::string>& given, cons
     const auto name =
         std::ranges::find_if(names, [&](const std::string& known) { return argument.starts_with(known + "="); });
     if (name == names.end()) {
+      if (flag != "output") refuseMisspeltName(argument, names, flag);
       unnamed.push_back(argument);
     } else if (!std::exchange(files[name - names.begin()], argument.substr(name->size() + 1)).empty()) {
       detail::fail<UsageError>("--{} is given twice for {}", flag, detail::quote(*name));
@@ -64,7 +84,20 @@ LoadOptions loadOptionsOf(const Arguments& arguments) {
       throw UsageError("--input-shape is given twice for one input. For several inputs, write NAME=224,224,3");
     }
   }
+  for (const std::string& text : arguments.replacements) options.replacements.push_back(parseReplacement(text));
   return options;
+}
+
+ModelInputs inputsOf(const Model& model, const Arguments& arguments) {
+  const std::vector<std::string> names = model.inputNames();
+  std::vector<std::string> given = arguments.inputs;
+  given.insert(given.end(), arguments.files.begin(), arguments.files.end());
+  const bool areSamples = names.size() == 1 && arguments.inputs.empty();
+  const bool isOneForAll = given.size() == 1 && given[0].ends_with(".npz") && given[0].find('=') == std::string::npos;
+  if (!areSamples && !isOneForAll) given = assignFiles(given, names, "input");
+  ModelInputs inputs = loadInputs(model, {given.begin(), given.end()}, {.scale = arguments.scale});
+  for (const std::string& line : inputs.notes) note(line);
+  return inputs;
 }
 
 }  // namespace lamina::cli

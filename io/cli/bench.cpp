@@ -1,6 +1,6 @@
-#include "commands.hpp"
 #include "core/fail.hpp"
 #include "io/json.hpp"
+#include "model_source.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -90,7 +90,7 @@ void print(const std::vector<LayerProfile>& profile) {
 }  // namespace
 
 void bench(const Arguments& arguments) {
-  Session session = makeSession(loadModel(arguments.model, loadOptionsOf(arguments)), arguments);
+  Session session = makeSession(modelOf(arguments.model, loadOptionsOf(arguments)), arguments);
   session.run();  // the first run starts the threads and fills the caches
 
   const std::vector<double> milliseconds = timeRuns(session, arguments.seconds);

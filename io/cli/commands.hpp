@@ -3,6 +3,7 @@
 
 #include <lamina/lamina.hpp>
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,7 +24,17 @@ struct Arguments {
   bool ignoreUnknownOptions = false;
   std::string backend;
   std::vector<std::string> inputShapes;
+  std::vector<std::string> replacements;
+  std::optional<bool> expand;
   std::vector<std::string> inputs;
+  std::vector<std::string> files;  ///< Inputs that were given without the flag
+  std::optional<PixelScale> scale;
+  std::optional<std::string> layer;
+  std::optional<int> top;
+  std::string labels;
+  std::string other;
+  std::string otherWeights;
+  std::optional<double> tolerance;
   std::vector<std::string> outputs;
   bool json = false;
   int threads = 0;
@@ -48,7 +59,29 @@ std::vector<std::string> assignFiles(const std::vector<std::string>& given, cons
 /// Without what only training needs.
 LoadOptions loadOptionsOf(const Arguments& arguments);
 
+/// Says on standard error what it did to make them fit.
+ModelInputs inputsOf(const Model& model, const Arguments& arguments);
+
+/// Prints a line on standard error.
+void note(const std::string& text);
+
+/// Runs a library's check of an argument.
+template <class Check>
+auto asUsage(const Check& check) {
+  try {
+    return check();
+  } catch (const ValueError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+/// JSON has no other numbers.
+inline ConfigValue finiteOrNull(double value) { return std::isfinite(value) ? ConfigValue(value) : ConfigValue(); }
+
 void summary(const Arguments& arguments);
+void sizes(const Arguments& arguments);
+void plot(const Arguments& arguments);
+void diff(const Arguments& arguments);
 void predict(const Arguments& arguments);
 void convert(const Arguments& arguments);
 void fit(const Arguments& arguments);

@@ -1,10 +1,12 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
+#include "core/spelling.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include <cstdio>
 #include <iostream>
+#include <map>
 #include <new>
 
 namespace lamina::cli {
@@ -26,15 +28,21 @@ class CommandLine {
     app_.footer("The exit status is 0, 1 for a bad model or bad data, or 2 for a bad call.");
 
     CLI::App& summaryFlags =
-        addCommand("summary", summary, "Show each layer's output shape and parameters", "model.keras");
+        addCommand("summary", summary, "Show each layer's output shape and cost", "model.keras --input-shape 96,96,3");
+    summaryFlags.add_flag_callback("--expand", [this] { arguments_.expand = true; }, "Open nested models");
     addJson(summaryFlags);
 
-    CLI::App& predictFlags =
-        addCommand("predict", predict, "Run a model on NumPy arrays", "model.keras --input x.npy --output y.npy");
-    addFiles(predictFlags, "--input", arguments_.inputs, "An .npy file for each input, in order or as NAME=FILE")
-        ->required();
-    addFiles(predictFlags, "--output", arguments_.outputs, "The same for the outputs, which are otherwise printed");
-    addRunning(predictFlags, "The most samples to run at once (default: 32)");
+    addJson(addCommand("sizes", sizes, "Find the input sizes at which a model runs", "unet.keras"));
+
+    CLI::App& plotFlags = addCommand("plot", plot, "Draw a model's graph", "model.keras --output model.svg");
+    addFiles(plotFlags, "--output", arguments_.outputs, "An .svg, .png or .dot file. Without one, DOT is printed");
+    plotFlags.add_flag_callback(
+        "--no-expand", [this] { arguments_.expand = false; }, "Draw a nested model as one layer");
+
+    addComparing(addCommand("diff", diff, "Compare two models", "old.h5 new.keras --input x.npy"));
+
+    addPredicting(addCommand("predict", predict, "Run a model on arrays, images or text",
+                             "model.keras cat.jpg dog.png --top 3 --labels classes.txt"));
 
     CLI::App& convertFlags =
         addCommand("convert", convert, "Save a model in another format", "old.h5 --output new.keras");
@@ -61,23 +69,52 @@ class CommandLine {
   int run(int count, char** words) {
     try {
       app_.parse(count, words);
-      if (app_.get_subcommands().empty())
-        throw CLI::RequiredError("A command (summary, predict, convert, fit, evaluate or bench)");
+      if (app_.get_subcommands().empty()) {
+        throw CLI::RequiredError(fmt::format("A command ({})", fmt::join(commandNames(), ", ")));
+      }
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      throw UsageError(detail::printable(error.what()) + "\nSee `lamina --help`.");
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      detail::fail<UsageError>("{}\nSee `lamina {}--help`.",
+                               findUnknownWord().value_or(detail::printable(error.what())),
+                               chosen.empty() ? "" : chosen[0]->get_name() + " ");
     }
     return 0;
   }
 
  private:
+  std::vector<std::string> commandNames() const {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    return names;
+  }
+
+  /// A misspelt word causes other errors, such as a missing option, so it is the one to report.
+  std::optional<std::string> findUnknownWord() const {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : (chosen.empty() ? app_ : *chosen[0]).get_options()) {
+      for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+    }
+    for (const std::string& word : app_.remaining(true)) {
+      if (word.starts_with('-') && word != "--" && word != "-") {
+        const std::string flag = word.substr(0, word.find('='));
+        return fmt::format("there is no option {}{}", detail::quote(flag), detail::didYouMean(flag, flags));
+      }
+      if (chosen.empty()) {
+        return fmt::format("there is no command {}{}", detail::quote(word), detail::didYouMean(word, commandNames()));
+      }
+    }
+    return std::nullopt;
+  }
+
   CLI::App& addCommand(const std::string& name, void (*action)(const Arguments&), const std::string& purpose,
                        const std::string& example) {
     CLI::App& command = *app_.add_subcommand(name, purpose);
     command.footer("Example: lamina " + name + " " + example);
     command.callback([this, action] { action(arguments_); });
-    command.add_option("MODEL", arguments_.model, "A .keras file or folder, an .h5 file, or a JSON config")
+    command.add_option("MODEL", arguments_.model, "A .keras file or folder, .h5 file or JSON config; - for stdin")
         ->required()
         ->type_name("");
     command.add_option("--weights", arguments_.weights, "Take the weights from this file")
@@ -86,6 +123,9 @@ class CommandLine {
     command.add_option("--input-shape", arguments_.inputShapes, "Another shape for an input, without the batch axis")
         ->allow_extra_args(false)
         ->type_name("[NAME=]224,224,3");
+    command.add_option("--replace", arguments_.replacements, "Swap a layer, as in 'lambda=Rescaling(scale=1/255)'")
+        ->allow_extra_args(false)
+        ->type_name("NAME=LAYER");
     command.add_flag("--ignore-unknown-options", arguments_.ignoreUnknownOptions,
                      "Load layers with options that lamina does not know, at the risk of other numbers");
     command.add_option("--backend", arguments_.backend, "What Keras 1 ran on, if the names of its weights mislead")
@@ -110,9 +150,53 @@ class CommandLine {
         ->type_name("N");
   }
 
+  CLI::Option* addInputs(CLI::App& command) {
+    return addFiles(command, "--input", arguments_.inputs, "A file for each input, in order or as NAME=FILE");
+  }
+
+  void addScale(CLI::App& command) {
+    static const std::map<std::string, PixelScale> scales{{"0..255", PixelScale::ZeroTo255},
+                                                          {"0..1", PixelScale::ZeroToOne},
+                                                          {"-1..1", PixelScale::MinusOneToOne},
+                                                          {"caffe", PixelScale::Caffe},
+                                                          {"torch", PixelScale::Torch}};
+    const auto choose = [this](const std::string& name) { arguments_.scale = scales.at(name); };
+    command
+        .add_option_function<std::string>("--scale", choose, "Of an image's pixels (default: a guess, which is stated)")
+        ->check(CLI::IsMember(scales).description(""))
+        ->type_name("0..255|0..1|-1..1|caffe|torch");
+  }
+
+  void addPredicting(CLI::App& command) {
+    command.add_option("FILES", arguments_.files, "Samples as .npy, .npz, PNG, JPEG or lines of text")->type_name("");
+    addInputs(command);
+    addFiles(command, "--output", arguments_.outputs, "An .npy file for each output. Without any, they are printed");
+    addScale(command);
+    command.add_option("--top", arguments_.top, "Print each sample's best classes")
+        ->check(CLI::Range(1, 1 << 30).description(""))
+        ->type_name("K");
+    command.add_option("--labels", arguments_.labels, "The names of the classes, one on each line")
+        ->check(checkNamesFile)
+        ->type_name("FILE");
+    command.add_option("--layer", arguments_.layer, "Give this layer's output, not the model's")->type_name("NAME");
+    addRunning(command, "The most samples to run at once (default: 32)");
+  }
+
+  void addComparing(CLI::App& command) {
+    command.add_option("OTHER", arguments_.other, "The model to compare it with")->required()->type_name("");
+    command.add_option("--other-weights", arguments_.otherWeights, "Take OTHER's weights from this file")
+        ->check(checkNamesFile)
+        ->type_name("FILE");
+    addInputs(command);
+    addScale(command);
+    command.add_option("--tolerance", arguments_.tolerance, "For outputs, relative to the largest (default: 1e-4)")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("T");
+    addJson(command);
+  }
+
   void addSamples(CLI::App& command) {
-    addFiles(command, "--input", arguments_.inputs, "An .npy file for each input, in order or as NAME=FILE")
-        ->required();
+    addInputs(command)->required();
     addFiles(command, "--target", arguments_.targets, "The same for what each output should be")->required();
     command.add_option("--loss", arguments_.losses, "In place of the file's: one for all outputs, or one for each")
         ->allow_extra_args(false)
@@ -146,11 +230,17 @@ class CommandLine {
 };
 
 int report(const char* message, int status) {
-  std::cerr << "lamina: " << message << '\n';
+  note(message);
   return status;
 }
 
 }  // namespace
+
+void note(const std::string& text) {
+  std::cout.flush();  // so that on a terminal it stands after the results
+  std::cerr << "lamina: " << text << '\n';
+}
+
 }  // namespace lamina::cli
 
 int main(int count, char** words) {

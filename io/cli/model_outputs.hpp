@@ -8,11 +8,7 @@ namespace lamina::cli {
 
 /// Throws UsageError for a name with none of the known endings.
 inline detail::SaveFormat outputFormatOf(const std::string& output) {
-  try {
-    return detail::saveFormatOf(output);
-  } catch (const ValueError& error) {
-    throw UsageError(error.what());
-  }
+  return asUsage([&] { return detail::saveFormatOf(output); });
 }
 
 /// None of the files appears until all are written.

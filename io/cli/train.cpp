@@ -1,9 +1,7 @@
-#include "commands.hpp"
 #include "core/fail.hpp"
 #include "io/json.hpp"
 #include "model_outputs.hpp"
-
-#include <cmath>
+#include "model_source.hpp"
 
 namespace lamina::cli {
 namespace {
@@ -14,7 +12,7 @@ using detail::fail;
 Model loadCompiled(const Arguments& arguments) {
   LoadOptions loading = loadOptionsOf(arguments);
   loading.compile = true;
-  Model model = loadModel(arguments.model, loading);
+  Model model = modelOf(arguments.model, loading);
   if (!model.isCompiled() && arguments.losses.empty()) {
     fail<UsageError>("{} was saved without a loss: give one with --loss", detail::printable(arguments.model));
   }
@@ -32,17 +30,12 @@ Model loadCompiled(const Arguments& arguments) {
 
 Batch loadSamples(const Model& model, const Arguments& arguments) {
   Batch samples;
-  for (const std::string& file : assignFiles(arguments.inputs, model.inputNames(), "input")) {
-    samples.inputs.push_back(loadNpy(file));
-  }
+  samples.inputs = inputsOf(model, arguments).tensors;
   for (const std::string& file : assignFiles(arguments.targets, model.outputNames(), "target")) {
-    samples.targets.push_back(loadNpy(file));
+    samples.targets.push_back(loadArray(file));
   }
   return samples;
 }
-
-/// JSON has no other numbers.
-ConfigValue finiteOrNull(double value) { return std::isfinite(value) ? ConfigValue(value) : ConfigValue(); }
 
 }  // namespace
 

@@ -5,12 +5,15 @@
 #include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
+#include "io/model_file.hpp"
 #include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_reader.hpp"
+#include "keras/replacements.hpp"
 #include "models/model_graph.hpp"
 #include "weights/optimizer_state.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace lamina {
@@ -21,41 +24,13 @@ namespace {
 
 constexpr const char* archivedWeights = "model.weights.h5";
 
-Archive openArchive(const Source& source) {
-  Archive archive(source);
-  if (archive.contains("saved_model.pb")) {
-    throw FormatError("this is a TensorFlow SavedModel: load it in Keras, and save it as .keras or .h5");
-  }
-  return archive;
-}
-
 ReadModel readArchitecture(const Source& source, const LoadOptions& options) {
-  switch (source.kind()) {
-    case Source::Kind::Json: return readModel(source.readAll(maxJsonBytes), {}, options);
-    case Source::Kind::Hdf5: {
-      const Hdf5Reader file(source);
-      const std::optional<std::string> config = file.text(".", "model_config");
-      if (!config) {
-        throw FormatError(
-            "it holds weights but no architecture: give the model's JSON config, and this file as its weights");
-      }
-      ReadModel read = readModel(*config, file.text(".", "keras_version"), options);
-      const std::optional<std::string> training = options.compile ? file.text(".", "training_config") : std::nullopt;
-      if (training) readCompileConfig(withContext("training_config", [&] { return parseJson(*training); }), read.model);
-      return read;
-    }
-    case Source::Kind::Folder:
-    case Source::Kind::Zip: break;
+  const SavedConfig config = readSavedConfig(source);
+  ReadModel read = readModel(parseSavedModel(config, options.backend), options);
+  if (options.compile && config.trainingJson) {
+    readCompileConfig(withContext("training_config", [&] { return parseJson(*config.trainingJson); }), read.model);
   }
-  const Archive archive = openArchive(source);
-  const auto text = [&](const std::string& name) { return archive.open(name, maxJsonBytes).readAll(maxJsonBytes); };
-  std::optional<std::string> version;
-  if (archive.contains("metadata.json")) {
-    version = withContext("metadata.json", [&] {
-      return parseJson(text("metadata.json")).config().get<std::optional<std::string>>("keras_version", {});
-    });
-  }
-  return readModel(text("config.json"), version, options);
+  return read;
 }
 
 /// The files that a `.weights.json` lists, which lie beside it.
@@ -135,6 +110,10 @@ Model loadFrom(const Source& source, LoadOptions options) {
   return read.model;
 }
 
+Model architectureFrom(const Source& source, const LoadOptions& options) {
+  return reading(source, [&] { return readArchitecture(source, options).model; });
+}
+
 }  // namespace
 
 Model loadModel(const std::filesystem::path& path, const LoadOptions& options) {
@@ -142,22 +121,38 @@ Model loadModel(const std::filesystem::path& path, const LoadOptions& options) {
 }
 
 Model loadModel(std::span<const std::byte> content, const LoadOptions& options) {
-  return loadFrom({{reinterpret_cast<const char*>(content.data()), content.size()}, nullptr}, options);
+  return loadFrom(Source(content), options);
 }
 
 Model loadArchitecture(const std::filesystem::path& path, const LoadOptions& options) {
-  const Source source(path);
-  return reading(source, [&] { return readArchitecture(source, options).model; });
+  return architectureFrom(Source(path), options);
+}
+
+Model loadArchitecture(std::span<const std::byte> content, const LoadOptions& options) {
+  return architectureFrom(Source(content), options);
 }
 
 Model modelFromJson(std::string_view json, const LoadOptions& options) {
   const Source source(json, nullptr);
-  if (!options.weights.empty()) return loadFrom(source, options);
-  return reading(source, [&] { return readModel(json, {}, options).model; });
+  return options.weights.empty() ? architectureFrom(source, options) : loadFrom(source, options);
 }
 
 void loadWeights(Model& model, const std::filesystem::path& path, std::optional<Backend> backend) {
   loadWeightsFrom(Source(path), {model, {}}, backend);
+}
+
+bool detail::holdsWeights(const std::filesystem::path& path) {
+  const Source source(path);
+  return reading(source, [&] { return source.kind() != Source::Kind::Json; });
+}
+
+bool detail::holdsLayer(const std::filesystem::path& path, std::string_view layer) {
+  const Source source(path);
+  return reading(source, [&] {
+    const SavedModel saved = parseSavedModel(readSavedConfig(source), {});
+    return std::ranges::any_of(SavedLayers(saved.object).paths,
+                               [&](const LayerPath& found) { return found.path == layer || found.name == layer; });
+  });
 }
 
 }  // namespace lamina

@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
+#include "layers/clash.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/sizes.hpp"
 
@@ -93,7 +94,14 @@ MaskedTensors LayerAccess::infer(const Layer& layer, const Symbols& inputs, cons
     operands.push_back(placeholder(input));
     masks.push_back(mask(input));
   }
-  return Evaluation::ofShapes().call(layer, operands, masks, convertArguments(options, placeholder), false);
+  const auto origins = [&] {
+    std::vector<Provenance> found;
+    for (const Symbol& operand : operandsOf(inputs, options)) found.push_back({operand.shape(), &operand.layer()});
+    return found;
+  };
+  return explainingClashes(origins, [&] {
+    return Evaluation::ofShapes().call(layer, operands, masks, convertArguments(options, placeholder), false);
+  });
 }
 
 Symbols Layer::invoke(const Symbols& inputs, const CallOptions& options) const {

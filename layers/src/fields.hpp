@@ -36,9 +36,14 @@ class Fields {
     }
   }
 
+  /// Throws ValueError if it reads a config that lacks this option.
+  void require(std::string_view key) const {
+    if (isReading()) source_->at(key);
+  }
+
   template <class T>
   void required(std::string_view key, T& value) {
-    if (isReading()) source_->at(key);
+    require(key);
     (*this)(key, value);
   }
 

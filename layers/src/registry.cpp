@@ -4,7 +4,7 @@
 
 #include "fields.hpp"
 
-#include <algorithm>
+#include <map>
 
 namespace lamina::detail {
 namespace {
@@ -29,191 +29,135 @@ std::shared_ptr<BuiltInLayer> makeAround() {
 
 using Amounts = std::vector<int>;
 
-// An explicit table, since a linker drops self-registering objects from a static library.
-constexpr std::array factories = std::to_array<Factory>({
-    make<Dense, 1>,
-    makeEmpty<EinsumDense, std::string, Shape>,
-    make<Identity>,
-    make<Embedding, 1, 1>,
-    make<ReversibleEmbedding, 1, 1>,
-    make<Masking>,
+struct Family {
+  std::string_view name;
+  std::vector<Factory> factories;
+};
 
-    makeEmpty<Activation, ActivationFunction>,
-    make<ELU>,
-    make<LeakyReLU>,
-    make<PReLU>,
-    make<ReLU>,
-    make<Softmax>,
-    make<ThresholdedReLU>,
+/// An explicit table, since a linker drops self-registering objects from a static library.
+std::vector<Family> families() {
+  return {
+      {"core",
+       {make<Dense, 1>, makeEmpty<EinsumDense, std::string, Shape>, make<Identity>, make<Embedding, 1, 1>,
+        make<ReversibleEmbedding, 1, 1>, make<Masking>, make<Highway>, make<MaxoutDense, 1>}},
+      {"activation",
+       {makeEmpty<Activation, ActivationFunction>, make<ELU>, make<LeakyReLU>, make<PReLU>, make<ReLU>, make<Softmax>,
+        make<ThresholdedReLU>, make<ParametricSoftplus>, make<SReLU>}},
+      {"convolution",
+       {make<Conv1D, 1, 1>, make<Conv2D, 1, 1>, make<Conv3D, 1, 1>, make<Conv1DTranspose, 1, 1>,
+        make<Conv2DTranspose, 1, 1>, make<Conv3DTranspose, 1, 1>, make<DepthwiseConv1D, 1>, make<DepthwiseConv2D, 1>,
+        make<SeparableConv1D, 1, 1>, make<SeparableConv2D, 1, 1>, make<LocallyConnected1D, 1, 1>,
+        make<LocallyConnected2D, 1, 1>}},
+      {"pooling",
+       {make<MaxPooling1D>, make<MaxPooling2D>, make<MaxPooling3D>, make<AveragePooling1D>, make<AveragePooling2D>,
+        make<AveragePooling3D>, make<GlobalMaxPooling1D>, make<GlobalMaxPooling2D>, make<GlobalMaxPooling3D>,
+        make<GlobalAveragePooling1D>, make<GlobalAveragePooling2D>, make<GlobalAveragePooling3D>,
+        make<AdaptiveMaxPooling1D, 1>, make<AdaptiveMaxPooling2D, 1>, make<AdaptiveMaxPooling3D, 1>,
+        make<AdaptiveAveragePooling1D, 1>, make<AdaptiveAveragePooling2D, 1>, make<AdaptiveAveragePooling3D, 1>}},
+      {"reshaping",
+       {make<ZeroPadding1D>, make<ZeroPadding2D>, make<ZeroPadding3D>, make<Cropping1D>, make<Cropping2D>,
+        make<Cropping3D>, makeEmpty<ZeroPadding, Amounts, Amounts>, makeEmpty<ConstantPadding, Amounts, Amounts>,
+        makeEmpty<CircularPadding, Amounts, Amounts>, makeEmpty<ReflectionPadding, Amounts, Amounts>,
+        makeEmpty<ReplicationPadding, Amounts, Amounts>, make<Flatten>, makeEmpty<Reshape, Shape>, make<Permute, 1>,
+        make<RepeatVector, 1>, make<UpSampling1D>, make<UpSampling2D>, make<UpSampling3D>}},
+      {"merging",
+       {make<Add>, make<Subtract>, make<Multiply>, make<Average>, make<Maximum>, make<Minimum>, make<Concatenate>,
+        make<Dot, 1>, makeEmpty<CustomScaleLayer, float>}},
+      {"recurrent",
+       {make<SimpleRNN, 1>, make<GRU, 1>, make<LSTM, 1>, make<ConvLSTM1D, 1, 1>, make<ConvLSTM2D, 1, 1>,
+        make<ConvLSTM3D, 1, 1>, makeAround<RNN, LSTMCell>, make<SimpleRNNCell, 1>, make<GRUCell, 1>, make<LSTMCell, 1>,
+        makeEmpty<StackedRNNCells, Layers>, Fields::blank<Bidirectional>, makeAround<TimeDistributed, Dense>}},
+      {"attention",
+       {make<Attention>, make<AdditiveAttention>, make<MultiHeadAttention, 1, 1>, make<GroupQueryAttention, 1, 1, 1>}},
+      {"normalization",
+       {make<BatchNormalization>, make<LayerNormalization>, make<GroupNormalization>, make<RMSNormalization>,
+        make<UnitNormalization>, makeAround<SpectralNormalization, Dense>, makeEmpty<LayerScale, float, int>}},
+      {"regularization",
+       {makeEmpty<Dropout, float>, makeEmpty<AlphaDropout, float>, makeEmpty<SpatialDropout1D, float>,
+        makeEmpty<SpatialDropout2D, float>, makeEmpty<SpatialDropout3D, float>, makeEmpty<GaussianDropout, float>,
+        makeEmpty<GaussianNoise, float>, make<ActivityRegularization>, makeEmpty<StochasticDepth, float>}},
+      {"preprocessing",
+       {make<Rescaling, 1>,
+        make<Normalization>,
+        makeEmpty<Pipeline, Layers>,
+        make<CategoryEncoding, 1>,
+        makeEmpty<Discretization, std::vector<float>>,
+        make<Hashing, 1>,
+        make<HashedCrossing, 1>,
+        make<StringLookup>,
+        make<IntegerLookup>,
+        make<TextVectorization>,
+        make<Resizing, 1, 1>,
+        make<CenterCrop, 1, 1>,
+        make<AutoContrast>,
+        make<ContrastLimitedAdaptiveHistogramEqualization>,
+        make<MelSpectrogram>,
+        make<STFTSpectrogram>,
+        make<RandomFlip>,
+        make<RandomRotation, 0>,
+        make<RandomZoom, 0>,
+        make<RandomTranslation, 0, 0>,
+        make<RandomCrop, 1, 1>,
+        make<RandomContrast, 0>,
+        make<RandomBrightness, 0>,
+        make<AugMix>,
+        make<CutMix>,
+        make<Equalization>,
+        make<MaxNumBoundingBoxes>,
+        make<MixUp>,
+        make<RandAugment>,
+        make<RandomColorDegeneration>,
+        make<RandomColorJitter>,
+        make<RandomElasticTransform>,
+        make<RandomErasing>,
+        make<RandomGaussianBlur>,
+        make<RandomGrayscale>,
+        make<RandomHeight>,
+        make<RandomHue>,
+        make<RandomInvert>,
+        make<RandomPerspective>,
+        make<RandomPosterization>,
+        make<RandomSaturation>,
+        make<RandomSharpness>,
+        make<RandomShear>,
+        make<RandomWidth>,
+        make<Solarization>}},
+  };
+}
 
-    make<Conv1D, 1, 1>,
-    make<Conv2D, 1, 1>,
-    make<Conv3D, 1, 1>,
-    make<Conv1DTranspose, 1, 1>,
-    make<Conv2DTranspose, 1, 1>,
-    make<Conv3DTranspose, 1, 1>,
-    make<DepthwiseConv1D, 1>,
-    make<DepthwiseConv2D, 1>,
-    make<SeparableConv1D, 1, 1>,
-    make<SeparableConv2D, 1, 1>,
-    make<LocallyConnected1D, 1, 1>,
-    make<LocallyConnected2D, 1, 1>,
+struct BuiltInClass {
+  std::string_view family;
+  Factory make;
+};
 
-    make<MaxPooling1D>,
-    make<MaxPooling2D>,
-    make<MaxPooling3D>,
-    make<AveragePooling1D>,
-    make<AveragePooling2D>,
-    make<AveragePooling3D>,
-    make<GlobalMaxPooling1D>,
-    make<GlobalMaxPooling2D>,
-    make<GlobalMaxPooling3D>,
-    make<GlobalAveragePooling1D>,
-    make<GlobalAveragePooling2D>,
-    make<GlobalAveragePooling3D>,
-
-    make<AdaptiveMaxPooling1D, 1>,
-    make<AdaptiveMaxPooling2D, 1>,
-    make<AdaptiveMaxPooling3D, 1>,
-    make<AdaptiveAveragePooling1D, 1>,
-    make<AdaptiveAveragePooling2D, 1>,
-    make<AdaptiveAveragePooling3D, 1>,
-    make<ZeroPadding1D>,
-    make<ZeroPadding2D>,
-    make<ZeroPadding3D>,
-    make<Cropping1D>,
-    make<Cropping2D>,
-    make<Cropping3D>,
-    makeEmpty<ZeroPadding, Amounts, Amounts>,
-    makeEmpty<ConstantPadding, Amounts, Amounts>,
-    makeEmpty<CircularPadding, Amounts, Amounts>,
-    makeEmpty<ReflectionPadding, Amounts, Amounts>,
-    makeEmpty<ReplicationPadding, Amounts, Amounts>,
-
-    make<Flatten>,
-    makeEmpty<Reshape, Shape>,
-    make<Permute, 1>,
-    make<RepeatVector, 1>,
-    make<UpSampling1D>,
-    make<UpSampling2D>,
-    make<UpSampling3D>,
-
-    make<Add>,
-    make<Subtract>,
-    make<Multiply>,
-    make<Average>,
-    make<Maximum>,
-    make<Minimum>,
-    make<Concatenate>,
-    make<Dot, 1>,
-
-    make<SimpleRNN, 1>,
-    make<GRU, 1>,
-    make<LSTM, 1>,
-    make<ConvLSTM1D, 1, 1>,
-    make<ConvLSTM2D, 1, 1>,
-    make<ConvLSTM3D, 1, 1>,
-    makeAround<RNN, LSTMCell>,
-    make<SimpleRNNCell, 1>,
-    make<GRUCell, 1>,
-    make<LSTMCell, 1>,
-    makeEmpty<StackedRNNCells, Layers>,
-    Fields::blank<Bidirectional>,
-    makeAround<TimeDistributed, Dense>,
-
-    make<Attention>,
-    make<AdditiveAttention>,
-    make<MultiHeadAttention, 1, 1>,
-    make<GroupQueryAttention, 1, 1, 1>,
-
-    make<BatchNormalization>,
-    make<LayerNormalization>,
-    make<GroupNormalization>,
-    make<RMSNormalization>,
-    make<UnitNormalization>,
-    makeAround<SpectralNormalization, Dense>,
-
-    makeEmpty<Dropout, float>,
-    makeEmpty<AlphaDropout, float>,
-    makeEmpty<SpatialDropout1D, float>,
-    makeEmpty<SpatialDropout2D, float>,
-    makeEmpty<SpatialDropout3D, float>,
-    makeEmpty<GaussianDropout, float>,
-    makeEmpty<GaussianNoise, float>,
-    make<ActivityRegularization>,
-
-    make<Rescaling, 1>,
-    make<Normalization>,
-    makeEmpty<Pipeline, Layers>,
-    make<CategoryEncoding, 1>,
-    makeEmpty<Discretization, std::vector<float>>,
-    make<Hashing, 1>,
-    make<HashedCrossing, 1>,
-    make<StringLookup>,
-    make<IntegerLookup>,
-    make<TextVectorization>,
-    make<Resizing, 1, 1>,
-    make<CenterCrop, 1, 1>,
-    make<AutoContrast>,
-    make<ContrastLimitedAdaptiveHistogramEqualization>,
-    make<MelSpectrogram>,
-    make<STFTSpectrogram>,
-    make<RandomFlip>,
-    make<RandomRotation, 0>,
-    make<RandomZoom, 0>,
-    make<RandomTranslation, 0, 0>,
-    make<RandomCrop, 1, 1>,
-    make<RandomContrast, 0>,
-    make<RandomBrightness, 0>,
-    make<AugMix>,
-    make<CutMix>,
-    make<Equalization>,
-    make<MaxNumBoundingBoxes>,
-    make<MixUp>,
-    make<RandAugment>,
-    make<RandomColorDegeneration>,
-    make<RandomColorJitter>,
-    make<RandomElasticTransform>,
-    make<RandomErasing>,
-    make<RandomGaussianBlur>,
-    make<RandomGrayscale>,
-    make<RandomHeight>,
-    make<RandomHue>,
-    make<RandomInvert>,
-    make<RandomPerspective>,
-    make<RandomPosterization>,
-    make<RandomSaturation>,
-    make<RandomSharpness>,
-    make<RandomShear>,
-    make<RandomWidth>,
-    make<Solarization>,
-    make<Highway>,
-    make<MaxoutDense, 1>,
-    make<ParametricSoftplus>,
-    make<SReLU>,
-    makeEmpty<LayerScale, float, int>,
-    makeEmpty<StochasticDepth, float>,
-    makeEmpty<CustomScaleLayer, float>,
-});
-
-const std::vector<std::string>& classNames() {
-  static const std::vector<std::string> names = [] {
-    std::vector<std::string> found(factories.size());
-    std::ranges::transform(factories, found.begin(), [](Factory factory) { return factory()->className(); });
+const std::map<std::string, BuiltInClass, std::less<>>& classes() {
+  static const auto byName = [] {
+    std::map<std::string, BuiltInClass, std::less<>> found;
+    for (const auto& [family, factories] : families()) {
+      for (const Factory factory : factories) found[factory()->className()] = {family, factory};
+    }
     return found;
   }();
-  return names;
+  return byName;
 }
 
 }  // namespace
 
-std::vector<std::string> builtInClassNames() { return classNames(); }
+std::vector<std::string> builtInClassNames() {
+  std::vector<std::string> names;
+  for (const auto& entry : classes()) names.push_back(entry.first);
+  return names;
+}
 
-bool isBuiltInClass(std::string_view className) { return std::ranges::count(classNames(), className) != 0; }
+bool isBuiltInClass(std::string_view className) { return classes().contains(className); }
+
+std::string_view familyOfClass(std::string_view className) {
+  const auto found = classes().find(className);
+  return found != classes().end() ? found->second.family : "";
+}
 
 LayerPtr makeBuiltIn(std::string_view className, const Config& config, const DecodeLayer& decode) {
-  const std::shared_ptr<BuiltInLayer> layer =
-      factories.at(std::ranges::find(classNames(), className) - classNames().begin())();
+  const std::shared_ptr<BuiltInLayer> layer = classes().at(std::string(className)).make();
   Fields::read(*layer, config, decode);
   return layer;
 }

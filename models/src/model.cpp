@@ -3,6 +3,7 @@
 #include <lamina/models/sequential.hpp>
 
 #include "core/fail.hpp"
+#include "core/spelling.hpp"
 #include "models/model_graph.hpp"
 #include "predictor.hpp"
 
@@ -63,8 +64,10 @@ Layers Model::layers() const {
 
 Layer& Model::layer(std::string_view name) const {
   Layer* found = graph_->find(name);
-  if (found == nullptr) fail<ValueError>("the model {} has no layer named {}", quote(this->name()), quote(name));
-  return *found;
+  if (found != nullptr) return *found;
+  std::vector<std::string> names;
+  for (const LayerPtr& inner : layers()) names.push_back(inner->name());
+  fail<ValueError>("the model {} has no layer named {}{}", quote(this->name()), quote(name), didYouMean(name, names));
 }
 
 Tensors Model::forward(const Tensors& inputs, Context& context) const {

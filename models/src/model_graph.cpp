@@ -1,5 +1,6 @@
 #include "models/model_graph.hpp"
 
+#include <lamina/core/ops/elementwise.hpp>
 #include <lamina/layers/core.hpp>
 
 #include "core/fail.hpp"
@@ -56,8 +57,33 @@ void ExpandedSize::add(const Layer& layer) {
   if (depth_ > maxDepth) fail<ValueError>("models may be nested at most {} deep", maxDepth);
 }
 
-void ModelGraph::Wiring::chain(const Layer& layer) {
-  const Symbols results = layer.invoke(outputs.symbols());
+MaskedTensors ModelGraph::StepCall::make(Evaluation& evaluation) const {
+  return explainingClashes(
+      [this] { return origins(); },
+      [&] { return evaluation.call(*step->layer, operands.values, operands.masks, options, training); });
+}
+
+MaskedTensors ModelGraph::StepCall::enter(const Caller& caller) const {
+  const auto& model = dynamic_cast<const Model&>(*step->layer);
+  Masks masks = operands.masks;
+  if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
+  if (options.ignoreMask) masks.clear();
+  return withContext(
+      [&] { return label(model); },
+      [&] { return of(model).run(operands.values, masks, options.training.value_or(training), caller); });
+}
+
+std::vector<Provenance> ModelGraph::StepCall::origins() const {
+  const Tensors values = operandsOf(operands.values, options);
+  std::vector<Provenance> found;
+  for (const Value& operand : operandsOf(step->inputs, step->arguments)) {
+    found.push_back({values[found.size()].shape(), graph->steps()[operand.step].layer.get()});
+  }
+  return found;
+}
+
+void ModelGraph::Wiring::chain(const Layer& layer, const Connector& connect) {
+  const Symbols results = connect ? connect(layer, outputs.symbols()) : layer.invoke(outputs.symbols());
   const Call& call = LayerAccess::call(results[0]);
   Step& step = steps.emplace_back();
   step.layer = call.layer;
@@ -90,7 +116,7 @@ void ModelGraph::start(const Symbol& input) {
   state_->built = true;
 }
 
-void ModelGraph::append(const Layer& layer) {
+void ModelGraph::append(const Layer& layer, const Connector& connect) {
   if (&LayerAccess::state(layer) == state_.get()) throw ValueError("a model cannot contain itself");
   if (!state_->calls.empty() || !state_->parent.expired()) {
     throw ValueError("a Sequential model cannot grow once it is a layer of another");
@@ -98,7 +124,7 @@ void ModelGraph::append(const Layer& layer) {
   checkNameIsFree(layer);
   ExpandedSize size = size_;
   size.add(layer);
-  if (isWired()) wiring_.chain(layer);
+  if (isWired()) wiring_.chain(layer, connect);
   size_ = size;
   sequence_.push_back(layer.share());
   adopt(sequence_.back());
@@ -124,6 +150,10 @@ Layer* ModelGraph::find(std::string_view name) const {
 }
 
 Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training) {
+  return run(inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); });
+}
+
+Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller) {
   if (const std::scoped_lock lock(state_->mutex); !isWired() && inputs.size() == 1) {
     // Not as integers, even if these are: that would truncate every later input.
     start(Input(inputs[0].shape().slice(1), {.dtype = std::max(inputs[0].dtype(), DType::Float32)}));
@@ -149,9 +179,9 @@ Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& input
     Evaluation::Results operands =
         index < inputCount ? Evaluation::Results{{inputs[index]}, {index < masks.size() ? masks[index] : Mask()}}
                            : gather(step.inputs, step.turn);
-    const ForwardOptions options =
+    ForwardOptions options =
         convertArguments(step.arguments, [&](Value value) { return gather({value}, step.turn).values[0]; });
-    results.push_back(evaluation.call(*step.layer, operands.values, std::move(operands.masks), options, training));
+    results.push_back(caller({this, &step, std::move(operands), std::move(options), training}));
   }
   return gather(outputValues(), {1, 0});  // after every step
 }

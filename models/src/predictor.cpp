@@ -6,6 +6,7 @@
 #include "core/staging.hpp"
 #include "core/tensor_access.hpp"
 #include "models/model_graph.hpp"
+#include "progress_bar.hpp"
 
 #include <algorithm>
 
@@ -74,6 +75,8 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
   const std::int64_t samples = sampleCount(model, inputs).value_or(0);
   const bool inBatches = samples > options.batchSize;
 
+  std::optional<ProgressBar> bar;
+  if (options.verbose && inBatches) bar.emplace();
   std::vector<TensorAssembly> outputs;
   for (std::int64_t first = 0; first == 0 || (inBatches && first < samples); first += options.batchSize) {
     const std::int64_t count = std::min(options.batchSize, samples - first);
@@ -93,6 +96,7 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
       outputs[index].append(runner.executor.outputTypes()[index], runner.executor.output(index));
     }
     giveBack(std::move(runner));
+    if (bar) bar->show("Predicting", first + count, samples);
   }
 
   Tensors results;

@@ -123,6 +123,13 @@ def lamina_cold_start(lamina: Path, case: Case) -> tuple[float, float]:
     return first_result(partial(lamina_predict, lamina, case, 1), "lamina", case, "keras")
 
 
+def lamina_summary(lamina: Path, case: Case) -> float:
+    """Milliseconds for the whole process."""
+    pin, start = pinned(1), time.perf_counter()
+    subprocess.run([lamina, "summary", case.keras], check=True, stdout=subprocess.DEVNULL, preexec_fn=pin)
+    return 1e3 * (time.perf_counter() - start)
+
+
 def onnxruntime_cold_start(case: Case) -> tuple[float, float]:
     command = [sys.executable, "-B", "-c", ONNXRUNTIME_ONCE, case.onnx, case.input("onnx")]
     return first_result(lambda output: [*command, output], "ONNX Runtime", case, "onnx")

@@ -49,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     mode("--peers", type=lambda text: text.split(","), metavar="A,B", help=f"some of {','.join(PEERS)}")
     mode("--scaling", action="store_true", help="lamina on several threads against lamina on one")
     mode("--cold-start", action="store_true", help="time to the first result and peak memory, against ONNX Runtime")
+    mode("--summary", action="store_true", help="time `lamina summary`, from the start of the process to its end")
     add("--lamina", type=Path, required=True, help=argparse.SUPPRESS)
     add("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
@@ -134,11 +135,20 @@ def compare_cold_starts(cases: list[Case], options: argparse.Namespace) -> list[
     return ["onnxruntime"]
 
 
+def time_summaries(cases: list[Case], options: argparse.Namespace) -> list[str]:
+    print_header("ms, for a new process", "lamina summary")
+    for case in cases:
+        print_row(
+            case.name, figure(min(contenders.lamina_summary(options.lamina, case) for _ in range(options.rounds)))
+        )
+    return []
+
+
 def print_conditions(packages: list[str], options: argparse.Namespace) -> None:
     versions = [subprocess.check_output([options.lamina, "--version"], text=True).strip()]
     versions += [f"{package} {importlib.metadata.version(package)}" for package in packages]
     cpu = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-    turns = "" if options.cold_start else f" of {options.seconds:g} s"
+    turns = "" if options.cold_start or options.summary else f" of {options.seconds:g} s"
     print(f"\nBatch size: {options.batch_size}. Threads: {options.threads}. Rounds: {options.rounds}{turns}.")
     print(f"Versions: {', '.join(versions)}.")
     print(f"CPU: {cpu[1] if cpu else platform.machine()}.")
@@ -152,7 +162,7 @@ def main() -> None:
     for case in cases:
         prepare(case)
     compare = compare_cold_starts if options.cold_start else compare_threads if options.scaling else compare_peers
-    print_conditions(compare(cases, options), options)
+    print_conditions((time_summaries if options.summary else compare)(cases, options), options)
 
 
 if __name__ == "__main__":

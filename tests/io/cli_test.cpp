@@ -1,74 +1,20 @@
-// The real executable.
-#include "core/fail.hpp"
+// The real executable's commands for running, training and converting a model.
 #include "io/json.hpp"
-#include "support/support.hpp"
-
-#include <sys/wait.h>
-
-#include <cstdlib>
+#include "workspace.hpp"
 
 namespace lamina::test {
 namespace {
 
-/// A folder with m.keras, which gives a - b and a, and an array for each of its inputs.
-class Workspace : public Scratch {
- public:
-  struct Result {
-    int status;
-    std::string out;
-    std::string err;
-  };
-
-  Workspace() {
-    const Symbol a = Input({None}, {.name = "a"});
-    const Symbol b = Input({2}, {.name = "b"});
-    saveModel(Model({a, b}, {Subtract({.name = "rest"})({a, b}), Identity({.name = "echo"})(a)}, {.name = "m"}),
-              *this / "m.keras");
-    saveNpy(Tensor({1, 2}, {5, 7.5F}), *this / "a.npy");
-    saveNpy(ramp({1, 2}), *this / "b.npy");
-  }
-
-  Result run(std::string_view arguments, std::string_view launcher = "") const {
-    const Scratch logs;
-    const std::string command =
-        fmt::format("cd '{}' && {} '{}' {} >'{}' 2>'{}'", (*this / "").string(), launcher, LAMINA_EXECUTABLE, arguments,
-                    (logs / "out").string(), (logs / "err").string());
-    const int status = std::system(command.c_str());  // NOLINT(concurrency-mt-unsafe)
-    return {WEXITSTATUS(status), readFile(logs / "out"), readFile(logs / "err")};
-  }
-
-  void checkFails(std::string_view arguments, int status, std::string_view message) const {
-    INFO(arguments);
-    const std::vector<std::string> before = fileNames();
-    const Result result = run(arguments);
-    CHECK(result.status == status);
-    CHECK(result.out.empty());
-    CHECK_MENTIONS(result.err, message);
-    CHECK(fileNames() == before);
-  }
-};
-
 TEST_CASE_FIXTURE(Workspace, "help and version") {
   CHECK(run("--version").out == fmt::format("lamina {}\n", version()));
-  for (const std::string command : {"summary", "predict", "convert", "bench"}) {
+  for (const std::string command :
+       {"summary", "sizes", "plot", "diff", "predict", "convert", "fit", "evaluate", "bench"}) {
     const Result general = run("--help");
     const Result own = run(command + " --help");
     CHECK(own.status == 0);
     CHECK_MENTIONS(general.out, command);
     CHECK_MENTIONS(own.out, "Example: lamina " + command);
   }
-}
-
-TEST_CASE_FIXTURE(Workspace, "summary") {
-  CHECK(run("summary m.keras").out == loadModel(*this / "m.keras").summary());
-  CHECK(detail::parseJson(run("summary m.keras --json --input-shape a=1").out) == detail::parseJson(R"({
-      "name": "m", "total_params": 0, "trainable_params": 0,
-      "inputs": [{"name": "a", "shape": [null, 1], "dtype": "float32"}, {"name": "b", "shape": [null, 2], "dtype": "float32"}],
-      "outputs": [{"name": "rest", "shape": [null, 2], "dtype": "float32"}, {"name": "echo", "shape": [null, 1], "dtype": "float32"}],
-      "layers": [{"name": "a", "class_name": "InputLayer", "output_shapes": [[null, 1]], "params": 0, "inbound": []},
-                 {"name": "b", "class_name": "InputLayer", "output_shapes": [[null, 2]], "params": 0, "inbound": []},
-                 {"name": "rest", "class_name": "Subtract", "output_shapes": [[null, 2]], "params": 0, "inbound": ["a", "b"]},
-                 {"name": "echo", "class_name": "Identity", "output_shapes": [[null, 1]], "params": 0, "inbound": ["a"]}]})"));
 }
 
 TEST_CASE_FIXTURE(Workspace, "predict takes files in order or by name, and otherwise prints") {
@@ -106,8 +52,7 @@ TEST_CASE_FIXTURE(Workspace, "bench") {
 }
 
 TEST_CASE_FIXTURE(Workspace, "a bad call exits with 2, and a bad file with 1, and neither writes anything") {
-  checkFails("", 2, "summary, predict");
-  checkFails("sumary m.keras", 2, "sumary");
+  checkFails("", 2, "summary, sizes");
   checkFails("summary m.keras --weights ''", 2, "name is empty");
   checkFails("predict m.keras --input a.npy --input b.npy --output rest=", 2, "name is empty");
   checkFails("summary m.keras --input-shape 2x2", 2, "224,224,3");

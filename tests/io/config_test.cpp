@@ -69,6 +69,11 @@ TEST_CASE("tagged values are unwrapped, and Python's own numbers are read") {
   CHECK(detail::writeJson(detail::parseJson(json)) == json);
 }
 
+TEST_CASE("an input that the file does not name has the same name at each load") {
+  const std::string json = oneLayer("Flatten", R"("trainable": true)");
+  for (int load = 0; load < 2; ++load) CHECK(modelFromJson(json).inputNames() == std::vector<std::string>{"it_input"});
+}
+
 TEST_CASE("an option that lamina does not know is an error, unless it is off or the caller opts out") {
   const std::string json = oneLayer("Flatten", R"("sharpness": 2)");
   CHECK_REFUSES(FormatError, "layer 'it' (Flatten): lamina does not support its option 'sharpness'",

@@ -173,24 +173,5 @@ TEST_CASE("a very deep model is built, saved, run and destroyed without recursio
   CHECK_CLOSE(modelFromJson(modelToJson(Model(x, y))).predict(Tensor::zeros({1, 1})), Tensor::full({1, 1}, depth));
 }
 
-TEST_CASE("the summary is an aligned table") {
-  const Symbol image = Input({None, 8, 3}, {.name = "image"});
-  const Symbol conv = Conv2D(100, 3, {.name = "conv"})(image);
-  const Model model(image, Add({.name = "sum"})({conv, BatchNormalization({.name = "a\nb"})(conv)}), {.name = "net"});
-  CHECK(model.summary() == R"(Model: net (Functional)
-
-Layer  Class               Output shape          Params  Inbound
-----------------------------------------------------------------
-image  InputLayer          (None, None, 8, 3)         0
-conv   Conv2D              (None, None, 6, 100)   2,800  image
-a\nb   BatchNormalization  (None, None, 6, 100)     400  conv
-sum    Add                 (None, None, 6, 100)       0  conv, a\nb
-
-Total params: 3,200
-Trainable params: 3,000
-Non-trainable params: 200
-)");
-}
-
 }  // namespace
 }  // namespace lamina::test

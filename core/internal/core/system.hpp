@@ -3,6 +3,9 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace lamina::detail {
 
@@ -18,6 +21,15 @@ inline constexpr std::int64_t hugePageBytes = std::int64_t{2} << 20U;
 void preferHugePages(void* block, std::int64_t bytes);
 
 bool isTerminal(std::FILE* file);
+/// In columns, or 0 if it is not a terminal.
+int terminalWidth(std::FILE* file);
+
+/// Empty if it is not set.
+std::string environmentVariable(const char* name);
+
+/// Runs a program from the PATH, without a shell, and gives what it writes for that `input`. Throws IoError if it
+/// cannot start or fails.
+std::string runFilter(std::vector<std::string> command, std::string_view input);
 
 /// Waits until what was written to `file` is on the disk. False, with errno set, if it could not be.
 bool flushToDisk(std::FILE* file);

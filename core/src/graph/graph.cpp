@@ -25,10 +25,10 @@ NodeId Graph::nodeFor(const Tensor& tensor) {
   if (tensor.hasValues()) return addConstant(tensor);
   const Graph* home = TensorAccess::graph(tensor).get();
   if (home == this) return TensorAccess::node(tensor);
-  if (home == nullptr || role_ != Role::Inner || !isNewerThan(*home)) {
+  if (home == nullptr ? role_ == Role::Whole : role_ != Role::Inner || !isNewerThan(*home)) {
     throw ValueError("a traced tensor was used outside the call to `forward` that made it");
   }
-  captures_.push_back(tensor);
+  if (role_ == Role::Inner) captures_.push_back(tensor);
   return add({op::Input{}, {}, tensor.type()});
 }
 

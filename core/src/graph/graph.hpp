@@ -29,8 +29,9 @@ struct Node {
 /// A pure function from its Input nodes, in order, to its outputs. Every node stands after its operands.
 class Graph {
  public:
-  /// An inner graph, such as a loop's body, may use tensors of the graphs around it.
-  enum class Role : std::uint8_t { Whole, Inner };
+  /// An inner graph, such as a loop's body, may use tensors of the graphs around it. An outline is never run, and may
+  /// use bare types.
+  enum class Role : std::uint8_t { Whole, Inner, Outline };
 
   explicit Graph(Role role = Role::Whole);
 
@@ -67,7 +68,8 @@ class Graph {
 /// How often each node is read by an output, or by a node that an output needs.
 std::vector<int> countUses(const Graph& graph);
 
-/// Two for each multiply-add in a node's matrix products and convolutions, as their definitions have them.
+/// Two for each multiply-add in a node's matrix products and convolutions, as their definitions have them. NaN if that
+/// depends on an unknown size.
 double countFlops(const Graph& graph, const Node& node);
 
 /// Applies a graph's ops again, to other inputs.

@@ -46,7 +46,8 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
   const Dim steps = stepCount(initial.items);
   Tensors operands = joined(initial);
   const bool shapesOnly =
-      std::ranges::any_of(operands, [](const Tensor& x) { return !x.hasValues() && !TensorAccess::graph(x); });
+      !std::ranges::all_of(operands, &Tensor::hasValues) &&
+      std::ranges::none_of(operands, [](const Tensor& x) { return TensorAccess::graph(x) != nullptr; });
 
   const auto body = std::make_shared<Graph>(Graph::Role::Inner);
   const auto parameter = [&](const TensorType& type) {

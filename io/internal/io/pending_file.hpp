@@ -40,5 +40,7 @@ enum class SaveFormat : std::uint8_t { Keras, LegacyH5, Json, Weights };
 
 /// By the end of the name. Throws ValueError, listing the endings, for any other.
 SaveFormat saveFormatOf(const std::filesystem::path& path);
+/// Likewise, as Graphviz names it.
+std::string plotFormatOf(const std::filesystem::path& path);
 
 }  // namespace lamina::detail

@@ -21,6 +21,8 @@ class Archive {
   /// The files may be inside a folder of the zip, as they are after someone has unpacked and repacked it.
   explicit Archive(Source source);
 
+  /// Of a zip's members.
+  const std::vector<std::string>& names() const { return names_; }
   bool contains(const std::string& name) const;
   /// The names of the files anywhere inside a folder.
   std::vector<std::string> list(const std::string& folder) const;

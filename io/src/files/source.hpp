@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ class Source {
   /// `owner` keeps the bytes alive. Without one, the caller does.
   Source(std::string_view bytes, std::shared_ptr<const void> owner)
       : bytes_(bytes), owner_(std::move(owner)), inMemory_(true) {}
+  explicit Source(std::span<const std::byte> bytes)
+      : Source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr) {}
 
   bool isInMemory() const { return inMemory_; }
   const std::filesystem::path& path() const { return path_; }

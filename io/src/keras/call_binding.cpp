@@ -9,6 +9,7 @@
 #include "keras/canonical.hpp"
 #include "layers/operation.hpp"
 #include "models/model_graph.hpp"
+#include "models/unknown_layer.hpp"
 
 namespace lamina::detail {
 namespace {
@@ -48,14 +49,15 @@ std::vector<std::string_view> parameterNames(const Layer& layer) {
 
 class Binder {
  public:
-  Binder(const Layer& layer, const Dialect& dialect, const std::function<Symbol(const Reference&)>& resolve)
-      : layer_(&layer), dialect_(dialect), resolve_(&resolve) {
+  Binder(const Layer& layer, const Dialect& dialect, bool isSketch,
+         const std::function<Symbol(const Reference&)>& resolve)
+      : layer_(&layer), dialect_(dialect), isSketch_(isSketch), resolve_(&resolve) {
     options.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
   }
 
   /// Refuses the calls in which Keras 2 computed something that lamina does not.
   void checkKeras2Agrees() const {
-    if (dialect_.generation() != 2 || inputs.empty()) return;
+    if (dialect_.generation() != 2 || inputs.empty() || isSketch_) return;
     if (is<Operation>(*layer_) && layer_->className() == "Mean" && inputs[0].dtype() != DType::Float32) {
       throw FormatError("lamina does not support TensorFlow's mean of integers, which truncates");
     }
@@ -68,7 +70,7 @@ class Binder {
   }
 
   void bind(const SavedCall& call) {
-    if (is<Operation>(*layer_)) {
+    if (call.isOfOperation || is<Operation>(*layer_) || is<UnknownLayer>(*layer_)) {
       for (const Reference& reference : referencesIn(call)) inputs.push_back((*resolve_)(reference));
       return;
     }
@@ -130,7 +132,7 @@ class Binder {
     } else {
       // Some releases record the key's mask, which comes with it anyway.
       return key == "key_mask" && dialect_.generation() == 3 && dialect_.isBefore({3, 15, 0}) && !inputs.empty() &&
-             LayerAccess::mask(inputs.back());
+             (isSketch_ || LayerAccess::mask(inputs.back()));
     }
     return true;
   }
@@ -183,6 +185,7 @@ class Binder {
 
   const Layer* layer_;
   Dialect dialect_;
+  bool isSketch_;
   const std::function<Symbol(const Reference&)>* resolve_;
 };
 
@@ -207,15 +210,15 @@ void writeMasks(const Layer& layer, const CallArguments<ConfigValue>& arguments,
 
 }  // namespace
 
-Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& dialect,
-                    const std::function<Symbol(const Reference&)>& resolve) {
-  Binder binder(layer, dialect, resolve);
+BoundCall bindCall(const Layer& layer, const SavedCall& call, const Dialect& dialect, bool isSketch,
+                   const std::function<Symbol(const Reference&)>& resolve) {
+  Binder binder(layer, dialect, isSketch, resolve);
   withContext([&] { return label(layer); },
               [&] {
                 binder.bind(call);
                 binder.checkKeras2Agrees();
               });
-  return layer.invoke(binder.inputs, binder.options);
+  return {std::move(binder.inputs), std::move(binder.options)};
 }
 
 Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments) {

@@ -10,9 +10,15 @@
 
 namespace lamina::detail {
 
-/// Makes the call. An argument that lamina does not know is an error, unless it is null or false.
-Symbols invokeSaved(const Layer& layer, const SavedCall& call, const Dialect& dialect,
-                    const std::function<Symbol(const Reference&)>& resolve);
+struct BoundCall {
+  Symbols inputs{};
+  CallOptions options{};
+};
+
+/// An argument that lamina does not know is an error, unless it is null or false. In a sketch, what depends on the
+/// inputs' types and masks is not checked.
+BoundCall bindCall(const Layer& layer, const SavedCall& call, const Dialect& dialect, bool isSketch,
+                   const std::function<Symbol(const Reference&)>& resolve);
 
 /// An entry of "inbound_nodes", from tensors that are encoded already. Where Keras 3 would silently compute something
 /// else, it has an argument that makes Keras refuse.

@@ -15,14 +15,16 @@ namespace {
 
 class GraphReader {
  public:
-  GraphReader(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect)
+  GraphReader(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect,
+              const std::optional<Sketch>& sketch)
       : dialect_(dialect),
+        sketch_(sketch),
         inputs_(withTensorsTagged(untagged(config.at("input_layers")))),
         outputs_(withTensorsTagged(untagged(config.at("output_layers")))) {
     for (const GraphEntry& entry : entries) addCalls(entry);
     if (dialect.generation() < 3) findFirstCallNumbers();
     for (std::size_t id = 0; id < calls_.size(); ++id) linkOperands(id);
-    for (const Reference& output : referencesIn(outputs_)) calls_[callOf(output, true)].isRead = true;
+    for (const Reference& output : referencesIn(outputs_)) markRead(calls_[callOf(output, true)], output, nullptr);
     checkEveryCallIsRead();
   }
 
@@ -35,10 +37,7 @@ class GraphReader {
     while (!ready.empty()) {
       PendingCall& call = calls_[ready.top()];
       ready.pop();
-      if (call.outputs.empty()) {
-        call.outputs = invokeSaved(*call.entry->layer, call.saved, dialect_,
-                                   [&](const Reference& tensor) { return symbolOf(tensor, false); });
-      }
+      if (call.outputs.empty()) call.outputs = make(call);
       for (const std::size_t reader : call.readers) {
         if (--calls_[reader].waitingFor == 0) ready.push(reader);
       }
@@ -58,6 +57,7 @@ class GraphReader {
     std::vector<std::size_t> readers{};
     std::size_t waitingFor = 0;
     bool isRead = false;
+    std::vector<TensorType> recordedOutputs{};  // for a sketch
   };
 
   struct LayerCalls {
@@ -69,6 +69,20 @@ class GraphReader {
 
   static const Model* asModel(const LayerCalls& calls) { return dynamic_cast<const Model*>(calls.entry->layer.get()); }
 
+  Symbols make(const PendingCall& call) const {
+    const Layer& layer = *call.entry->layer;
+    const auto [inputs, options] = bindCall(layer, call.saved, dialect_, sketch_.has_value(),
+                                            [&](const Reference& tensor) { return symbolOf(tensor, false); });
+    // Invoking a layer without inputs is an error, also in a sketch.
+    return sketch_ && !inputs.empty() ? Sketch::link(layer, inputs, options, call.recordedOutputs)
+                                      : layer.invoke(inputs, options);
+  }
+
+  void markRead(PendingCall& call, const Reference& read, const Config* reader) const {
+    call.isRead = true;
+    if (sketch_) sketch_->note(call.recordedOutputs, read, reader);
+  }
+
   void addCalls(const GraphEntry& entry) {
     const std::size_t first = calls_.size();
     if (entry.input) {
@@ -78,6 +92,8 @@ class GraphReader {
                   [&] {
                     for (const ConfigValue& node : entry.saved->at("inbound_nodes").list()) {
                       calls_.push_back({&entry, readCall(node)});
+                      calls_.back().saved.isOfOperation = entry.replacesOperation;
+                      if (sketch_) calls_.back().recordedOutputs = sketch_->outputsOf(*entry.saved);
                     }
                   });
     }
@@ -132,9 +148,11 @@ class GraphReader {
     };
     withContext([&] { return label(*call.entry->layer); },
                 [&] {
-                  for (const Reference& operand : referencesIn(call.saved)) {
+                  const std::vector<Reference> operands = referencesIn(call.saved);
+                  const bool readsOne = operands.size() == 1 && layers_.at(call.entry->name).count == 1;
+                  for (const Reference& operand : operands) {
                     waitFor(callOf(operand, false));
-                    calls_[callOf(operand, false)].isRead = true;
+                    markRead(calls_[callOf(operand, false)], operand, readsOne ? call.entry->saved : nullptr);
                   }
                 });
     if (id > 0 && calls_[id - 1].entry == call.entry) waitFor(id - 1);
@@ -172,6 +190,7 @@ class GraphReader {
   }
 
   Dialect dialect_;
+  std::optional<Sketch> sketch_;
   ExpandedSize size_;
   ConfigValue inputs_;
   ConfigValue outputs_;
@@ -181,8 +200,9 @@ class GraphReader {
 
 }  // namespace
 
-Model connectGraph(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect) {
-  return GraphReader(entries, config, dialect).connect(config.get<std::string>("name", ""));
+Model connectGraph(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect,
+                   const std::optional<Sketch>& sketch) {
+  return GraphReader(entries, config, dialect, sketch).connect(config.get<std::string>("name", ""));
 }
 
 }  // namespace lamina::detail

@@ -3,6 +3,7 @@
 #include <lamina/models/model.hpp>
 
 #include "keras/dialect.hpp"
+#include "keras/sketch.hpp"
 
 #include <optional>
 #include <string>
@@ -16,9 +17,11 @@ struct GraphEntry {
   LayerPtr layer;
   const Config* saved;
   std::optional<Symbol> input{};  ///< For an InputLayer
+  bool replacesOperation = false;
 };
 
 /// Makes the calls that the entries record, and gives the model between the config's inputs and outputs.
-Model connectGraph(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect);
+Model connectGraph(const std::vector<GraphEntry>& entries, const Config& config, const Dialect& dialect,
+                   const std::optional<Sketch>& sketch);
 
 }  // namespace lamina::detail

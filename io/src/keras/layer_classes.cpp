@@ -3,6 +3,7 @@
 #include <lamina/layers/padding.hpp>
 
 #include "core/fail.hpp"
+#include "core/spelling.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
 
@@ -12,9 +13,6 @@ namespace lamina::detail {
 namespace {
 
 constexpr std::string_view ownPackage = "lamina>";
-
-/// Keras 2's `.h5` files put the package that a class was registered in before its name: "Custom>Gain".
-std::string withoutPackage(const std::string& name) { return name.substr(name.find('>') + 1); }
 
 bool isFromKeras(const Config& object) {
   if (object.get<std::string>("registered_name", "").find('>') != std::string::npos) return false;
@@ -34,6 +32,8 @@ std::string_view applicationOf(std::string_view className) {
 bool isLaminasOwn(std::string_view className) { return className.ends_with("Padding"); }
 
 }  // namespace
+
+std::string withoutPackage(const std::string& className) { return className.substr(className.find('>') + 1); }
 
 bool isModelClass(const Config& object) {
   const ConfigValue& name = object.at("class_name");
@@ -81,6 +81,18 @@ Config classKeysOf(const Layer& layer) {
   return isLaminasOwn(name) ? keys(nullptr, std::string(ownPackage) + name) : keys("keras.layers", nullptr);
 }
 
+void checkOptionsAreKnown(const Config& saved, const Config& understood, bool refusesFalse) {
+  for (const auto& [key, value] : saved) {
+    if (understood.contains(key) || value.isNull() || (value == false && !refusesFalse)) continue;
+    std::vector<std::string> others;
+    for (const Config::Entry& known : understood) {
+      if (!saved.contains(known.key)) others.push_back(known.key);
+    }
+    fail<FormatError>("lamina does not support its option {} with the value {:.80}{}", quote(key), value.toString(),
+                      didYouMean(key, others));
+  }
+}
+
 void UnknownClasses::add(const Config& object) {
   const Config& config = object.at("config").config();
   auto className = object.get<std::string>("class_name");
@@ -109,13 +121,15 @@ void UnknownClasses::report() const {
     }
     if (names.size() > mostNames) message += fmt::format(" and {} more", names.size() - mostNames);
   }
-  if (layerNames_.contains("Lambda")) {
-    message +=
-        "\nA Lambda layer holds Python code, which lamina never runs. Put standard layers in its place in Keras, and "
-        "save again.";
-  }
-  throw FormatError(message +
-                    "\nTo supply a class from C++, derive it from LayerOf and list it in LoadOptions::customLayers.");
+  if (layerNames_.contains("Lambda")) message += "\nA Lambda layer holds Python code, which lamina never runs.";
+  fail<FormatError>("{}\n{}", message, howToReplace);
+}
+
+std::string UnknownClasses::explain(const std::string& name) const {
+  const auto& [className, names] = *layerNames_.begin();
+  const std::string subject = names[0] == name ? "it" : fmt::format("the layer {} inside it", quote(names[0]));
+  return className == "Lambda" ? subject + " holds Python code, which lamina never runs"
+                               : fmt::format("{} is of the class {}, which lamina lacks", subject, quote(className));
 }
 
 }  // namespace lamina::detail

@@ -12,6 +12,9 @@ namespace lamina::detail {
 
 bool isModelClass(const Config& object);
 
+/// Keras 2's `.h5` files put the package that a class was registered in before its name: "Custom>Gain".
+std::string withoutPackage(const std::string& className);
+
 /// The built-in class that it is of, if any.
 std::optional<std::string> builtInClassOf(const Config& object);
 
@@ -21,6 +24,13 @@ const CustomLayer* findCustomClass(const Config& object, const std::vector<Custo
 /// The keys by which Keras finds a layer's class: "module", "class_name" and "registered_name".
 Config classKeysOf(const Layer& layer);
 
+/// An option that was ignored would make a model that is silently wrong. Null is harmless, and so by default is false.
+void checkOptionsAreKnown(const Config& saved, const Config& understood, bool refusesFalse = false);
+
+inline constexpr std::string_view howToReplace =
+    "If a built-in layer does the same, put it in its place: for x / 255, that is "
+    "--replace 'NAME=Rescaling(scale=1/255)'. From C++, see `replacements` and `customLayers` in LoadOptions.";
+
 /// Gathers the layers that cannot be loaded, to tell of them all at once.
 class UnknownClasses {
  public:
@@ -29,6 +39,8 @@ class UnknownClasses {
   bool empty() const { return count_ == 0; }
   /// Throws FormatError, unless there are none.
   void report() const;
+  /// Why the layer of that name cannot run: it is one of them, or has one inside it.
+  std::string explain(const std::string& name) const;
 
  private:
   std::size_t count_ = 0;

@@ -4,16 +4,17 @@
 #include <lamina/models/sequential.hpp>
 
 #include "core/fail.hpp"
-#include "io/json.hpp"
+#include "core/spelling.hpp"
 #include "keras/canonical.hpp"
 #include "keras/compile_config.hpp"
 #include "keras/graph_reader.hpp"
-#include "keras/keras1.hpp"
 #include "keras/layer_classes.hpp"
 #include "keras/operation_reader.hpp"
+#include "keras/replacements.hpp"
 #include "keras/shared_layers.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
+#include "models/unknown_layer.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -23,63 +24,78 @@
 namespace lamina::detail {
 namespace {
 
-/// Brings the forms in which people keep a config to one: a class name and its config.
-Config asModelObject(ConfigValue json) {
-  if (json.isText()) json = parseJson(json.text());  // `json.dump(model.to_json(), file)` encodes it twice
-  if (json.isList()) return {{"class_name", "Sequential"}, {"config", std::move(json)}};
-  if (json.isConfig() && json.config().contains("class_name")) return json.config();
-  if (json.isConfig() && json.config().contains("layers")) {
-    return {{"class_name", json.config().contains("input_layers") ? "Functional" : "Sequential"}, {"config", json}};
-  }
-  if (json.isConfig() && json.config().contains("weight_map")) {
-    throw FormatError("it lists weights, but has no architecture");
-  }
-  throw FormatError("this JSON is not a Keras model's config: it has neither \"class_name\" nor \"layers\"");
-}
-
-/// Sequential's config was once just its list of layers.
-const ConfigValue::List& layersOf(const ConfigValue& config) {
-  return config.isList() ? config.list()
-                         : withContext("layers", [&]() -> auto& { return config.config().at("layers").list(); });
-}
-
 class ModelReader {
  public:
-  ModelReader(const Dialect& dialect, const LoadOptions& options) : dialect_(dialect), options_(&options) {}
+  ModelReader(const SavedModel& saved, const LoadOptions& options, std::optional<Sketch> sketch = {})
+      : object_(&saved.object),
+        dialect_(saved.dialect),
+        options_(&options),
+        replacements_(saved.object, options.replacements),
+        sketch_(sketch) {}
 
-  ReadModel read(const Config& object) {
-    if (!isModelClass(object)) {
-      fail<FormatError>(
-          "it holds a {}, not a functional or Sequential model. A subclassed model's layers are wired by its "
-          "Python code, which the file lacks",
-          quote(object.get<std::string>("class_name")));
-    }
-    const LayerPtr model = readModelObject(object, true);
+  ReadModel read() {
+    const LayerPtr outermost = readModelObject(*object_, true);
     unknown_.report();
+    const auto& model = dynamic_cast<const Model&>(*outermost);
     for (const auto& [name, shape] : options_->inputShapes) {
       if (!reshapedInputs_.contains(name)) {
-        fail<ValueError>("the model's inputs are {}, so a shape needs one of those names, not {}",
-                         dynamic_cast<const Model&>(*model).inputNames(), quote(name));
+        fail<ValueError>("the model's inputs are {}, so a shape needs one of those names, not {}{}", model.inputNames(),
+                         quote(name), didYouMean(name, model.inputNames()));
       }
     }
-    return {dynamic_cast<const Model&>(*model), std::move(order_), dialect_.storesDeviations(),
-            object.contains(laminaVersionKey)};
+    return {model, std::move(order_), dialect_.storesDeviations(), object_->contains(laminaVersionKey)};
   }
 
+  bool hasUnknownLayers() const { return hasUnknownLayers_; }
+
  private:
-  /// A layer of any kind, a nested model included. One that is shared between models is read once.
+  /// One of a model's own layers. In a sketch, one that cannot be read keeps its place.
+  LayerPtr readMember(const Config& object) {
+    if (!sketch_ || isModelClass(object)) return readLayer(object);
+    const std::optional<Sketch> sketch = std::exchange(sketch_, {});  // a wrapper needs real layers inside it
+    const std::string path = path_;
+    LayerPtr layer;
+    std::string reason;
+    try {
+      layer = readUnlabelled(object);
+    } catch (const Error& error) {
+      reason = error.what();
+    }
+    sketch_ = sketch;
+    path_ = path;
+    if (!unknown_.empty()) reason = std::exchange(unknown_, {}).explain(nameOf(object));
+    if (reason.empty()) return layer;
+    hasUnknownLayers_ = true;
+    return UnknownLayer(object.get<std::string>("class_name"), nameOf(object), reason).share();
+  }
+
   LayerPtr readLayer(const Config& object) {
-    const ConfigValue& config = object.at("config");
-    const std::string name = config.isConfig() ? config.config().get<std::string>("name", "") : "";
     const auto place = [&] {
-      return fmt::format("layer {} ({})", quote(name), printable(object.get<std::string>("class_name")));
+      return fmt::format("layer {} ({})", quote(nameOf(object)), printable(object.get<std::string>("class_name")));
     };
-    return withContext(place, [&] {
-      if (LayerPtr known = shared_.find(object, name)) return known;
-      LayerPtr layer = isModelClass(object) ? readModelObject(object, false) : readPlainLayer(object);
-      shared_.add(object, name, layer);
-      return layer;
-    });
+    return withContext(place, [&] { return readUnlabelled(object); });
+  }
+
+  /// A layer of any kind, a nested model included. One that is shared between models is read once.
+  LayerPtr readUnlabelled(const Config& object) {
+    const std::string name = nameOf(object);
+    if (LayerPtr known = shared_.find(object, name)) return known;
+    const std::string outer = std::exchange(path_, joinPath(path_, name));
+    const std::size_t unknownBefore = unknown_.count();
+    LayerPtr layer = readReplacement(object);
+    if (!layer) layer = isModelClass(object) ? readModelObject(object, false) : readPlainLayer(object);
+    if (unknown_.count() == unknownBefore) shared_.add(object, name, layer);
+    path_ = outer;
+    return layer;
+  }
+
+  LayerPtr readReplacement(const Config& object) {
+    LayerPtr layer = replacements_.makeFor(path_);
+    if (!layer) return nullptr;
+    LayerAccess::state(*layer).name = nameOf(object);
+    LayerAccess::state(*layer).trainable = object.at("config").config().get("trainable", true);
+    order_.setSavedClass(*layer, withoutPackage(object.get<std::string>("class_name")));
+    return layer;
   }
 
   LayerPtr readPlainLayer(const Config& object) {
@@ -110,12 +126,8 @@ class ModelReader {
     return layer;
   }
 
-  /// An option that was ignored would make a model that is silently wrong.
   void checkAllKnown(const Config& saved, const Config& understood) const {
-    for (const auto& [key, value] : saved) {
-      if (options_->ignoreUnknownOptions || understood.contains(key) || value.isNull() || value == false) continue;
-      fail<FormatError>("lamina does not support its option {} with the value {:.80}", quote(key), value.toString());
-    }
+    if (!options_->ignoreUnknownOptions) checkOptionsAreKnown(saved, understood);
   }
 
   Symbol makeInput(TensorType type, const std::string& name, bool isOutermost, bool isOnlyInput) {
@@ -172,31 +184,34 @@ class ModelReader {
       const Config& object = entry.config();
       const std::optional<Symbol> input =
           isInput(entry) ? std::optional(readInput(object, isOutermost, hasOneInput)) : std::nullopt;
-      layers.push_back(input ? input->layer().share() : readLayer(object));
-      entries.push_back({object.get("name", layers.back()->name()), layers.back(), &object, input});
+      layers.push_back(input ? input->layer().share() : readMember(object));
+      entries.push_back({object.get("name", layers.back()->name()), layers.back(), &object, input,
+                         replacements_.has(joinPath(path_, nameOf(object))) && isOperation(object, dialect_)});
     }
-    return unknown_.empty() ? connectGraph(entries, config, dialect_).share() : Identity().share();
+    return unknown_.empty() ? connectGraph(entries, config, dialect_, sketch_).share() : Identity().share();
   }
 
   LayerPtr readSequential(const Config& object, bool isOutermost, Layers& layers) {
     const ConfigValue& config = object.at("config");
     std::optional<Symbol> input;
     std::map<std::string, std::pair<const Config*, LayerPtr>> byName;  // a layer that was added twice is saved twice
+    std::vector<const Config*> objects;
     for (const ConfigValue& entry : layersOf(config)) {
       if (isInput(entry) && layers.empty()) {
         input = readInput(entry.config(), isOutermost, true);
         continue;
       }
-      const LayerPtr layer = readLayer(entry.config());
+      const LayerPtr layer = readMember(*objects.emplace_back(&entry.config()));
       const auto [first, isNew] = byName.try_emplace(layer->name(), &entry.config(), layer);
       layers.push_back(isNew || !isSameLayer(*first->second.first, entry.config()) ? layer : first->second.second);
     }
     if (!unknown_.empty()) return Identity().share();
 
     if (const std::optional<TensorType> type = input ? std::nullopt : impliedInput(object, layers, isOutermost)) {
-      input = makeInput(*type, "", isOutermost, true);
+      input = makeInput(*type, layers.empty() ? "" : layers[0]->name() + "_input", isOutermost, true);  // as Keras 2
     }
-    const ModelOptions options{.name = config.isConfig() ? config.config().get<std::string>("name", "") : ""};
+    const ModelOptions options{.name = nameOf(object)};
+    if (sketch_) return sketch_->sequence(input, layers, objects, options).share();
     Sequential model = input ? Sequential(*input, options) : Sequential(options);
     for (const LayerPtr& layer : layers) model.add(*layer);
     return model.share();
@@ -207,7 +222,9 @@ class ModelReader {
     const ConfigValue& config = object.at("config");
     if (!layers.empty()) {
       const auto* nested = dynamic_cast<const Model*>(layers[0].get());
-      if (nested != nullptr && nested->isBuilt()) return nested->inputs()[0].type();
+      if (nested != nullptr && nested->isBuilt() && nested->inputs()[0].type() != unknownType) {
+        return nested->inputs()[0].type();
+      }
       const ConfigValue& first = layersOf(config)[0].config().at("config");
       if (const std::optional<TensorType> type = first.isConfig() ? declaredInput(first.config()) : std::nullopt) {
         return type;
@@ -222,8 +239,13 @@ class ModelReader {
     return options_->inputShapes.empty() ? std::nullopt : std::optional(TensorType{{None}});
   }
 
+  const Config* object_;
   Dialect dialect_;
   const LoadOptions* options_;
+  Replacements replacements_;
+  std::optional<Sketch> sketch_;
+  std::string path_;  // of the layer that is being read
+  bool hasUnknownLayers_ = false;
   UnknownClasses unknown_;
   LayerOrder order_;
   std::deque<CanonicalLayer> canonical_;  // kept, since `shared_` points to the layers inside them
@@ -233,15 +255,16 @@ class ModelReader {
 
 }  // namespace
 
-ReadModel readModel(std::string_view json, const std::optional<std::string>& version, const LoadOptions& options) {
-  const Config object = asModelObject(parseJson(json));
-  const Dialect dialect(
-      version ? version : object.get<std::optional<std::string>>("keras_version", {}), object,
-      options.backend ? options.backend == Backend::Theano : object.get<ConfigValue>("backend", {}) == "theano");
-  ReadModel read = ModelReader(dialect, options).read(dialect.isStandalone() ? upgradeKeras1(object, dialect) : object);
-  read.mayResume = dialect.generation() >= 3 && options.weights.empty();
-  if (options.compile) readCompileConfig(object.get<ConfigValue>("compile_config", {}), read.model);
+ReadModel readModel(const SavedModel& saved, const LoadOptions& options) {
+  ReadModel read = ModelReader(saved, options).read();
+  read.mayResume = saved.dialect.generation() >= 3 && options.weights.empty();
+  if (options.compile) readCompileConfig(saved.object.get<ConfigValue>("compile_config", {}), read.model);
   return read;
+}
+
+SketchedModel sketchModel(const SavedModel& saved, const LoadOptions& options) {
+  ModelReader reader(saved, options, Sketch(options.inputShapes.empty()));
+  return {reader.read().model, reader.hasUnknownLayers()};
 }
 
 }  // namespace lamina::detail

@@ -2,10 +2,8 @@
 
 #include <lamina/io/load.hpp>
 
+#include "keras/saved_model.hpp"
 #include "weights/weights.hpp"
-
-#include <optional>
-#include <string>
 
 namespace lamina::detail {
 
@@ -17,7 +15,14 @@ struct ReadModel {
   bool mayResume = false;  ///< The weights come from the same file, in which an optimizer would have Keras 3's layout
 };
 
-/// From a model's JSON, and the Keras `version` that its container states.
-ReadModel readModel(std::string_view json, const std::optional<std::string>& version, const LoadOptions& options);
+ReadModel readModel(const SavedModel& saved, const LoadOptions& options);
+
+struct SketchedModel {
+  Model model;
+  bool hasUnknownLayers;
+};
+
+/// See keras/sketch.hpp.
+SketchedModel sketchModel(const SavedModel& saved, const LoadOptions& options);
 
 }  // namespace lamina::detail

@@ -55,9 +55,11 @@ SavedCall readCall(const ConfigValue& node) {
 std::optional<Reference> asReference(const ConfigValue& value) {
   const ConfigValue* tag = value.isConfig() ? value.config().find("class_name") : nullptr;
   if (tag == nullptr || *tag != "__keras_tensor__") return std::nullopt;
-  const ConfigValue history = untagged(value.config().at("config").config().at("keras_history"));
+  const Config& tensor = value.config().at("config").config();
+  const ConfigValue history = untagged(tensor.at("keras_history"));
   if (!isTriple(history)) throw FormatError("a tensor's keras_history is not [layer, call, output]");
-  return Reference{history.list()[0].text(), history.list()[1].as<std::int64_t>(), history.list()[2].as<std::size_t>()};
+  return Reference{history.list()[0].text(), history.list()[1].as<std::int64_t>(), history.list()[2].as<std::size_t>(),
+                   tensor.get<ConfigValue>("shape", {}), tensor.get<ConfigValue>("dtype", {})};
 }
 
 std::vector<Reference> referencesIn(const ConfigValue& value) {

@@ -11,9 +11,11 @@ namespace lamina::detail {
 
 /// One output of one call of a layer, as a file numbers them.
 struct Reference {
-  std::string layer;
-  std::int64_t call;
-  std::size_t output;
+  std::string layer{};
+  std::int64_t call = 0;
+  std::size_t output = 0;
+  ConfigValue shape{};  ///< Keras 3 records these two
+  ConfigValue dtype{};
 };
 
 /// As Keras 3 saves it: Python's arguments, with each tensor as a "__keras_tensor__".
@@ -22,6 +24,7 @@ struct SavedCall {
   Config kwargs;
   bool isFromKeras3 = false;
   bool obeysTraining = false;  ///< Keras 3 saves a `training` argument, but overrides it as it runs
+  bool isOfOperation = false;  ///< Then a layer in the op's place takes the tensors, and none of the other arguments
 };
 
 /// The key with which lamina marks a call whose `training` was chosen. Keras does not look at it.

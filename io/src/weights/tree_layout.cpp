@@ -24,8 +24,8 @@ std::vector<VariablePtr> ownVariables(const Layer& layer) {
   return variables;
 }
 
-std::string groupStem(const Layer& layer) {
-  return layer.className() == "GroupQueryAttention" ? "grouped_query_attention" : snakeCase(layer.className());
+std::string groupStem(const std::string& className) {
+  return className == "GroupQueryAttention" ? "grouped_query_attention" : snakeCase(className);
 }
 
 /// "dense_12" is ("dense", 12), "dense" is ("dense", 0), and "3" is ("", 3).
@@ -117,7 +117,7 @@ class TreeReader {
       // Releases disagree on which numbers they skip, but within a class the order is always that of the layers.
       Group layers = group.takeFirst("layers");
       for (const LayerPtr& inner : order_->of(*model)) {
-        if (claim(*inner)) read(*inner, layers.takeFirst(splitNumber(groupStem(*inner)).first));
+        if (claim(*inner)) read(*inner, layers.takeFirst(splitNumber(groupStem(order_->savedClassOf(*inner))).first));
       }
       checkUsedUp(layers);
     } else {
@@ -200,7 +200,7 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
   const bool isModel = dynamic_cast<const Model*>(&layer) != nullptr;
   std::map<std::string, long> counts;
   for (const auto& [name, inner] : state.sublayers) {
-    const std::string stem = groupStem(*inner);
+    const std::string stem = groupStem(inner->className());
     writeLayer(file, prefix + (isModel ? "layers/" + numberedName(stem, counts[stem]++) : name) + "/", *inner, written);
   }
 }

@@ -21,6 +21,15 @@ Layers LayerOrder::of(const Model& model) const {
   return found != orders_.end() ? found->second : model.layers();
 }
 
+void LayerOrder::setSavedClass(const Layer& layer, std::string className) {
+  savedClasses_[LayerAccess::sharedState(layer)] = std::move(className);
+}
+
+std::string LayerOrder::savedClassOf(const Layer& layer) const {
+  const auto found = savedClasses_.find(LayerAccess::sharedState(layer));
+  return found != savedClasses_.end() ? found->second : layer.className();
+}
+
 void Assignments::checkCount(const Layer& layer, std::size_t needed, std::size_t stored) {
   if (needed != stored)
     fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored);

@@ -24,7 +24,12 @@ class LayerOrder {
   /// Keras' order, unless another was set.
   Layers of(const Model& model) const;
 
+  /// A layer that replaces another finds its weights under that one's class.
+  void setSavedClass(const Layer& layer, std::string className);
+  std::string savedClassOf(const Layer& layer) const;
+
  private:
+  std::unordered_map<std::shared_ptr<LayerState>, std::string> savedClasses_;
   std::unordered_map<std::shared_ptr<LayerState>, Layers> orders_;
 };
 

@@ -14,9 +14,11 @@ namespace lamina::detail {
 using EncodeLayer = std::function<ConfigValue(const Layer&)>;
 using DecodeLayer = std::function<LayerPtr(const ConfigValue&)>;
 
-/// The class names, in the order of the table.
+/// In alphabetical order.
 std::vector<std::string> builtInClassNames();
 bool isBuiltInClass(std::string_view className);
+/// Such as "convolution". Empty for a class that is not in the table.
+std::string_view familyOfClass(std::string_view className);
 
 /// A new layer of a built-in class. Keys that the class does not have are not looked at.
 LayerPtr makeBuiltIn(std::string_view className, const Config& config, const DecodeLayer& decode);

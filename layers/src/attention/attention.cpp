@@ -5,7 +5,9 @@
 #include <lamina/layers/regularization.hpp>
 
 #include "checks.hpp"
+#include "core/tensor_access.hpp"
 #include "fields.hpp"
+#include "layers/evaluation.hpp"
 #include "normalization/statistics.hpp"
 
 #include <cmath>
@@ -17,7 +19,10 @@ namespace {
 const Tensor& keyOf(const Tensors& inputs) { return inputs.back(); }
 
 /// (queries, values): how many steps each query is after each value.
-Tensor distances(Dim queries, Dim values) { return ops::expandDims(ops::arange(queries), -1) - ops::arange(values); }
+Tensor distances(Dim queries, Dim values, Context& context) {
+  if (!Evaluation::of(context).computesValues()) return TensorAccess::abstract({{queries, values}, DType::Int32});
+  return ops::expandDims(ops::arange(queries), -1) - ops::arange(values);
+}
 
 void narrow(Mask& visible, const Tensor& also) {
   visible = visible ? ops::logicalAnd(*visible, also) : ops::cast(also, DType::Bool);
@@ -105,7 +110,7 @@ Tensors SingleHeadAttention::forward(const Tensors& inputs, Context& context) co
   Mask visible;
   if (const Mask& values = context.mask(1)) narrow(visible, ops::expandDims(*values, -2));
   if (context.options().useCausalMask) {
-    narrow(visible, ops::greaterEqual(distances(scores.shape()[-2], scores.shape()[-1]), 0));
+    narrow(visible, ops::greaterEqual(distances(scores.shape()[-2], scores.shape()[-1], context), 0));
   }
   if (visible) scores = ops::where(*visible, scores, scores - 1e9F);
   const Tensor weights = dropped(ops::softmax(scores), options_.dropout, options_.seed, context);
@@ -187,7 +192,7 @@ Mask HeadedAttention::visibility(const Tensors& inputs, Context& context) const 
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     if (const Mask& mask = context.mask(input)) narrow(visible, ops::expandDims(*mask, input == 0 ? -1 : -2));
   }
-  const auto apart = [&] { return ops::expandDims(distances(inputs[0].shape()[1], inputs[1].shape()[1]), 0); };
+  const auto apart = [&] { return ops::expandDims(distances(inputs[0].shape()[1], inputs[1].shape()[1], context), 0); };
   if (context.options().useCausalMask) narrow(visible, ops::greaterEqual(apart(), 0));
   if (options_.slidingWindow) narrow(visible, ops::less(ops::abs(apart()), *options_.slidingWindow));
   if (const Mask& given = context.options().attentionMask) narrow(visible, *given);

@@ -22,6 +22,7 @@ Pooling::Pooling(PoolKind kind, int rank, Sizes poolSize, const PoolingOptions& 
 std::string Pooling::className() const { return fmt::format("{}Pooling{}D", nameOf(kind_), rank_); }
 
 void Pooling::describe(Fields& fields) {
+  if (kind_ == PoolKind::Average) fields.require("pool_size");
   fields("pool_size", poolSize_);
   fields("strides", options_.strides);
   fields("padding", options_.padding);

@@ -18,6 +18,7 @@ struct Kind {
   std::string_view className;
   std::string_view options;  ///< Separated by spaces
   Augmenter augment = nullptr;
+  std::array<std::string_view, 2> required{};  ///< Those that it applies, and that have no default
 
   bool takes(std::string_view key) const {
     return key == "seed" || key == "bounding_box_format" ||
@@ -51,12 +52,15 @@ constexpr std::array kinds = std::to_array<Kind>({
     {"RandomWidth", "factor interpolation"},
     {"Solarization", "addition_factor threshold_factor value_range"},
     {"RandomFlip", "mode", flipAtRandom},
-    {"RandomRotation", "factor fill_mode interpolation fill_value", rotateAtRandom},
-    {"RandomZoom", "height_factor width_factor fill_mode interpolation fill_value", zoomAtRandom},
-    {"RandomTranslation", "height_factor width_factor fill_mode interpolation fill_value", translateAtRandom},
-    {"RandomCrop", "height width at_inference", cropAtRandom},
-    {"RandomContrast", "factor value_range", changeContrastAtRandom},
-    {"RandomBrightness", "factor value_range", changeBrightnessAtRandom},
+    {"RandomRotation", "factor fill_mode interpolation fill_value", rotateAtRandom, {"factor"}},
+    {"RandomZoom", "height_factor width_factor fill_mode interpolation fill_value", zoomAtRandom, {"height_factor"}},
+    {"RandomTranslation",
+     "height_factor width_factor fill_mode interpolation fill_value",
+     translateAtRandom,
+     {"height_factor", "width_factor"}},
+    {"RandomCrop", "height width at_inference", cropAtRandom, {"height", "width"}},
+    {"RandomContrast", "factor value_range", changeContrastAtRandom, {"factor"}},
+    {"RandomBrightness", "factor value_range", changeBrightnessAtRandom, {"factor"}},
 });
 
 const Kind& kindOf(std::string_view className) { return *std::ranges::find(kinds, className, &Kind::className); }
@@ -98,6 +102,9 @@ Augmentation::Augmentation(std::string className, const Config& given, DataForma
 }
 
 void Augmentation::describe(Fields& fields) {
+  for (const std::string_view key : kindOf(className_).required) {
+    if (!key.empty()) fields.require(key);
+  }
   fields.verbatim(options_, [this](std::string_view key) { return kindOf(className_).takes(key); });
   ImageLayer::describe(fields);
 }

@@ -23,6 +23,7 @@ Tensor asTensor(const PerChannel& values) {
 }  // namespace
 
 void Rescaling::describe(Fields& fields) {
+  fields.require("scale");
   describeValues(fields, "scale", scale_);
   describeValues(fields, "offset", offset_);
 }

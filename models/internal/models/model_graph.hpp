@@ -2,10 +2,12 @@
 
 #include <lamina/models/model.hpp>
 
+#include "layers/clash.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/state.hpp"
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -50,6 +52,27 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     Turn turn{};
   };
 
+  struct StepCall;
+  /// Stands in for making each call, to watch the steps or to go on past a failure.
+  using Caller = std::function<MaskedTensors(const StepCall&)>;
+
+  /// A step with its operands at hand.
+  struct StepCall {
+    const ModelGraph* graph;
+    const Step* step;
+    MaskedTensors operands;
+    ForwardOptions options;
+    bool training;
+
+    MaskedTensors make(Evaluation& evaluation) const;
+    /// For a nested model: leaves each of its own calls to the `caller`.
+    MaskedTensors enter(const Caller& caller) const;
+    std::vector<Provenance> origins() const;
+  };
+
+  /// Calls a layer on Symbols.
+  using Connector = std::function<Symbols(const Layer&, const Symbols&)>;
+
   static ModelGraph& of(const Model& model) { return *model.graph_; }
 
   ModelGraph(std::shared_ptr<LayerState> state, bool sequential);
@@ -61,7 +84,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   void connect(const Endpoints& inputs, const Endpoints& outputs);
   /// Gives a Sequential model its input, and calls the layers that were waiting for one.
   void start(const Symbol& input);
-  void append(const Layer& layer);
+  /// By default the layer is invoked.
+  void append(const Layer& layer, const Connector& connect = {});
 
   bool isSequential() const { return sequential_; }
   /// False for a Sequential model that has no input yet.
@@ -78,6 +102,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   const ExpandedSize& size() const { return size_; }
 
   Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training);
+  Evaluation::Results run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller);
   Predictor& predictor() { return *predictor_; }
   /// Null until the model is compiled.
   std::shared_ptr<Compilation>& compilation() { return compilation_; }
@@ -90,7 +115,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     std::vector<Step> steps;
     std::vector<Value> outputValues;
 
-    void chain(const Layer& layer);
+    void chain(const Layer& layer, const Connector& connect = {});
   };
 
   void checkNameIsFree(const Layer& layer) const;

@@ -1,10 +1,11 @@
 #include <lamina/core/error.hpp>
 #include <lamina/models/cluster.hpp>
 
+#include "core/system.hpp"
+
 #include <algorithm>
-#include <cstdlib>
 #include <exception>
-#include <string_view>
+#include <string>
 
 #ifdef LAMINA_MPI
 #include <mpi.h>
@@ -16,8 +17,8 @@ namespace {
 /// Asking MPI itself would start its daemon in every run that is alone.
 bool hasPeers() {
   return std::ranges::any_of(std::initializer_list{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, [](const char* name) {
-    const char* size = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-    return size != nullptr && std::string_view(size) != "1";
+    const std::string size = detail::environmentVariable(name);
+    return !size.empty() && size != "1";
   });
 }
 

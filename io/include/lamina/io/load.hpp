@@ -27,6 +27,19 @@ CustomLayer customLayer(std::string className) {
   return {std::move(className), [](const Config& config) { return Kind::fromConfig(config).share(); }};
 }
 
+/// A layer to load in place of a saved one. It takes that one's name, its inputs and, if it has any, its weights.
+struct Replacement {
+  /// A layer inside nested models has a path, such as "encoder/lambda", though its name will do if no other has it.
+  Replacement(std::string savedName, const Layer& standIn) : name(std::move(savedName)), layer(standIn.share()) {}
+
+  std::string name;
+  LayerPtr layer;
+};
+
+/// A built-in layer from a call with Keras' options by name, such as "Rescaling(scale=1/255)", or from the JSON in
+/// which Keras saves one. Throws ValueError.
+LayerPtr parseLayer(std::string_view text);
+
 /// What an old Keras ran on. Theano's convolutions flip their kernels, and its `same` padding is its own.
 enum class Backend : std::uint8_t { TensorFlow, Theano };
 
@@ -42,6 +55,7 @@ struct LoadOptions {
   std::optional<Backend> backend{};
   /// False skips the compile settings and the optimizer's state, which only training needs.
   bool compile = true;
+  std::vector<Replacement> replacements{};
 };
 
 /// A model with its weights, from a `.keras` file or folder, an `.h5` file, or JSON along with `options.weights`.
@@ -51,6 +65,7 @@ Model loadModel(std::span<const std::byte> content, const LoadOptions& options =
 
 /// A model without reading any weights. Its own come from its initializers, when they are first needed.
 Model loadArchitecture(const std::filesystem::path& path, const LoadOptions& options = {});
+Model loadArchitecture(std::span<const std::byte> content, const LoadOptions& options = {});
 
 /// The model that Keras' `to_json`, or `modelToJson`, described. Its weights are new unless `options.weights` is set.
 Model modelFromJson(std::string_view json, const LoadOptions& options = {});

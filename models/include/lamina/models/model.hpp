@@ -42,6 +42,7 @@ struct ModelOptions {
 struct PredictOptions {
   std::int64_t batchSize = 32;  ///< The most samples to run at once, which bounds the memory
   int threads = 0;              ///< 0 means one for each core
+  bool verbose = false;         ///< Shows a progress bar on standard error, if that is a terminal
 };
 
 /// The layers that lead from some Symbols to others. It is a layer itself, so models nest.
@@ -61,7 +62,7 @@ class Model : public LayerOf<Model> {
   /// Throws ValueError if there is no such layer.
   Layer& layer(std::string_view name) const;
 
-  /// A table of the layers, with their output shapes and parameters.
+  /// A table of the layers, with their output shapes and costs. `summarize` gives the same as data.
   std::string summary() const;
 
   /// Computes the outputs for a batch of samples. Many threads may call this at once. The first call with each input

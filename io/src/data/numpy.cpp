@@ -4,7 +4,7 @@
 
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
-#include "files/source.hpp"
+#include "data/numpy.hpp"
 #include "io/json.hpp"
 #include "io/pending_file.hpp"
 
@@ -197,6 +197,30 @@ void writeNumbers(const Tensor& tensor, PendingFile& file) {
 Tensor loadNpy(const std::filesystem::path& path) {
   const Source source(path);
   return reading(source, [&] { return toTensor(parseArray(source.readAll(memoryBudget()))); });
+}
+
+Npz::Npz(const Source& source) : archive_(source) {
+  constexpr std::string_view ending = ".npy";
+  for (const std::string& name : archive_.names()) {
+    if (name.ends_with(ending)) names_.push_back(name.substr(0, name.size() - ending.size()));
+  }
+  if (names_.empty()) throw FormatError("this is not a NumPy .npz file: it holds no arrays");
+}
+
+Tensor Npz::read(const std::string& name) const {
+  const Source member = archive_.open(name + ".npy", memoryBudget());
+  return withContext("its array " + quote(name), [&] { return toTensor(parseArray(member.bytes())); });
+}
+
+std::map<std::string, Tensor> loadNpz(const std::filesystem::path& path) {
+  const Source source(path);
+  return reading(source, [&] {
+    if (!source.head(2).starts_with("PK")) throw FormatError("this is not a NumPy .npz file");
+    const Npz file(source);
+    std::map<std::string, Tensor> arrays;
+    for (const std::string& name : file.names()) arrays.emplace(name, file.read(name));
+    return arrays;
+  });
 }
 
 PendingFile detail::prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path) {

@@ -1,0 +1,26 @@
+#include "core/outline.hpp"
+
+#include "core/tensor_access.hpp"
+#include "graph/graph.hpp"
+#include "graph/receptive_field.hpp"
+
+namespace lamina::detail {
+
+Outline::Outline() : graph_(std::make_shared<Graph>(Graph::Role::Outline)) {}
+
+Tensor Outline::input(const TensorType& type) {
+  return TensorAccess::traced(graph_, graph_->add({op::Input{}, {}, type}));
+}
+
+double Outline::takeFlops() {
+  double flops = 0;
+  for (; counted_ < graph_->size(); ++counted_) flops += countFlops(*graph_, (*graph_)[counted_]);
+  return flops;
+}
+
+std::optional<std::int64_t> Outline::receptiveField(const Tensor& input, int axis, const Tensor& output) const {
+  if (TensorAccess::graph(output) != graph_) return std::nullopt;
+  return detail::receptiveField(*graph_, TensorAccess::node(input), axis, TensorAccess::node(output));
+}
+
+}  // namespace lamina::detail

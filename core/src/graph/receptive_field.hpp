@@ -1,0 +1,10 @@
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace lamina::detail {
+
+/// See `Outline::receptiveField`. The graph is as it was traced, before any pass.
+std::optional<std::int64_t> receptiveField(const Graph& graph, NodeId input, int axis, NodeId output);
+
+}  // namespace lamina::detail

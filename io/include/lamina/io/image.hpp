@@ -1,0 +1,33 @@
+// PNG and JPEG files as samples.
+#pragma once
+
+#include <lamina/core/ops/resample.hpp>
+#include <lamina/core/tensor.hpp>
+
+#include <cstdint>
+#include <filesystem>
+
+namespace lamina {
+
+/// What becomes of pixel values. The last three are the modes of Keras' `preprocess_input`.
+enum class PixelScale : std::uint8_t {
+  ZeroTo255,
+  ZeroToOne,
+  MinusOneToOne,
+  Caffe,  ///< 0 to 255 in the order BGR, less ImageNet's means
+  Torch,  ///< 0 to 1, standardised with ImageNet's means and deviations
+};
+
+struct ImageOptions {
+  Dim height = None;  ///< None keeps the image's own
+  Dim width = None;
+  int channels = 3;  ///< 1 for grey, 3 for RGB or 4 for RGBA
+  PixelScale scale = PixelScale::ZeroTo255;
+  DataFormat dataFormat = DataFormat::ChannelsLast;
+};
+
+/// One float32 sample, without a batch axis. It is turned upright as its EXIF data says, and resized bilinearly, as
+/// Keras' `image_dataset_from_directory` does.
+Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options = {});
+
+}  // namespace lamina

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace lamina::detail {
+
+/// Whether a file that starts so is a PNG or a JPEG.
+inline bool startsImage(std::string_view bytes) {
+  return bytes.starts_with("\x89PNG\r\n\x1a\n") || bytes.starts_with("\xFF\xD8\xFF");
+}
+
+}  // namespace lamina::detail

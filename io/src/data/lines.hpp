@@ -1,0 +1,13 @@
+#pragma once
+
+#include "files/source.hpp"
+
+#include <string>
+#include <vector>
+
+namespace lamina::detail {
+
+/// Of UTF-8 text with any line endings. Empty lines count, except those at the end.
+std::vector<std::string> readLines(const Source& source);
+
+}  // namespace lamina::detail

@@ -1,0 +1,64 @@
+#include "keras/replacements.hpp"
+
+#include "core/fail.hpp"
+#include "keras/layer_classes.hpp"
+#include "keras/saved_model.hpp"
+#include "keras/shared_layers.hpp"
+#include "layers/state.hpp"
+
+namespace lamina::detail {
+
+SavedLayers::SavedLayers(const Config& model) { addInside(model, ""); }
+
+void SavedLayers::addInside(const Config& object, const std::string& path) {
+  const ConfigValue& config = object.at("config");
+  if (!config.isConfig()) return add(config, path);
+  for (const char* key : {"layers", "layer", "backward_layer", "cells", "cell"}) {
+    if (const ConfigValue* inner = config.config().find(key)) add(*inner, path);
+  }
+}
+
+void SavedLayers::add(const ConfigValue& value, const std::string& outer) {
+  if (value.isList()) {
+    for (const ConfigValue& item : value.list()) add(item, outer);
+  } else if (value.isConfig() && value.config().contains("class_name") && value.config().contains("config")) {
+    const std::string name = nameOf(value.config());
+    const std::string path = joinPath(outer, name);
+    paths.push_back({path, name});
+    objects.push_back(&value.config());
+    addInside(value.config(), path);
+  }
+}
+
+Replacements::Replacements(const Config& model, const std::vector<Replacement>& wanted) {
+  if (wanted.empty()) return;
+  const SavedLayers saved(model);
+  for (const Replacement& replacement : wanted) {
+    if (dynamic_cast<const Model*>(replacement.layer.get()) != nullptr) {
+      fail<ValueError>("{} can be replaced by one layer, but not by a model", quote(replacement.name));
+    }
+    const std::vector<std::size_t> found = findLayers(saved.paths, replacement.name);
+    for (const std::size_t index : found) {
+      const Config& object = *saved.objects[index];
+      // A shared layer is saved in full in each model that has it.
+      if (!isSameLayer(object, *saved.objects[found[0]])) refuseAmbiguous(saved.paths[found[0]], saved.paths[index]);
+      if (isModelClass(object) || object.at("class_name") == "InputLayer") {
+        fail<ValueError>("{} is an input or a model, which cannot be replaced", quote(replacement.name));
+      }
+      if (byPath_.emplace(saved.paths[index].path, replacement.layer).first->second != replacement.layer) {
+        fail<ValueError>("the layer {} is replaced twice", quote(saved.paths[index].path));
+      }
+    }
+  }
+}
+
+LayerPtr Replacements::makeFor(const std::string& path) const {
+  const auto found = byPath_.find(path);
+  if (found == byPath_.end()) return nullptr;
+  // With a state of its own, so that the same options can load many models.
+  LayerPtr layer = found->second->share();
+  LayerAccess::setState(*layer, std::make_shared<LayerState>());
+  return layer;
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,26 @@
+// Getting at what a model computes.
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace lamina {
+
+/// As `Model::predict`, but gives the outputs of one layer's first call. A layer inside nested models has a path, such
+/// as "encoder/conv", though its name will do if no other has it.
+Tensors predictLayer(const Model& model, std::string_view layer, const Tensors& inputs,
+                     const PredictOptions& options = {});
+
+struct ClassScore {
+  std::int64_t index = 0;
+  float score = 0;
+};
+
+/// For each sample, its best `count` classes, the best first. `scores` has the shape (samples, classes), apart from
+/// axes of size 1 between those.
+std::vector<std::vector<ClassScore>> topClasses(const Tensor& scores, int count);
+
+}  // namespace lamina
