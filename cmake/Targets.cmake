@@ -8,6 +8,18 @@ function(lamina_enable_warnings target)
   endif()
 endfunction()
 
+# With CMAKE_UNITY_BUILD, each folder is one translation unit, so the standard headers are parsed far less often.
+function(lamina_group_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/simd/[^/]*$") # these include themselves, once for each instruction set
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endfunction()
+
 # One of the four modules, as the library lamina_<name>. Its include/ is public and its src/ is private. Its internal/
 # is for the modules above it, which link to lamina_<name>_internal, and is not installed.
 function(lamina_add_module name)
@@ -26,6 +38,7 @@ function(lamina_add_module name)
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE src)
   lamina_enable_warnings(${target})
+  lamina_group_by_folder(${target})
 
   add_library(${target}_internal INTERFACE)
   target_include_directories(${target}_internal INTERFACE internal)

@@ -9,6 +9,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lamina_cli ${cli_sources})
 target_link_libraries(lamina_cli PRIVATE lamina_io lamina_io_internal CLI11::CLI11)
 lamina_enable_warnings(lamina_cli)
+lamina_group_by_folder(lamina_cli)
 file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(lamina_cli PROPERTIES
   OUTPUT_NAME lamina

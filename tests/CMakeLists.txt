@@ -18,6 +18,7 @@ foreach(module IN ITEMS core layers models io)
   target_include_directories(test_${module} PRIVATE ${PROJECT_SOURCE_DIR}/${module}/src)
   target_link_libraries(test_${module} PRIVATE lamina_test_support)
   lamina_enable_warnings(test_${module})
+  lamina_group_by_folder(test_${module})
   add_test(NAME ${module} COMMAND test_${module})
 endforeach()
 
