@@ -2,7 +2,8 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
 if(LAMINA_MPI)
   set(MPI_CXX_SKIP_MPICXX ON) # lamina uses only the C interface
   find_package(MPI REQUIRED COMPONENTS CXX)

@@ -2,6 +2,11 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lamina)
 
+foreach(module IN ITEMS core layers models io)
+  install(TARGETS lamina_${module} EXPORT laminaTargets)
+  install(DIRECTORY ${module}/include/ TYPE INCLUDE)
+endforeach()
+install(TARGETS lamina_cli)
 install(TARGETS lamina EXPORT laminaTargets)
 install(EXPORT laminaTargets NAMESPACE lamina:: DESTINATION ${package_dir})
 

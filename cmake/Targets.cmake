@@ -33,7 +33,8 @@ function(lamina_add_module name)
     VERSION ${PROJECT_VERSION}
     INSTALL_RPATH "$ORIGIN")
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # Inside a project that chose no build type, it would otherwise run many times slower.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O2>)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE src)
@@ -48,7 +49,4 @@ function(lamina_add_module name)
     target_link_libraries(${target} PUBLIC lamina_${MODULE_USES})
     target_link_libraries(${target}_internal INTERFACE lamina_${MODULE_USES}_internal)
   endif()
-
-  install(TARGETS ${target} EXPORT laminaTargets)
-  install(DIRECTORY include/ TYPE INCLUDE)
 endfunction()

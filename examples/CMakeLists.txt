@@ -4,7 +4,6 @@ foreach(example IN ITEMS build_and_save classify custom_layer train)
   lamina_enable_warnings(example_${example})
 endforeach()
 
-find_package(ZLIB REQUIRED)
 target_link_libraries(example_train PRIVATE ZLIB::ZLIB)
 
 add_test(NAME example.build_and_save COMMAND example_build_and_save)

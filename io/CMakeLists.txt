@@ -3,7 +3,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 lamina_add_module(io USES models)
 target_link_libraries(lamina_io PRIVATE
-  HDF5::HDF5 PkgConfig::LaminaZip PkgConfig::LaminaImages $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  HDF5::HDF5 ZLIB::ZLIB PkgConfig::LaminaZip PkgConfig::LaminaImages $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lamina_cli ${cli_sources})
@@ -15,4 +15,6 @@ set_target_properties(lamina_cli PROPERTIES
   OUTPUT_NAME lamina
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH "$ORIGIN/${library_dir}")
-install(TARGETS lamina_cli)
+if(NOT LAMINA_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(lamina_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -5,14 +5,15 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(lamina_test_support OBJECT ${support_sources})
 target_include_directories(lamina_test_support PUBLIC .)
 target_link_libraries(lamina_test_support PUBLIC lamina::lamina lamina_io_internal doctest::doctest PRIVATE rapidcheck)
+string(REGEX MATCH "-fsanitize" sanitizer "${CMAKE_CXX_FLAGS}")
 target_compile_definitions(lamina_test_support
-  PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS LAMINA_SANITIZED=$<BOOL:${sanitizer}>
   PRIVATE LAMINA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The time is spent in the library, so optimising the tests would only slow the build.
 target_compile_options(lamina_test_support PUBLIC -O0)
 lamina_enable_warnings(lamina_test_support)
 
-foreach(module IN ITEMS core layers models io)
+foreach(module IN ITEMS core layers models io threads)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp)
   add_executable(test_${module} ${sources})
   target_include_directories(test_${module} PRIVATE ${PROJECT_SOURCE_DIR}/${module}/src)
@@ -23,7 +24,7 @@ foreach(module IN ITEMS core layers models io)
 endforeach()
 
 target_link_libraries(test_core PRIVATE hwy::hwy)
-target_link_libraries(test_io PRIVATE HDF5::HDF5)
+target_link_libraries(test_io PRIVATE HDF5::HDF5 ZLIB::ZLIB)
 target_compile_definitions(test_io PRIVATE LAMINA_EXECUTABLE="$<TARGET_FILE:lamina_cli>")
 add_dependencies(test_io lamina_cli)
 if(LAMINA_MPI)
@@ -31,10 +32,16 @@ if(LAMINA_MPI)
 endif()
 
 find_package(benchmark 1.7 REQUIRED)
-add_executable(benchmark_kernels benchmarks/kernels.cpp)
-target_link_libraries(benchmark_kernels PRIVATE lamina::lamina lamina_core_internal benchmark::benchmark)
-lamina_enable_warnings(benchmark_kernels)
+foreach(name IN ITEMS kernels scale)
+  add_executable(benchmark_${name} benchmarks/${name}.cpp)
+  target_link_libraries(benchmark_${name} PRIVATE lamina::lamina lamina_core_internal benchmark::benchmark)
+  lamina_enable_warnings(benchmark_${name})
+endforeach()
 
-add_test(NAME package COMMAND ${CMAKE_COMMAND}
-  -DBUILD_DIR=${PROJECT_BINARY_DIR} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DGENERATOR=${CMAKE_GENERATOR}
-  -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+add_subdirectory(fuzz)
+add_subdirectory(manual)
+
+add_test(NAME package COMMAND ${CMAKE_COMMAND} -DROUTE=install -DBUILD_DIR=${PROJECT_BINARY_DIR}
+  -DSCRATCH=${PROJECT_BINARY_DIR}/package-test -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+set_tests_properties(package PROPERTIES ENVIRONMENT
+  "CMAKE_GENERATOR=${CMAKE_GENERATOR};CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")

@@ -74,6 +74,16 @@ void readAsSaved(const Hdf5Reader& file, const ReadModel& target, const Read& re
   exported.copyWeightsBack();
 }
 
+/// A zip's weights are unpacked into one block of memory, which the model's then stay in, unless it is mostly waste.
+Hdf5Reader openArchivedWeights(const Archive& archive, const Model& model, bool readsOptimizer) {
+  // Room for float64, every variable of an optimizer, and HDF5's own records.
+  const Dim weightBytes = Dim(model.paramCount()) * sizeof(float);
+  const Dim plausible = weightBytes * 16 + Dim(ModelGraph::of(model).size().layers()) * (64 << 10) + (64 << 20);
+  Source weights = archive.open(archivedWeights, std::max(plausible.value(), archive.size()));
+  if (!readsOptimizer && weights.size() / 2 > weightBytes.value()) weights.keepToItself();
+  return Hdf5Reader(weights);
+}
+
 void readWeights(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
   const Source::Kind kind = source.kind();
   if (kind == Source::Kind::Json) return readWeightTree(openShards(source), nullptr, target.model, target.order);
@@ -81,7 +91,9 @@ void readWeights(const Source& source, const ReadModel& target, std::optional<Ba
   if (archive && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
     throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
   }
-  const Hdf5Reader file(archive ? archive->open(archivedWeights, memoryBudget()) : source);
+  const std::shared_ptr<Compilation>& compilation = ModelGraph::of(target.model).compilation();
+  const bool resumes = archive && target.mayResume && compilation;
+  const Hdf5Reader file = archive ? openArchivedWeights(*archive, target.model, resumes) : Hdf5Reader(source);
   readAsSaved(file, target, [&](const Model& model, const LayerOrder& order) {
     const std::optional<std::string> root = legacyRootOf(file);
     if (!root) return readWeightTree({file}, archive ? &*archive : nullptr, model, order);
@@ -90,8 +102,7 @@ void readWeights(const Source& source, const ReadModel& target, std::optional<Ba
     conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
     return readLegacyWeights(file, *root, model, order, conventions);
   });
-  const std::shared_ptr<Compilation>& compilation = ModelGraph::of(target.model).compilation();
-  if (archive && target.mayResume && compilation) readOptimizerState(file, target.model, *compilation);
+  if (resumes) readOptimizerState(file, target.model, *compilation);
 }
 
 void loadWeightsFrom(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
@@ -137,8 +148,8 @@ Model modelFromJson(std::string_view json, const LoadOptions& options) {
   return options.weights.empty() ? architectureFrom(source, options) : loadFrom(source, options);
 }
 
-void loadWeights(Model& model, const std::filesystem::path& path, std::optional<Backend> backend) {
-  loadWeightsFrom(Source(path), {model, {}}, backend);
+void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
+  loadWeightsFrom(Source(path), {model, {}}, options.backend);
 }
 
 bool detail::holdsWeights(const std::filesystem::path& path) {

@@ -70,19 +70,15 @@ Context Evaluation::enter(Context& outer, const Layer& layer, const Shapes& inpu
   return of(outer).contextFor(layer, none, outer.training());
 }
 
-Tensors Evaluation::loadState(Context& context, const Shapes& shapes) {
-  Evaluation& self = of(context);
-  const auto known = std::ranges::find(self.carriedStates_, context.state_, &CarriedState::owner);
-  if (known != self.carriedStates_.end()) return known->values;  // a second call goes on from the first
-  const bool isCarried = self.kind_ >= Kind::TracedWithState;
-  Tensors values;
-  for (const Shape& shape : shapes) values.push_back(isCarried ? self.trace_->input({shape}) : self.zeros(shape));
-  self.carriedStates_.push_back({context.state_, isCarried ? self.trace_->inputCount() - shapes.size() : 0, values});
+Tensors& Evaluation::stateOf(const Layer* stateful, const Shapes& shapes) {
+  const LayerState* owner = stateful != nullptr ? stateful->state_.get() : nullptr;
+  const auto known = std::ranges::find(carriedStates_, owner, &CarriedState::owner);
+  if (owner != nullptr && known != carriedStates_.end()) return known->values;
+  const bool isCarried = kind_ >= Kind::TracedWithState;
+  carriedStates_.push_back({owner, isCarried ? trace_->inputCount() : 0, {}});
+  Tensors& values = carriedStates_.back().values;
+  for (const Shape& shape : shapes) values.push_back(isCarried ? trace_->input({shape}) : zeros(shape));
   return values;
-}
-
-void Evaluation::storeState(Context& context, const Tensors& values) {
-  std::ranges::find(of(context).carriedStates_, context.state_, &CarriedState::owner)->values = values;
 }
 
 Tensor Evaluation::zeros(const Shape& shape) const {
@@ -121,7 +117,7 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
   if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
   if (options.valueMask && masks.size() > 1) masks[1] = ops::cast(*options.valueMask, DType::Bool);
   Context context = contextFor(layer, options, training);
-  context.masks_ = options.ignoreMask ? Masks(masks.size()) : masks;
+  context.masks_ = options.quirks.ignoreMask ? Masks(masks.size()) : masks;
 
   Results results{layer.forward(inputs, context), {}};
   if (kind_ == Kind::TracedWithLosses) {

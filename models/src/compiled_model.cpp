@@ -9,13 +9,15 @@
 
 namespace lamina::detail {
 
-CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState,
+CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, KeptState kept,
                              std::vector<Dim> textLengths)
     : inputs_(std::move(inputs)), textLengths_(std::move(textLengths)) {
   Trace trace;
   Tensors traced;
   for (const TensorType& type : inputs_) traced.push_back(trace.input(type));
+  const bool keepsState = kept != KeptState::OfNoLayers;
   Evaluation evaluation = Evaluation::into(trace, keepsState);
+  evaluation.setStreaming(kept == KeptState::OfAllLayers);
   evaluation.expectTextLengths(textLengths_);
   Tensors outputs = ModelGraph::of(model).run(evaluation, traced, {}, false).values;
   outputCount_ = outputs.size();

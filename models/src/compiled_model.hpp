@@ -11,11 +11,14 @@
 
 namespace lamina::detail {
 
+/// Which recurrent layers go on from where the last run left them.
+enum class KeptState : std::uint8_t { OfNoLayers, OfStatefulLayers, OfAllLayers };
+
 /// A model's inference, traced and compiled for inputs of fixed types and for the weights as they were.
 class CompiledModel {
  public:
-  /// With `keepsState`, each executor carries the state of stateful layers from one run to the next.
-  CompiledModel(const Model& model, std::vector<TensorType> inputs, bool keepsState, std::vector<Dim> textLengths = {});
+  /// Each executor carries the `kept` state from one run to the next.
+  CompiledModel(const Model& model, std::vector<TensorType> inputs, KeptState kept, std::vector<Dim> textLengths = {});
 
   const std::vector<TensorType>& inputTypes() const { return inputs_; }
   /// See `Evaluation::settleTextLength`.

@@ -18,7 +18,7 @@ class ClearedMasks {
  public:
   explicit ClearedMasks(const std::vector<ModelGraph::Step>& steps) {
     for (const ModelGraph::Step& step : steps) {
-      if (!step.arguments.clearsInputMasks) continue;
+      if (!step.arguments.quirks.clearsInputMasks) continue;
       for (const auto& [source, output] : step.inputs) {
         ModelGraph::Turn& earliest = turns_.try_emplace({source, output}, step.turn).first->second;
         earliest = std::min(earliest, step.turn);
@@ -67,7 +67,7 @@ MaskedTensors ModelGraph::StepCall::enter(const Caller& caller) const {
   const auto& model = dynamic_cast<const Model&>(*step->layer);
   Masks masks = operands.masks;
   if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
-  if (options.ignoreMask) masks.clear();
+  if (options.quirks.ignoreMask) masks.clear();
   return withContext(
       [&] { return label(model); },
       [&] { return of(model).run(operands.values, masks, options.training.value_or(training), caller); });
@@ -149,6 +149,12 @@ Layer* ModelGraph::find(std::string_view name) const {
   return found != byName_.end() ? found->second.get() : nullptr;
 }
 
+void ModelGraph::checkOutputCount(const Step& step, const MaskedTensors& results) {
+  if (results.values.size() < step.outputs.size()) {
+    fail<ValueError>("{} has no output {}", label(*step.layer), step.outputs.size() - 1);
+  }
+}
+
 Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training) {
   return run(inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); });
 }
@@ -182,6 +188,7 @@ Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, b
     ForwardOptions options =
         convertArguments(step.arguments, [&](Value value) { return gather({value}, step.turn).values[0]; });
     results.push_back(caller({this, &step, std::move(operands), std::move(options), training}));
+    checkOutputCount(step, results.back());
   }
   return gather(outputValues(), {1, 0});  // after every step
 }

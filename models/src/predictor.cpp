@@ -114,7 +114,7 @@ Predictor::Runner Predictor::borrow(const Model& model, const std::vector<Tensor
   if (entry != entries_.end() && entry->compiled->isCurrent()) {
     entries_.splice(entries_.begin(), entries_, entry);
   } else {
-    auto compiled = std::make_shared<const CompiledModel>(model, types, false, textLengths);
+    auto compiled = std::make_shared<const CompiledModel>(model, types, KeptState::OfNoLayers, textLengths);
     // Only now, so that the new plan could take over the packed weights that did not change.
     entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
     entries_.push_front({std::move(compiled), {}});

@@ -70,7 +70,9 @@ struct Session::State {
   State(const Model& model, const SessionOptions& options)
       : threads(options.threads),
         pool(makeThreadPool(threads)),
-        compiled(std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes), true)),
+        compiled(std::make_shared<const CompiledModel>(
+            model, chooseInputTypes(model, options.inputShapes),
+            options.stateful ? KeptState::OfAllLayers : KeptState::OfStatefulLayers)),
         executor(compiled->makeExecutor()),
         inputs{"input", model.inputNames(), compiled->inputTypes()},
         outputs{"output", model.outputNames(), executor.outputTypes()} {

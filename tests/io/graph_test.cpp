@@ -8,7 +8,7 @@
 namespace lamina::test {
 namespace {
 
-void checkMatches(const Model& model, const Config& row) {
+void checkPredicts(const Model& model, const Config& row) {
   CHECK_CLOSE(model.predict(tensorsFrom(row.at("inputs"))), tensorsFrom(row.at("outputs")));
 }
 
@@ -21,9 +21,9 @@ TEST_CASE("graphs give the numbers of the Keras that saved them, and still do af
       const Model model = modelFromJson(detail::writeJson(row.at("model")));
       for (const auto& [name, values] : row.at("weights").config())
         assignInOrder(model.layer(name), tensorsFrom(values));
-      checkMatches(model, row);
+      checkPredicts(model, row);
       saveModel(model, scratch / "saved.keras");
-      checkMatches(loadModel(scratch / "saved.keras"), row);
+      checkPredicts(loadModel(scratch / "saved.keras"), row);
       for (const LayerPtr& layer : model.layers()) covered.insert(layer->className());
     }());
   }

@@ -5,8 +5,6 @@
 namespace lamina::test {
 namespace {
 
-std::filesystem::path fixture(const std::string& name) { return sourcePath("tests/fixtures/files/" + name); }
-
 const LayerSummary& rowOf(const ModelSummary& summary, std::string_view name) {
   const auto found = std::ranges::find(summary.layers, name, &LayerSummary::name);
   REQUIRE(found != summary.layers.end());
@@ -18,7 +16,7 @@ ModelSummary summarizeText(std::string_view json, const LoadOptions& options = {
 }
 
 TEST_CASE("Keras 3 records the shapes after an unknown layer") {
-  const ModelSummary summary = summarize(fixture("keras3-python.keras"));
+  const ModelSummary summary = summarize(specialFile("keras3-python.keras"));
   REQUIRE(summary.problems.size() == 2);
   CHECK_MENTIONS(summary.problems[0], "layer 'stem' (Sequential): layer 'unit' (Lambda): it holds Python code");
   CHECK_MENTIONS(summary.problems[1], "layer 'projection' (Projection)");
@@ -33,8 +31,8 @@ TEST_CASE("Keras 3 records the shapes after an unknown layer") {
 }
 
 TEST_CASE("without a record that holds, only the shapes beside an unknown layer are known") {
-  for (const ModelSummary& summary : {summarize(fixture("keras2-python.h5")),
-                                      summarize(fixture("keras3-python.keras"), {.inputShapes = {{"", {3}}}})}) {
+  for (const ModelSummary& summary : {summarize(specialFile("keras2-python.h5")),
+                                      summarize(specialFile("keras3-python.keras"), {.inputShapes = {{"", {3}}}})}) {
     CHECK(summary.problems.size() == 2);
     CHECK(rowOf(summary, "aside").outputShapes == Shapes{{None, 6}});
     CHECK(rowOf(summary, "head").outputShapes.empty());
@@ -81,16 +79,16 @@ TEST_CASE("a shape for which the saved weights are wrong is pointed out") {
 }
 
 TEST_CASE("replacements give Keras' numbers, and take the saved weights") {
-  const std::map<std::string, Tensor> expected = loadNpz(fixture("python.npz"));
+  const std::map<std::string, Tensor> expected = loadNpz(specialFile("python.npz"));
   const LoadOptions options{.replacements = {{"stem/unit", Rescaling(1 / 255.0F)}, {"projection", Dense(5)}}};
   for (const char* name : {"keras3-python.keras", "keras2-python.h5"}) {
-    const Model model = loadModel(fixture(name), options);
+    const Model model = loadModel(specialFile(name), options);
     CHECK_CLOSE(model.predict(Tensors{expected.at("x")})[0], expected.at(name));
-    CHECK(model.layer("projection") != loadModel(fixture(name), options).layer("projection"));
-    CHECK(summarize(fixture(name), options).problems.empty());
+    CHECK(model.layer("projection") != loadModel(specialFile(name), options).layer("projection"));
+    CHECK(summarize(specialFile(name), options).problems.empty());
 
     const auto load = [&](std::vector<Replacement> replacements) {
-      return loadModel(fixture(name), {.replacements = std::move(replacements)});
+      return loadModel(specialFile(name), {.replacements = std::move(replacements)});
     };
     CHECK_REFUSES(FormatError, "Projection: 'projection'", load({{"unit", Identity()}}));
     CHECK_REFUSES(FormatError, "Did you mean 'unit'?", load({{"unitt", Identity()}}));

@@ -7,7 +7,7 @@
 namespace lamina::test {
 namespace {
 
-std::filesystem::path fixture(const std::string& name) { return sourcePath("tests/fixtures/models/" + name); }
+std::filesystem::path modelFile(const std::string& name) { return sourcePath("tests/fixtures/models/" + name); }
 
 Config caseFor(const std::string& file) {
   const std::vector<Config> cases = readCases("models.jsonl");
@@ -26,7 +26,7 @@ TEST_CASE("every container of both generations gives Keras' numbers, and still d
     INFO(row.get<std::string>("file"));
     const auto weights = row.get<std::string>("weights", "");
     const Model model =
-        loadModel(fixture(row.get<std::string>("file")), {.weights = weights.empty() ? "" : fixture(weights)});
+        loadModel(modelFile(row.get<std::string>("file")), {.weights = weights.empty() ? "" : modelFile(weights)});
     checkMatches(model, row);
     for (const char* name : {"saved.keras", "saved.h5"}) {
       saveModel(model, scratch / name);
@@ -47,8 +47,8 @@ TEST_CASE("every container of both generations gives Keras' numbers, and still d
 TEST_CASE("lamina puts each weight where Keras 3 puts it") {
   const Scratch scratch;
   for (const std::string stem : {"keras3-convolutional", "keras3-nested", "keras3-sequential", "keras3-wrapped"}) {
-    saveWeights(loadModel(fixture(stem + ".keras")), scratch / "own.weights.h5");
-    const detail::Hdf5Reader keras{detail::Source(fixture(stem + ".weights.h5"))};
+    saveWeights(loadModel(modelFile(stem + ".keras")), scratch / "own.weights.h5");
+    const detail::Hdf5Reader keras{detail::Source(modelFile(stem + ".weights.h5"))};
     const detail::Hdf5Reader own{detail::Source(scratch / "own.weights.h5")};
     int compared = 0;
     for (const std::string& path : keras.paths()) {
@@ -72,21 +72,21 @@ TEST_CASE("lamina numbers calls as Keras 3 does") {
     }
     return ConfigValue(ConfigValue::List{parts, config.at("input_layers"), config.at("output_layers")});
   };
-  const std::string json = readFile(fixture("keras3-nested.json"));
+  const std::string json = readFile(modelFile("keras3-nested.json"));
   CHECK(wiring(modelToJson(modelFromJson(json))) == wiring(json));
 }
 
 TEST_CASE("a file is known by its content, wherever it is kept") {
   const Scratch scratch;
   for (const std::string file : {"keras2-nested.h5", "keras3-nested.keras"}) {
-    const std::string content = readFile(fixture(file));
+    const std::string content = readFile(modelFile(file));
     writeFile(scratch / "download (1).json", content);
     checkMatches(loadModel(scratch / "download (1).json"), caseFor(file));
     checkMatches(loadModel(std::as_bytes(std::span(content))), caseFor(file));
   }
 
-  const std::string config = readFile(fixture("keras3-nested.json"));
-  const std::string weights = readFile(fixture("keras3-nested.weights.h5"));
+  const std::string config = readFile(modelFile("keras3-nested.json"));
+  const std::string weights = readFile(modelFile("keras3-nested.weights.h5"));
   const Config expected = caseFor("keras3-nested.json");
   std::filesystem::create_directory(scratch / "folder");
   writeFile(scratch / "folder/config.json", config);

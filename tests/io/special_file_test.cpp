@@ -9,11 +9,9 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-std::filesystem::path fixture(const std::string& name) { return sourcePath("tests/fixtures/files/" + name); }
-
 Model load(const Config& row, LoadOptions options = {}) {
-  if (row.contains("weights")) options.weights = fixture(row.get<std::string>("weights"));
-  return loadModel(fixture(row.get<std::string>("file")), options);
+  if (row.contains("weights")) options.weights = specialFile(row.get<std::string>("weights"));
+  return loadModel(specialFile(row.get<std::string>("file")), options);
 }
 
 /// The generations disagree on whether counts are integers.
@@ -61,13 +59,13 @@ TEST_CASE("the caller can say which back end Keras 1 ran on") {
 }
 
 TEST_CASE("an architecture whose vocabulary is elsewhere has shapes, but does not run") {
-  const Model model = loadArchitecture(fixture("keras3-vectorizers.keras"));
+  const Model model = loadArchitecture(specialFile("keras3-vectorizers.keras"));
   CHECK(model.outputShapes()[0] == Shape{None, 4});
   const Tensor words = Tensor::of<std::string>({1, 3}, {"a", "b", "c"});
   CHECK_REFUSES(ValueError, "has no vocabulary", model.predict({ops::slice(words, {{}, {0, 1}}), words}));
 
   const Scratch scratch;
-  const detail::Archive archive{detail::Source(fixture("keras3-classifier.keras"))};
+  const detail::Archive archive{detail::Source(specialFile("keras3-classifier.keras"))};
   for (const char* name : {"config.json", "model.weights.h5"})
     writeFile(scratch / name, archive.open(name, 1 << 20).readAll(1 << 20));
   CHECK_REFUSES(FormatError, "only a .keras file has it",
@@ -77,7 +75,7 @@ TEST_CASE("an architecture whose vocabulary is elsewhere has shapes, but does no
     writeFile(scratch / name, archive.open(name, 1 << 20).readAll(1 << 20));
   }
   const Tensor text = Tensor::of<std::string>({1, 1}, {"the cat"});
-  CHECK_CLOSE(loadModel(scratch / "").predict(text), loadModel(fixture("keras3-classifier.keras")).predict(text));
+  CHECK_CLOSE(loadModel(scratch / "").predict(text), loadModel(specialFile("keras3-classifier.keras")).predict(text));
 }
 
 TEST_CASE("a vocabulary file reads the same from any system") {
@@ -92,7 +90,7 @@ TEST_CASE("a vocabulary file reads the same from any system") {
 }
 
 TEST_CASE("quantization other than int8 is refused by name") {
-  std::string json = modelToJson(loadModel(fixture("keras3-int8.keras")));
+  std::string json = modelToJson(loadModel(specialFile("keras3-int8.keras")));
   json.replace(json.find(R"("mode": "int8")"), 14, R"("mode": "int4")");
   CHECK_REFUSES(FormatError, "int4_from_float32", modelFromJson(json));
 }

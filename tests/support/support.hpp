@@ -15,6 +15,9 @@
 
 namespace lamina::test {
 
+/// A sanitizer makes a program many times slower, and reserves terabytes of addresses.
+inline constexpr bool isSanitized = LAMINA_SANITIZED;
+
 /// 1, 2, 3, ... in row-major order.
 Tensor ramp(const Shape& shape);
 /// Numbers in [-1, 1), the same for the same seed.
@@ -43,6 +46,8 @@ void forAll(int cases, const std::function<std::string()>& property);
 int pick(int low, int high);
 
 std::filesystem::path sourcePath(const std::string& relative);
+/// One of the fixtures that have something beside plain layers and weights.
+inline std::filesystem::path specialFile(const std::string& name) { return sourcePath("tests/fixtures/files/" + name); }
 std::string readFile(const std::filesystem::path& path);
 void writeFile(const std::filesystem::path& path, std::string_view content);
 

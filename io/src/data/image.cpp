@@ -91,16 +91,13 @@ Tensor rescale(const Tensor& image, PixelScale scale) {
   return image;
 }
 
-}  // namespace
-
-Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options) {
+Tensor imageFrom(const Source& source, const ImageOptions& options) {
   if (options.channels != 1 && options.channels != 3 && options.channels != rgba) {
     fail<ValueError>("an image has 1, 3 or 4 channels, not {}", options.channels);
   }
   if ((options.scale == PixelScale::Caffe || options.scale == PixelScale::Torch) && options.channels != 3) {
     fail<ValueError>("the caffe and torch scales are for 3 channels, not {}", options.channels);
   }
-  const Source source(path);
   Tensor image =
       reading(source, [&] { return decode(source.readAll(std::numeric_limits<int>::max()), options.channels); });
   const Shape own = image.shape().slice(1, 3);
@@ -108,6 +105,16 @@ Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options)
   if (wanted != own) image = ops::resize(image, wanted);
   image = ops::squeeze(rescale(image, options.scale), 0);
   return options.dataFormat == DataFormat::ChannelsFirst ? ops::transpose(image, {2, 0, 1}) : image;
+}
+
+}  // namespace
+
+Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options) {
+  return imageFrom(Source(path), options);
+}
+
+Tensor loadImage(std::span<const std::byte> content, const ImageOptions& options) {
+  return imageFrom(Source(content), options);
 }
 
 }  // namespace lamina

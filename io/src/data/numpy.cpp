@@ -24,9 +24,10 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr char nativeOrder = std::endian::native == std::endian::little ? '<' : '>';
+constexpr char swappedOrder = nativeOrder == '<' ? '>' : '<';
 
 struct Array {
-  std::string descriptor;  ///< Such as "<f4": the byte order, the kind and the size
+  std::string descriptor;  ///< Such as "<f4": any byte order, the kind and the size
   bool fortranOrder;
   Shape shape;
   std::string_view data;
@@ -53,7 +54,9 @@ Config parseHeader(std::string_view python) {
 Array parseArray(std::string_view bytes) {
   if (bytes.starts_with("PK")) throw FormatError("this is a zip archive, such as an .npz file, not an .npy file");
   if (!bytes.starts_with(magic) || bytes.size() < magic.size() + 6) throw FormatError("this is not a NumPy .npy file");
-  const std::size_t lengthBytes = bytes[magic.size()] == 1 ? 2 : 4;
+  const int version = static_cast<unsigned char>(bytes[magic.size()]);
+  if (version < 1 || version > 3) fail<FormatError>("it has version {} of the .npy format, not 1, 2 or 3", version);
+  const std::size_t lengthBytes = version == 1 ? 2 : 4;
   bytes.remove_prefix(magic.size() + 2);
   std::size_t length = 0;
   for (std::size_t index = lengthBytes; index-- > 0;) length = length << 8U | static_cast<unsigned char>(bytes[index]);
@@ -84,7 +87,7 @@ template <class Stored>
 Stored itemAt(const Array& array, std::size_t index) {
   std::array<char, sizeof(Stored)> bytes{};
   std::memcpy(bytes.data(), array.data.data() + index * bytes.size(), bytes.size());
-  if (array.descriptor[0] != nativeOrder) std::ranges::reverse(bytes);
+  if (array.descriptor[0] == swappedOrder) std::ranges::reverse(bytes);
   return std::bit_cast<Stored>(bytes);
 }
 
@@ -124,7 +127,8 @@ Tensor decodeStrings(const Array& array, std::string_view digits) {
 }
 
 Tensor decodeAny(const Array& array) {
-  const std::string_view type = std::string_view(array.descriptor).substr(array.descriptor.empty() ? 0 : 1);
+  const std::string_view type =
+      std::string_view(array.descriptor).substr(array.descriptor.find_first_of("<>=|") == 0 ? 1 : 0);
   if (type == "f4") return decode<float, float>(array);
   if (type == "f8") return decode<double, float>(array);
   if (type == "f2") return decode<std::uint16_t, float>(array, halfToFloat);

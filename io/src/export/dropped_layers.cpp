@@ -26,11 +26,6 @@ ConfigValue biasAxes(const Site& site, const char* axes) {
   return site.config.get<bool>("use_bias") ? ConfigValue(axes) : ConfigValue();
 }
 
-Symbol activated(const Site& site, const Symbol& x) {
-  const auto name = site.config.get<std::string>("activation");
-  return name == "linear" ? x : site.call(Activation(name), {x});
-}
-
 Symbol highway(const Site& site) {
   const int units = ConfigValue(site.x().shape()[1]).as<int>();
   const Symbol y = site.callWithWeights(*withSameOptions(site, "Dense", {{"units", units}}), site.x(),
@@ -48,9 +43,8 @@ Symbol maxout(const Site& site) {
                        {"activation", "linear"},
                        {"bias_axes", biasAxes(site, "pu")},
                        {"output_shape", ConfigValue::List{site.config.at("pieces"), site.config.at("units")}}});
-  return activated(site,
-                   site.call(GlobalMaxPooling1D(),
-                             {site.callWithWeights(*pieces, site.x(), {{"kernel", "kernel"}, {"bias", "bias"}})}));
+  return site.activate(site.call(GlobalMaxPooling1D(),
+                                 {site.callWithWeights(*pieces, site.x(), {{"kernel", "kernel"}, {"bias", "bias"}})}));
 }
 
 Symbol elementWeight(const Site& site, const std::string& name) {
@@ -110,7 +104,7 @@ Symbol locallyConnected(const Site& site) {
                        {"activation", "linear"},
                        {"bias_axes", biasAxes(site, "pf")}});
   const Symbol y = site.callWithWeights(*products, windows, {{"kernel", "kernel"}, {"bias", "bias"}});
-  return activated(site, site.call(Reshape(site.layer.computeOutputShape(site.x().shape()).slice(1)), {y}));
+  return site.activate(site.call(Reshape(site.layer.computeOutputShape(site.x().shape()).slice(1)), {y}));
 }
 
 /// Keras 1's modes 1 and 2, which use no stored statistics.

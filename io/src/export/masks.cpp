@@ -82,13 +82,13 @@ void shieldInputs(Site& site) {
     const auto known = std::ranges::find(copies, input, &std::pair<Symbol, Symbol>::first);
     input = known != copies.end() ? known->second : copies.emplace_back(input, site.call(Rescaling(1), {input})).second;
   }
-  site.options.clearsInputMasks = true;
+  site.options.quirks.clearsInputMasks = true;
 }
 
 /// Keras gives a recurrent layer with an initial state only the mask that its call names.
 void nameMask(Site& site) {
   if (isMasked(site.x())) site.options.mask = maskOf(site, site.x());
-  site.options.ignoreMask = !isMasked(site.x());
+  site.options.quirks.ignoreMask = !isMasked(site.x());
 }
 
 /// As Keras loads a model, it adds ops that compute these layers' masks, and then orders the layers by their distance
@@ -123,8 +123,9 @@ StandIn rewriteMasks(Site& site) {
       std::ranges::any_of(site.inputs, isMasked) || options.mask || options.valueMask || options.attentionMask;
   const bool isRecurrent = site.is("Bidirectional") || dynamic_cast<const Recurrent*>(&site.layer) != nullptr;
   const bool hasOldRules = site.config.contains("old_mask_rules");
-  const bool keepsInputMasks = site.is("MultiHeadAttention") && !options.clearsInputMasks;
-  const bool obeysUnnamedMask = isRecurrent && !options.initialState.empty() && !options.mask && !options.ignoreMask;
+  const bool keepsInputMasks = site.is("MultiHeadAttention") && !options.quirks.clearsInputMasks;
+  const bool obeysUnnamedMask =
+      isRecurrent && !options.initialState.empty() && !options.mask && !options.quirks.ignoreMask;
   if (hasMasks && (hasOldRules || keepsInputMasks || obeysUnnamedMask)) site.exporter().noteMaskRewrite();
 
   if (hasOldRules) return byOldRules(site, hasMasks);

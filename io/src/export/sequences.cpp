@@ -15,7 +15,7 @@ Symbol swapBatchAndSteps(const Site& site, const Symbol& x) {
 
 /// The mask that a recurrent call obeys.
 std::optional<Symbol> obeyedMask(const Site& site) {
-  if (site.options.ignoreMask) return std::nullopt;
+  if (site.options.quirks.ignoreMask) return std::nullopt;
   return site.options.mask ? site.options.mask : maskOf(site, site.x());
 }
 

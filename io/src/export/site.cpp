@@ -42,6 +42,11 @@ Symbol Site::call(const Layer& fresh, const Symbols& operands, const CallOptions
   return fresh(operands, arguments);
 }
 
+Symbol Site::activate(const Symbol& x) const {
+  const auto name = config.get<std::string>("activation");
+  return name == "linear" ? x : call(Activation(name), {x});
+}
+
 Symbol Site::callWithWeights(const Layer& fresh, const Symbol& operand, const WeightNames& weights) const {
   const LayerPtr standIn = exporter_->part(layer, weights.begin()->second, [&] { return fresh.share(); });
   Symbol output = (*standIn)(operand, {.training = options.training});

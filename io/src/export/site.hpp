@@ -21,6 +21,8 @@ class Site {
 
   /// Calls a new layer without weights.
   Symbol call(const Layer& fresh, const Symbols& operands, const CallOptions& arguments = {}) const;
+  /// Applies the original's activation. That must wait until x has its final size, since it may work along an axis.
+  Symbol activate(const Symbol& x) const;
   /// Calls a new layer that takes over some of the original's weights.
   Symbol callWithWeights(const Layer& fresh, const Symbol& operand, const WeightNames& weights) const;
   /// One of the original's weights, which has a value for each position on the `axes` of x, broadcast to x's shape.

@@ -28,12 +28,6 @@ Symbol padSpatially(const Site& site, const Symbol& x, Pairs margins, Config opt
   return site.op("Pad", {x}, options);
 }
 
-/// The activation waits until the output has its final size, since it may work along an axis.
-Symbol activated(const Site& site, const Symbol& x) {
-  const auto name = site.config.get<std::string>("activation");
-  return name == "linear" ? x : site.call(Activation(name), {x});
-}
-
 /// Nothing if it depends on a size that is not known.
 std::optional<std::vector<std::int64_t>> marginOf(Padding padding, Dim size, std::int64_t extent, int stride) {
   const std::int64_t spare = extent - 1;
@@ -76,7 +70,7 @@ StandIn convolution(const Site& site, Padding padding) {
   if (!stridesAndDilates) return site.callVariant({{"padding", "valid"}}, {padded});
   const Symbol everywhere =
       site.callVariant({{"padding", "valid"}, {"strides", 1}, {"activation", "linear"}}, {padded})[0];
-  return Symbols{activated(site, everyNth(site, everywhere, strides))};
+  return Symbols{site.activate(everyNth(site, everywhere, strides))};
 }
 
 StandIn theanoTransposedConvolution(const Site& site) {
@@ -90,7 +84,7 @@ StandIn theanoTransposedConvolution(const Site& site) {
   }
   const Config changes{
       {"padding", "valid"}, {"output_padding", site.config.get("output_padding", usual)}, {"activation", "linear"}};
-  return Symbols{activated(site, withMargins(site, "Cropping", site.callVariant(changes, site.inputs)[0], margins))};
+  return Symbols{site.activate(withMargins(site, "Cropping", site.callVariant(changes, site.inputs)[0], margins))};
 }
 
 Symbol theanoPool(const Site& site) {

@@ -62,15 +62,16 @@ Archive::Archive(Source source) : source_(std::move(source)) {
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     const char* name = zip_get_name(archive, index, 0);
     std::ranges::replace(names_.emplace_back(name != nullptr ? name : ""), '\\', '/');
+    indices_.emplace(names_.back(), index);
   }
   prefix_ = findPrefix(names_);
 }
 
 std::optional<std::uint64_t> Archive::locate(const std::string& name) const {
   const std::string full = prefix_ + name;
-  if (std::ranges::count(names_, full) > 1) fail<FormatError>("the zip holds {} twice", quote(full));
-  const auto found = std::ranges::find(names_, full);
-  return found != names_.end() ? std::optional<std::uint64_t>(found - names_.begin()) : std::nullopt;
+  if (indices_.count(full) > 1) fail<FormatError>("the zip holds {} twice", quote(full));
+  const auto found = indices_.find(full);
+  return found != indices_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 bool Archive::contains(const std::string& name) const {
@@ -109,6 +110,8 @@ Source Archive::inflate(std::uint64_t index, std::int64_t limit) const {
   if (std::cmp_greater(facts.size, limit)) {
     fail<FormatError>("its {} bytes are over the limit of {}", facts.size, limit);
   }
+
+  checkMemoryBudget(static_cast<std::int64_t>(facts.size), "unpacking it");
 
   // libzip verifies the checksum only when a read meets the end, so there is room for one byte more.
   const auto size = static_cast<std::int64_t>(facts.size);

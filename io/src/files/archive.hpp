@@ -4,6 +4,7 @@
 #include "io/pending_file.hpp"
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,8 @@ class Archive {
 
   /// Of a zip's members.
   const std::vector<std::string>& names() const { return names_; }
+  /// Of the zip, or 0 for a folder.
+  std::int64_t size() const { return zip_ ? source_.size() : 0; }
   bool contains(const std::string& name) const;
   /// The names of the files anywhere inside a folder.
   std::vector<std::string> list(const std::string& folder) const;
@@ -36,6 +39,7 @@ class Archive {
   Source source_;
   std::shared_ptr<zip> zip_;  // null for a folder
   std::vector<std::string> names_;
+  std::multimap<std::string, std::uint64_t> indices_;
   std::string prefix_;
 };
 

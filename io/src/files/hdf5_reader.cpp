@@ -5,6 +5,7 @@
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "files/hdf5_handle.hpp"
+#include "files/screening/screen.hpp"
 #include "io/json.hpp"
 
 #include <hdf5.h>
@@ -13,6 +14,9 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstring>
+#include <ranges>
+#include <set>
 
 namespace lamina::detail {
 
@@ -50,37 +54,22 @@ Handle openFile(const Source& source) {
   return Handle(H5Fopen(source.path().c_str(), H5F_ACC_RDONLY, access));
 }
 
-/// Sorted. A soft link can lead to an external one, so only hard links will do.
-std::vector<std::string> listPaths(hid_t file) {
-  struct Listing {
-    std::vector<std::string> paths;
-    bool lastIsLink = false;
-  } listing;
-  const auto visit = [](hid_t, const char* path, const H5L_info_t* link, void* context) -> herr_t {
-    Listing& found = *static_cast<Listing*>(context);
-    found.paths.emplace_back(path);
-    found.lastIsLink = link->type != H5L_TYPE_HARD;
-    return found.lastIsLink ? 1 : 0;
-  };
-  check(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, visit, &listing));
-  if (listing.lastIsLink) {
-    fail<FormatError>("{} is a soft or external link, which lamina does not follow", quote(listing.paths.back()));
-  }
-  std::ranges::sort(listing.paths);
-  return std::move(listing.paths);
-}
+struct Link {
+  std::string name;
+  std::optional<haddr_t> address;  ///< Nothing unless it is a hard link
+};
 
-void checkSelfContained(hid_t dataset) {
-  const Handle layout(H5Dget_create_plist(dataset));
-  if (H5Pget_layout(layout) == H5D_VIRTUAL || check(H5Pget_external_count(layout)) != 0) {
-    throw FormatError("its data is in an external file, which lamina does not open");
-  }
-  for (int index = 0; index < check(H5Pget_nfilters(layout)); ++index) {
-    const H5Z_filter_t filter = H5Pget_filter2(layout, index, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
-    if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32) {
-      fail<FormatError>("it needs HDF5 filter {}, and lamina reads only gzip", filter);
-    }
-  }
+std::vector<Link> linksOf(hid_t group) {
+  const auto visit = [](hid_t, const char* name, const H5L_info_t* link, void* found) -> herr_t {
+    haddr_t address = 0;
+    std::memcpy(&address, &link->u, sizeof address);  // releases differ in what they call it
+    static_cast<std::vector<Link>*>(found)->push_back(
+        {name, link->type == H5L_TYPE_HARD ? std::optional(address) : std::nullopt});
+    return 0;
+  };
+  std::vector<Link> links;
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, visit, &links));
+  return links;
 }
 
 std::vector<std::string> readVariableTexts(hid_t attribute, hid_t type, hid_t space, std::size_t count) {
@@ -105,6 +94,24 @@ std::vector<std::string> readFixedTexts(hid_t attribute, hid_t type, std::size_t
   return texts;
 }
 
+Shape shapeOfDataset(hid_t stored) {
+  const Handle space(H5Dget_space(stored));
+  if (H5Sget_simple_extent_type(space) == H5S_NULL) return {0};
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank = check(H5Sget_simple_extent_dims(space, sizes.data(), nullptr));
+  Shape shape;
+  for (int axis = 0; axis < rank; ++axis) shape.append(sizes[axis]);
+  return shape;
+}
+
+/// The elements where they lie in the file's own memory, if they are worth keeping there and need no converting.
+std::shared_ptr<const void> findInPlace(const Source& source, hid_t dataset, hid_t storedType, const TensorType& type) {
+  constexpr std::int64_t fewestBytes = 1 << 16;  // so that a bias does not hold on to the whole file
+  if (byteCount(type) < fewestBytes || check(H5Tequal(storedType, hdf5::nativeType(type.dtype))) == 0) return nullptr;
+  const haddr_t offset = H5Dget_offset(dataset);
+  return offset != HADDR_UNDEF && offset % elementSize(type.dtype) == 0 ? source.share(offset) : nullptr;
+}
+
 /// HDF5 has no such type, so it is stored as two opaque bytes: the upper half of a float.
 Tensor readBfloat16(hid_t dataset, hid_t type, const Shape& shape) {
   std::vector<std::uint16_t> halves(shape.elementCount());
@@ -116,33 +123,70 @@ Tensor readBfloat16(hid_t dataset, hid_t type, const Shape& shape) {
 
 }  // namespace
 
+/// Objects are opened by address, so that the library cannot be led to any but those that were screened.
 struct Hdf5Reader::File {
-  explicit File(Source bytes) : source(std::move(bytes)), handle(openFile(source)) {}
+  using Addresses = std::map<std::string, haddr_t>;
+
+  explicit File(Source bytes) : source(std::move(bytes)), screen(source), handle(openFile(source)) {}
+
+  Handle open(haddr_t address) const { return Handle(H5Oopen_by_addr(handle, address)); }
+
+  /// Listed on first use, as a summary reads only the root.
+  const Addresses& objects() {
+    if (!listed) listed = list();
+    return *listed;
+  }
+
+  Addresses list() {
+    constexpr std::size_t longestPath = 1U << 14U;
+    Addresses found;
+    std::set<haddr_t> seen{screen.root()};
+    for (std::vector<std::pair<std::string, haddr_t>> groups{{"", screen.root()}}; !groups.empty();) {
+      const auto [prefix, group] = std::move(groups.back());
+      groups.pop_back();
+      for (const auto& [name, address] : linksOf(open(group))) {
+        const std::string path = prefix + name;
+        // A soft link can lead to an external one, so only hard links will do.
+        if (!address) fail<FormatError>("{} is a soft or external link, which lamina does not follow", quote(path));
+        if (path.size() > longestPath) fail<FormatError>("a path in it is over the limit of {} bytes", longestPath);
+        hdf5::require(found.emplace(path, *address).second, "name");
+        if (screen.isGroup(*address) && seen.insert(*address).second) groups.emplace_back(path + "/", *address);
+      }
+    }
+    return found;
+  }
+
+  Handle openDataset(const std::string& path) {
+    const auto found = objects().find(path);
+    if (found == objects().end()) fail<FormatError>("the array {} is missing", quote(path));
+    withContext([&] { return quote(path); }, [&] { screen.admitDataset(found->second); });
+    return open(found->second);
+  }
 
   hdf5::Lock lock;
   Source source;
+  hdf5::Screen screen;
   Handle handle;
-  std::optional<std::vector<std::string>> paths;  // listed on first use: a summary reads only the root
+  std::optional<Addresses> listed;
 };
 
 Hdf5Reader::Hdf5Reader(const Source& source) : file_(std::make_shared<File>(source)) {}
 
-const std::vector<std::string>& Hdf5Reader::paths() const {
-  if (!file_->paths) file_->paths = listPaths(file_->handle);
-  return *file_->paths;
+std::vector<std::string> Hdf5Reader::paths() const {
+  const auto names = std::views::keys(file_->objects());
+  return {names.begin(), names.end()};
 }
 
-bool Hdf5Reader::contains(const std::string& path) const {
-  return path == "." || std::ranges::binary_search(paths(), path);
-}
+bool Hdf5Reader::contains(const std::string& path) const { return path == "." || file_->objects().contains(path); }
 
-std::optional<std::vector<std::string>> Hdf5Reader::texts(const std::string& object,
+std::optional<std::vector<std::string>> Hdf5Reader::texts(const std::string& group,
                                                           const std::string& attribute) const {
-  if (!contains(object) ||
-      check(H5Aexists_by_name(file_->handle, object.c_str(), attribute.c_str(), H5P_DEFAULT)) == 0) {
-    return {};
-  }
-  const Handle stored(H5Aopen_by_name(file_->handle, object.c_str(), attribute.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+  if (!contains(group)) return {};
+  const haddr_t address = group == "." ? file_->screen.root() : file_->objects().at(group);
+  if (!file_->screen.isGroup(address)) return {};
+  const Handle holder = file_->open(address);
+  if (check(H5Aexists(holder, attribute.c_str())) == 0) return {};
+  const Handle stored(H5Aopen(holder, attribute.c_str(), H5P_DEFAULT));
   const Handle type(H5Aget_type(stored));
   const Handle space(H5Aget_space(stored));
   const std::int64_t count = check(H5Sget_simple_extent_npoints(space));
@@ -155,34 +199,24 @@ std::optional<std::vector<std::string>> Hdf5Reader::texts(const std::string& obj
                                               : readFixedTexts(stored, type, count);
 }
 
-std::optional<std::string> Hdf5Reader::text(const std::string& object, const std::string& attribute) const {
-  std::optional<std::vector<std::string>> all = texts(object, attribute);
+std::optional<std::string> Hdf5Reader::text(const std::string& group, const std::string& attribute) const {
+  std::optional<std::vector<std::string>> all = texts(group, attribute);
   return all && !all->empty() ? std::optional(std::move(all->front())) : std::nullopt;
 }
 
-Shape Hdf5Reader::shape(const std::string& dataset) const {
-  if (!contains(dataset)) fail<FormatError>("the array {} is missing", quote(dataset));
-  const Handle stored(H5Dopen2(file_->handle, dataset.c_str(), H5P_DEFAULT));
-  withContext(quote(dataset), [&] { checkSelfContained(stored); });  // even a virtual dataset's size opens other files
-  const Handle space(H5Dget_space(stored));
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) return {0};
-  std::array<hsize_t, H5S_MAX_RANK> sizes{};
-  const int rank = check(H5Sget_simple_extent_dims(space, sizes.data(), nullptr));
-  Shape shape;
-  for (int axis = 0; axis < rank; ++axis) shape.append(sizes[axis]);
-  return shape;
-}
+Shape Hdf5Reader::shape(const std::string& dataset) const { return shapeOfDataset(file_->openDataset(dataset)); }
 
 Tensor Hdf5Reader::read(const std::string& dataset, DType dtype) const {
-  const TensorType result{shape(dataset), dtype};
+  const Handle stored = file_->openDataset(dataset);
+  const TensorType result{shapeOfDataset(stored), dtype};
   checkMemoryBudget(byteCount(result), quote(dataset));
-  const Handle stored(H5Dopen2(file_->handle, dataset.c_str(), H5P_DEFAULT));
   const Handle type(H5Dget_type(stored));
   const H5T_class_t family = H5Tget_class(type);
   if (family == H5T_OPAQUE && H5Tget_size(type) == 2) return ops::cast(readBfloat16(stored, type, result.shape), dtype);
   if (family != H5T_FLOAT && family != H5T_INTEGER && family != H5T_ENUM) {
     fail<FormatError>("{} does not hold numbers", quote(dataset));
   }
+  if (auto elements = findInPlace(file_->source, stored, type, result)) return TensorAccess::adopt(result, elements);
   std::shared_ptr<void> data = allocate(byteCount(result), "a weight");
   check(H5Dread(stored, hdf5::nativeType(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, data.get()));
   return TensorAccess::adopt(result, std::move(data));

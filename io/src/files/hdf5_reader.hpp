@@ -11,19 +11,19 @@
 
 namespace lamina::detail {
 
-/// An HDF5 file from anywhere. Whatever would reach outside it, or run a plugin, is refused.
+/// An HDF5 file from anywhere. Whatever is unsound, would reach outside it or would run a plugin is refused.
 /// Objects are named by their paths from the root, which is ".".
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(const Source& source);
 
   /// Of every group and dataset.
-  const std::vector<std::string>& paths() const;
+  std::vector<std::string> paths() const;
   bool contains(const std::string& path) const;
 
-  /// An attribute that is a string or a list of them. Nothing if there is no such attribute.
-  std::optional<std::vector<std::string>> texts(const std::string& object, const std::string& attribute) const;
-  std::optional<std::string> text(const std::string& object, const std::string& attribute) const;
+  /// A group's attribute that is a string or a list of them. Nothing if there is no such attribute.
+  std::optional<std::vector<std::string>> texts(const std::string& group, const std::string& attribute) const;
+  std::optional<std::string> text(const std::string& group, const std::string& attribute) const;
 
   /// A dataset's shape, which says nothing of how much the file really holds.
   Shape shape(const std::string& dataset) const;

@@ -22,6 +22,15 @@ Handle createFile() {
   return Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
 }
 
+/// As in h5py, a name is marked as UTF-8 only if it is not ASCII, since that changes the format of its group.
+Handle linking(const std::string& path) {
+  Handle options(H5Pcreate(H5P_LINK_CREATE));
+  check(H5Pset_create_intermediate_group(options, 1));
+  const bool isAscii = std::ranges::all_of(path, [](unsigned char letter) { return letter < 0x80; });
+  check(H5Pset_char_encoding(options, isAscii ? H5T_CSET_ASCII : H5T_CSET_UTF8));
+  return options;
+}
+
 /// Variable-length strings live outside the attribute, which is limited to 64 KiB.
 void writeTexts(hid_t file, const std::string& object, const std::string& attribute, hid_t space,
                 const char* const* texts) {
@@ -38,16 +47,12 @@ void writeTexts(hid_t file, const std::string& object, const std::string& attrib
 struct Hdf5Writer::File {
   hdf5::Lock lock;
   Handle handle = createFile();
-  Handle linking{H5Pcreate(H5P_LINK_CREATE)};
 };
 
-Hdf5Writer::Hdf5Writer() : file_(std::make_shared<File>()) {
-  check(H5Pset_create_intermediate_group(file_->linking, 1));
-  check(H5Pset_char_encoding(file_->linking, H5T_CSET_UTF8));
-}
+Hdf5Writer::Hdf5Writer() : file_(std::make_shared<File>()) {}
 
 void Hdf5Writer::addGroup(const std::string& path) {
-  const Handle group(H5Gcreate2(file_->handle, path.c_str(), file_->linking, H5P_DEFAULT, H5P_DEFAULT));
+  const Handle group(H5Gcreate2(file_->handle, path.c_str(), linking(path), H5P_DEFAULT, H5P_DEFAULT));
 }
 
 void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
@@ -58,8 +63,8 @@ void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
   // Quantized weights are held as int32.
   const bool fitsBytes = value.dtype() == DType::Int32 &&
                          std::ranges::all_of(value.values<std::int32_t>(), std::in_range<std::int8_t, std::int32_t>);
-  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), fitsBytes ? H5T_NATIVE_INT8 : type, space,
-                                  file_->linking, H5P_DEFAULT, H5P_DEFAULT));
+  const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), fitsBytes ? H5T_NATIVE_INT8 : type, space, linking(path),
+                                  H5P_DEFAULT, H5P_DEFAULT));
   check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, TensorAccess::data(value)));
 }
 

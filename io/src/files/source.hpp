@@ -29,6 +29,12 @@ class Source {
   const std::filesystem::path& path() const { return path_; }
   std::string_view bytes() const { return bytes_; }
 
+  /// The bytes from `offset` on, for as long as the result lasts. Null if they cannot be kept.
+  std::shared_ptr<const void> share(std::uint64_t offset) const {
+    return owner_ && isShared_ ? std::shared_ptr<const void>(owner_, bytes_.data() + offset) : nullptr;
+  }
+  void keepToItself() { isShared_ = false; }
+
   std::int64_t size() const;
   /// Up to `count` bytes from the start.
   std::string head(std::int64_t count) const;
@@ -43,6 +49,7 @@ class Source {
   std::string_view bytes_;
   std::shared_ptr<const void> owner_;
   bool inMemory_;
+  bool isShared_ = true;
 };
 
 /// Runs `work`, which reads `source`. Errors gain its name, and any but an IoError is the fault of its content.

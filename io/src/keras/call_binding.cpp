@@ -52,7 +52,7 @@ class Binder {
   Binder(const Layer& layer, const Dialect& dialect, bool isSketch,
          const std::function<Symbol(const Reference&)>& resolve)
       : layer_(&layer), dialect_(dialect), isSketch_(isSketch), resolve_(&resolve) {
-    options.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
+    options.quirks.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
   }
 
   /// Refuses the calls in which Keras 2 computed something that lamina does not.
@@ -97,7 +97,7 @@ class Binder {
       inputs.erase(inputs.begin() + 1, inputs.end());
     }
     if (call.isFromKeras3 && !arguments.contains(ignoreMaskKey)) {
-      options.ignoreMask = keras3IgnoresMask(*layer_, options);
+      options.quirks.ignoreMask = keras3IgnoresMask(*layer_, options);
     }
   }
 
@@ -112,9 +112,9 @@ class Binder {
     } else if (key == alwaysTrainingKey) {
       options.training = true;
     } else if (key == clearsMasksKey) {
-      options.clearsInputMasks = value.as<bool>();
+      options.quirks.clearsInputMasks = value.as<bool>();
     } else if (key == ignoreMaskKey) {
-      options.ignoreMask = value.as<bool>();
+      options.quirks.ignoreMask = value.as<bool>();
     } else if (key == "initial_state") {
       options.initialState = tensors(value);
     } else if (key == "mask" || key == "query_mask") {
@@ -231,9 +231,10 @@ Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const Call
   if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
   if (arguments.reverse) keywords.set("reverse", true);
   if (is<CategoryEncoding>(layer) && inputs.size() > 1) keywords.set("count_weights", inputs[1]);
-  if (arguments.ignoreMask != keras3IgnoresMask(layer, arguments)) keywords.set(ignoreMaskKey, arguments.ignoreMask);
-  if (arguments.clearsInputMasks != is<MultiHeadAttention>(layer)) {
-    keywords.set(clearsMasksKey, arguments.clearsInputMasks);
+  if (arguments.quirks.ignoreMask != keras3IgnoresMask(layer, arguments))
+    keywords.set(ignoreMaskKey, arguments.quirks.ignoreMask);
+  if (arguments.quirks.clearsInputMasks != is<MultiHeadAttention>(layer)) {
+    keywords.set(clearsMasksKey, arguments.quirks.clearsInputMasks);
   }
   Config call{{"args", positionalArguments(layer, inputs)}, {"kwargs", keywords}};
   if (arguments.training == false) call.set(fixedModeKey, true);

@@ -6,6 +6,7 @@
 #include "layers/state.hpp"
 
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -72,10 +73,14 @@ class Evaluation {
   /// Allocates nothing while only shapes are computed.
   Tensor zeros(const Shape& shape) const;
 
-  /// A stateful layer's state as the last run left it, and for the next run. Outside a Session it is always zeros.
-  static Tensors loadState(Context& context, const Shapes& shapes);
-  static void storeState(Context& context, const Tensors& values);
-  const std::vector<CarriedState>& carriedStates() const { return carriedStates_; }
+  /// Whether recurrent layers keep their state even if they are not stateful. Setting it gives the old value.
+  bool isStreaming() const { return isStreaming_; }
+  bool setStreaming(bool streams) { return std::exchange(isStreaming_, streams); }
+
+  /// State as the last run left it, to be replaced with that for the next. Outside a Session it starts as zeros. A
+  /// stateful layer's second call goes on from its first, and any other call has a state of its own.
+  Tensors& stateOf(const Layer* stateful, const Shapes& shapes);
+  const std::list<CarriedState>& carriedStates() const { return carriedStates_; }
 
   /// For a layer whose masks come from the layers inside it, in place of `computeMask`.
   static void setOutputMasks(Context& context, Masks masks) { context.outputMasks_ = std::move(masks); }
@@ -114,7 +119,8 @@ class Evaluation {
   std::optional<Tensor> randomKey_;
   std::optional<std::size_t> randomKeyInput_;
   int randomDraws_ = 0;
-  std::vector<CarriedState> carriedStates_;
+  std::list<CarriedState> carriedStates_;
+  bool isStreaming_ = false;
   std::vector<Dim> textLengths_;
   std::vector<Dim> expectedTextLengths_;
 };

@@ -20,9 +20,8 @@ auto convertArguments(const CallArguments<From>& arguments, const Convert& conve
   CallArguments<std::invoke_result_t<Convert, From>> converted{.training = arguments.training,
                                                                .useCausalMask = arguments.useCausalMask,
                                                                .returnAttentionScores = arguments.returnAttentionScores,
-                                                               .ignoreMask = arguments.ignoreMask,
-                                                               .clearsInputMasks = arguments.clearsInputMasks,
-                                                               .reverse = arguments.reverse};
+                                                               .reverse = arguments.reverse,
+                                                               .quirks = arguments.quirks};
   if (arguments.mask) converted.mask = convert(*arguments.mask);
   for (const From& state : arguments.initialState) converted.initialState.push_back(convert(state));
   if (arguments.valueMask) converted.valueMask = convert(*arguments.valueMask);

@@ -135,7 +135,7 @@ Initializer Orthogonal(const OrthogonalOptions& options) {
   return {"Orthogonal", {{"gain", options.gain}, {"seed", options.seed}}};
 }
 
-Initializer STFT(const StftInitializerOptions& options) {
+Initializer STFT(const STFTInitializerOptions& options) {
   return {"STFT",
           {{"side", options.side},
            {"window", options.window},

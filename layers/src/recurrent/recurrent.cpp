@@ -32,6 +32,28 @@ GatedCell convolutionalCell(int rank, int filters, Sizes kernelSize, const ConvL
   return GatedCell(settings);
 }
 
+/// The call's own, or else those that were `kept`, or else zeros.
+Tensors initialStates(const Shapes& shapes, const Tensors* kept, Context& context) {
+  const Tensors& given = context.initialState();
+  if (given.empty() && kept != nullptr) return *kept;
+  if (!given.empty() && !std::ranges::equal(shapesOf(given), shapes, &Shape::isCompatibleWith)) {
+    fail<ShapeError>("expected initial states of the shapes {}, but got {}", fmt::join(shapes, ", "),
+                     fmt::join(shapesOf(given), ", "));
+  }
+  Tensors states;
+  for (const Tensor& state : given) states.push_back(ops::cast(state, DType::Float32));
+  while (states.size() < shapes.size()) states.push_back(Evaluation::of(context).zeros(shapes[states.size()]));
+  return states;
+}
+
+/// For a layer that is not stateful, in a Session that is: the `carries` as the last piece of the sequence left them.
+Tensors* streamedCarries(const Tensors& carries, const RNNOptions& options, Context& context) {
+  if (options.stateful || !Evaluation::of(context).isStreaming()) return nullptr;
+  if (options.goBackwards) throw ValueError("it goes backwards, so it cannot take a sequence in pieces");
+  if (!context.initialState().empty()) throw ValueError("it is given an initial state, so it cannot keep its own");
+  return &Evaluation::of(context).stateOf(nullptr, shapesOf(carries));
+}
+
 }  // namespace
 
 Recurrent::Recurrent(std::string className, const Cell& cell, const RNNOptions& options,
@@ -66,22 +88,6 @@ void Recurrent::checkInputs(const Shapes& inputs) const {
 
 void Recurrent::build(const Shapes& /*inputs*/, Builder& builder) const { builder.addLayer("cell", asCell(cell_)); }
 
-Tensors Recurrent::initialStates(const Shapes& shapes, Context& context) const {
-  const Tensors& given = context.initialState();
-  Tensors states = options_.stateful ? Evaluation::loadState(context, shapes) : Tensors();
-  if (given.empty()) {
-    while (states.size() < shapes.size()) states.push_back(Evaluation::of(context).zeros(shapes[states.size()]));
-    return states;
-  }
-  if (!std::ranges::equal(shapesOf(given), shapes, &Shape::isCompatibleWith)) {
-    fail<ShapeError>("expected initial states of the shapes {}, but got {}", fmt::join(shapes, ", "),
-                     fmt::join(shapesOf(given), ", "));
-  }
-  states.clear();
-  for (const Tensor& state : given) states.push_back(ops::cast(state, DType::Float32));
-  return states;
-}
-
 Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   const Cell& cell = asCell(cell_);
   const auto inStepOrder = [this](const Tensor& sequence) {
@@ -100,9 +106,13 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   const bool stepsProject = !context.training() && batch.valueOr(0) >= enoughRows;
 
   // The output is carried along with the states, since a masked step repeats it.
-  ScanValues start{initialStates(cell.stateShapes(stepShape), context),
+  const Shapes stateShapes = cell.stateShapes(stepShape);
+  Tensors* const kept = options_.stateful ? &Evaluation::of(context).stateOf(this, stateShapes) : nullptr;
+  ScanValues start{initialStates(stateShapes, kept, context),
                    {stepsProject ? x : ops::reshape(projected, stepsAndBatch + stepShape.slice(1))}};
   start.carries.insert(start.carries.begin(), Evaluation::of(context).zeros(start.carries.back().shape()));
+  Tensors* const streamed = streamedCarries(start.carries, options_, context);
+  if (streamed != nullptr) start.carries = *streamed;
   if (const Mask& mask = context.mask()) {
     Shape aligned = stepsAndBatch;
     while (aligned.rank() <= stepShape.rank()) aligned.append(1);
@@ -123,7 +133,8 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
       start);
 
   Tensors outputs = end.carries;
-  if (options_.stateful) Evaluation::storeState(context, {outputs.begin() + 1, outputs.end()});
+  if (kept != nullptr) kept->assign(outputs.begin() + 1, outputs.end());
+  if (streamed != nullptr) *streamed = outputs;
   if (options_.returnSequences) outputs[0] = timeMajor_ ? end.items[0] : ops::moveAxis(end.items[0], 0, 1);
   outputs.resize(options_.returnState ? outputs.size() : 1);
   return outputs;

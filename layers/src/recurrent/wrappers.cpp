@@ -128,8 +128,11 @@ Tensor TimeDistributed::transform(const Tensor& x, Context& context) const {
   const auto parted = [&](const Tensor& y) { return ops::reshape(y, batchAndSteps + y.shape().slice(1)); };
   const Mask& mask = context.mask();
   const bool masksWithinSteps = mask && mask->rank() > 2;
-  const MaskedTensors results = Evaluation::of(context).call(
+  Evaluation& evaluation = Evaluation::of(context);
+  const bool wasStreaming = evaluation.setStreaming(false);  // what recurs inside it does so within one step
+  const MaskedTensors results = evaluation.call(
       *layer_, {merged(x)}, {masksWithinSteps ? Mask(merged(*mask)) : std::nullopt}, {}, context.training());
+  evaluation.setStreaming(wasStreaming);
 
   // Keras 3 just passes its input's mask on.
   if (hasOldMaskRules() && (results.masks[0] || masksWithinSteps)) {

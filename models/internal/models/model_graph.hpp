@@ -26,6 +26,7 @@ class ExpandedSize {
 
   /// Counts one call. Throws ValueError past a limit, so do this before making the call.
   void add(const Layer& layer);
+  std::int64_t layers() const { return layers_; }
 
  private:
   std::int64_t layers_ = 0;
@@ -101,6 +102,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   Layer* find(std::string_view name) const;
   const ExpandedSize& size() const { return size_; }
 
+  /// Throws ValueError if a call gave fewer outputs than it was wired with.
+  static void checkOutputCount(const Step& step, const MaskedTensors& results);
   Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training);
   Evaluation::Results run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller);
   Predictor& predictor() { return *predictor_; }

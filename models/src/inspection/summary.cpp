@@ -160,9 +160,7 @@ class Survey {
     if (lacksShapes && asModel(layer) == nullptr && !isUnknown(layer)) return recorded(*call.step);
     try {
       MaskedTensors results = asModel(layer) != nullptr ? enter(call, row, nesting) : call.make(evaluation_);
-      if (results.values.size() < call.step->outputs.size()) {
-        fail<FormatError>("{} has no output {}", label(layer), call.step->outputs.size() - 1);
-      }
+      ModelGraph::checkOutputCount(*call.step, results);
       return std::ranges::any_of(results.values, isUnknownTensor) ? recorded(*call.step) : results;
     } catch (const Error& error) {
       std::string problem = nesting.labels + error.what();

@@ -32,7 +32,7 @@ void EarlyStopping::onEpochEnd(TrainingRun& run) {
   if (run.epoch < options_.startFromEpoch) return;
   ++waited_;
   if (!monitor.beats(best_, options_.minDelta)) {
-    run.stops = run.stops || waited_ >= options_.patience;
+    run.stopTraining = run.stopTraining || waited_ >= options_.patience;
     return;
   }
   best_ = monitor.value();

@@ -89,7 +89,7 @@ class Fit {
   History run(Dataset& data) {
     History history;
     notify(&Callback::onTrainBegin);
-    for (int epoch = options_->initialEpoch; epoch < options_->epochs && !run_.stops; ++epoch) {
+    for (int epoch = options_->initialEpoch; epoch < options_->epochs && !run_.stopTraining; ++epoch) {
       run_.epoch = epoch;
       runEpoch(data);
       for (const auto& [name, value] : run_.logs) history[name].push_back(value);
@@ -109,7 +109,7 @@ class Fit {
     run_.batches = startPass(data, run_.epoch);
     notify(&Callback::onEpochBegin);
     Pass pass{true, seed_, options_->threads, options_->cluster};
-    for (std::int64_t index = 0; index < run_.batches && (index == 0 || !run_.stops); ++index) {
+    for (std::int64_t index = 0; index < run_.batches && (index == 0 || !run_.stopTraining); ++index) {
       run_.batch = index;
       withContext([&] { return fmt::format("epoch {}, batch {}", run_.epoch + 1, index + 1); },
                   [&] {

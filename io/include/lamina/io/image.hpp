@@ -4,8 +4,10 @@
 #include <lamina/core/ops/resample.hpp>
 #include <lamina/core/tensor.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 
 namespace lamina {
 
@@ -29,5 +31,7 @@ struct ImageOptions {
 /// One float32 sample, without a batch axis. It is turned upright as its EXIF data says, and resized bilinearly, as
 /// Keras' `image_dataset_from_directory` does.
 Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options = {});
+/// The same from a file's content.
+Tensor loadImage(std::span<const std::byte> content, const ImageOptions& options = {});
 
 }  // namespace lamina

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -70,7 +71,11 @@ Model loadArchitecture(std::span<const std::byte> content, const LoadOptions& op
 /// The model that Keras' `to_json`, or `modelToJson`, described. Its weights are new unless `options.weights` is set.
 Model modelFromJson(std::string_view json, const LoadOptions& options = {});
 
+struct LoadWeightsOptions {
+  std::optional<Backend> backend{};  ///< As in LoadOptions
+};
+
 /// Replaces all the model's weights or, on any error, none. As in Keras, layers are paired by position, not by name.
-void loadWeights(Model& model, const std::filesystem::path& path, std::optional<Backend> backend = {});
+void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
 
 }  // namespace lamina

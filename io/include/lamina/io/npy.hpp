@@ -16,6 +16,7 @@ Tensor loadNpy(const std::filesystem::path& path);
 /// The arrays that `numpy.savez` or `savez_compressed` wrote, by name.
 std::map<std::string, Tensor> loadNpz(const std::filesystem::path& path);
 
+/// Writes what `numpy.save` would. The file appears whole or not at all.
 void saveNpy(const Tensor& tensor, const std::filesystem::path& path);
 
 }  // namespace lamina

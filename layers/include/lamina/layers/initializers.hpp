@@ -59,7 +59,7 @@ struct OrthogonalOptions {
   std::optional<std::int64_t> seed{};
 };
 
-struct StftInitializerOptions {
+struct STFTInitializerOptions {
   std::string side = "real";                       ///< Or "imag"
   std::optional<std::string> window = "hann";      ///< Or "hamming", "blackman" or "boxcar"
   std::optional<std::string> scaling = "density";  ///< Or "spectrum"
@@ -89,7 +89,7 @@ Initializer LecunUniform(const SeedOptions& options = {});
 /// A random matrix whose rows or columns, whichever are fewer, are orthonormal.
 Initializer Orthogonal(const OrthogonalOptions& options = {});
 /// The kernel, of shape (frame length, 1, frequencies), with which a convolution is a short-time Fourier transform.
-Initializer STFT(const StftInitializerOptions& options = {});
+Initializer STFT(const STFTInitializerOptions& options = {});
 
 }  // namespace initializers
 // NOLINTEND(readability-identifier-naming)

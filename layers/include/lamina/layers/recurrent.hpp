@@ -32,7 +32,6 @@ class Recurrent : public BuiltInLayer {
 
   void describe(Fields& fields) override;
   void checkInputs(const Shapes& inputs) const override;
-  Tensors initialStates(const Shapes& shapes, Context& context) const;
 
   std::string className_;
   LayerPtr cell_;
@@ -49,16 +48,20 @@ class RNN final : public LayerOf<RNN, detail::Recurrent> {
   explicit RNN(const detail::Cell& cell, const RNNOptions& options = {}) : LayerOf("RNN", cell, options) {}
 };
 
+/// Runs a SimpleRNNCell. Like the two below, it takes (batch, steps, features), and gives (batch, units) or, with
+/// `returnSequences`, (batch, steps, units).
 class SimpleRNN final : public LayerOf<SimpleRNN, detail::Recurrent> {
  public:
   explicit SimpleRNN(int units, const SimpleRNNOptions& options = {});
 };
 
+/// The gated recurrent unit.
 class GRU final : public LayerOf<GRU, detail::Recurrent> {
  public:
   explicit GRU(int units, const GRUOptions& options = {});
 };
 
+/// Long short-term memory.
 class LSTM final : public LayerOf<LSTM, detail::Recurrent> {
  public:
   explicit LSTM(int units, const LSTMOptions& options = {});

@@ -15,6 +15,12 @@ class Layer;
 namespace detail {
 struct Call;
 struct LayerAccess;
+
+/// What some releases of Keras do to the masks of a call.
+struct MaskQuirks {
+  bool ignoreMask = false;        ///< It computes as if there were no masks, but still passes them on
+  bool clearsInputMasks = false;  ///< Layers that run later see its inputs without masks
+};
 }  // namespace detail
 
 /// A tensor to come: an input, or one output of one call of a layer. It keeps alive all that it is computed from.
@@ -50,10 +56,8 @@ struct CallArguments {
   std::optional<Value> attentionMask{};  ///< For multi-head attention: which values each query may see
   bool useCausalMask = false;            ///< For attention: no query sees a later value
   bool returnAttentionScores = false;    ///< For attention: gives the scores as a second output
-  bool ignoreMask = false;               ///< It computes as if there were no masks, but still passes them on
-  bool clearsInputMasks =
-      false;  ///< Layers that run later see its inputs without masks, as after Keras 3.8's MultiHeadAttention
-  bool reverse = false;  ///< For ReversibleEmbedding: from vectors to a score for each id
+  bool reverse = false;                  ///< For ReversibleEmbedding: from vectors to a score for each id
+  detail::MaskQuirks quirks{};           ///< Set by lamina for a call from a file
 };
 
 using CallOptions = CallArguments<Symbol>;

@@ -28,9 +28,10 @@ struct TrainingRun {
   std::int64_t batches = 0;
   Logs logs{};          ///< Of this epoch so far. What a callback adds at its end goes into the History
   bool isChief = true;  ///< False for all but the first process of a Cluster, which should print and write nothing
-  bool stops = false;   ///< Set this to end training after the current batch
+  bool stopTraining = false;  ///< Set this to end training after the current batch
 };
 
+/// Override the events that you need.
 class Callback {
  public:
   virtual ~Callback() = default;

@@ -14,6 +14,9 @@ namespace lamina {
 struct SessionOptions {
   Shapes inputShapes{};  ///< With the batch axis. By default they are the model's, for one sample
   int threads = 0;       ///< 0 means one for each core
+  /// Every recurrent layer keeps its state from run to run, so a sequence can arrive in pieces. Other layers that mix
+  /// steps, such as convolutions and attention, still see only one piece.
+  bool stateful = false;
 };
 
 /// What one layer took of one run. A layer that was fused into another, or needs no work, has no profile.
@@ -64,6 +67,7 @@ class Session {
     return output<T>(outputIndex(name));
   }
 
+  /// The shape and the dtype of a buffer.
   const TensorType& inputType(std::size_t index) const;
   const TensorType& outputType(std::size_t index) const;
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "files/screening/records.hpp"
+
+namespace lamina::detail::hdf5 {
+
+/// The HDF5 library trusts the sizes and addresses in a file, and the format that Keras writes has no checksums. So
+/// each object is checked here before the library is asked to open it. All these throw FormatError for one that is
+/// unsound.
+class Screen {
+ public:
+  explicit Screen(const Source& source) : records_(source) { isGroup(root()); }
+
+  std::uint64_t root() const { return records_.root(); }
+
+  /// After this, the library may read the object's attributes and, if it is a group, list its links.
+  bool isGroup(std::uint64_t address) {
+    if (const auto known = objects_.find(address); known != objects_.end()) return known->second.isGroup;
+    ObjectHeader header = records_.readHeader(address);
+    checkAttributes(header, records_);
+    const bool holdsLinks = checkGroup(header, records_);
+    objects_[address] = {holdsLinks, holdsLinks ? ObjectHeader() : std::move(header)};
+    return holdsLinks;
+  }
+
+  /// After this, the library may open it and read its elements.
+  void admitDataset(std::uint64_t address) {
+    Object& object = objects_.at(address);
+    if (!object.isAdmitted) checkDataset(object.header, records_);
+    object = {.isAdmitted = true};
+  }
+
+ private:
+  struct Object {
+    bool isGroup = false;
+    ObjectHeader header{};
+    bool isAdmitted = false;
+  };
+
+  Records records_;
+  std::map<std::uint64_t, Object> objects_;
+};
+
+}  // namespace lamina::detail::hdf5

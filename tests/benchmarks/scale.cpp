@@ -1,0 +1,80 @@
+// How the cost of each stage grows from 10,000 layers to 100,000, in graphs of several forms.
+#include <lamina/lamina.hpp>
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <optional>
+
+using namespace lamina;
+
+namespace {
+
+Model chain(int layers) {
+  Sequential model({4});
+  for (int layer = 0; layer < layers; ++layer) model.add(Dense(4, {.activation = "tanh"}));
+  return model;
+}
+
+Model residual(int layers) {
+  const Symbol input = Input({4});
+  Symbol x = input;
+  for (int layer = 0; layer < layers; layer += 2) x = Add()({x, Activation("tanh")(x)});
+  return {input, x};
+}
+
+Model wide(int layers) {
+  const Symbol input = Input({4});
+  Symbols branches;
+  for (int layer = 0; layer < layers; ++layer) branches.push_back(Rescaling(layer)(input));
+  return {input, Concatenate()(branches)};
+}
+
+Model shared(int layers) {
+  const Symbol input = Input({4});
+  const Dense dense(4, {.activation = "tanh"});
+  Symbol x = input;
+  for (int layer = 0; layer < layers; ++layer) x = dense(x);
+  return {input, x};
+}
+
+using Times = std::vector<std::pair<std::string, double>>;
+
+Times timeStages(Model (*make)(int), int layers) {
+  const std::filesystem::path file = std::filesystem::temp_directory_path() / "lamina-scale.keras";
+  Times times;
+  const auto time = [&](const char* stage, const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    times.emplace_back(stage, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  };
+  std::optional<Model> model;
+  time("build", [&] { model = make(layers); });
+  time("save", [&] { saveModel(*model, file); });
+  model.reset();
+  time("load", [&] { model = loadModel(file); });
+  time("summarise", [&] { model->summary(); });
+  time("run", [&] { model->predict(Tensor::zeros({1, 4})); });
+  time("destroy", [&] { model.reset(); });
+  std::filesystem::remove(file);
+  return times;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::map<std::string, Model (*)(int)> forms{
+      {"chain", chain}, {"residual", residual}, {"shared", shared}, {"wide", wide}};
+  fmt::print("| Form | Stage | Seconds for 10,000 | For 100,000 | Ratio |\n|---|---|--:|--:|--:|\n");
+  for (const auto& [name, make] : forms) {
+    if (count > 1 && name != arguments[1]) continue;
+    const Times few = timeStages(make, 10'000);
+    const Times many = timeStages(make, 100'000);
+    for (std::size_t stage = 0; stage < few.size(); ++stage) {
+      fmt::print("| {} | {} | {:.3f} | {:.3f} | {:.1f} |\n", name, few[stage].first, few[stage].second,
+                 many[stage].second, many[stage].second / few[stage].second);
+    }
+  }
+}
