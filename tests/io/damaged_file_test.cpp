@@ -20,6 +20,12 @@ TEST_CASE("a summary of a config that reads an output which its layer lacks") {
   CHECK_MENTIONS(summarize(std::as_bytes(std::span(json))).problems.at(0), "has no output 7");
 }
 
+TEST_CASE("sizes near the largest integer do not overflow") {
+  const Symbol x = Input({std::numeric_limits<std::int64_t>::max(), 1}, {.batchSize = 1});
+  CHECK(MaxPooling1D(1, {.strides = 2, .padding = Padding::Same})(x).shape()[1] == std::int64_t{1} << 62U);
+  CHECK_THROWS_AS(AdaptiveMaxPooling1D(4)(x), ShapeError);
+}
+
 /// Reads all that lamina might, and tells whether that was refused.
 bool isRefused(const std::string& content) {
   try {

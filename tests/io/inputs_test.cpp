@@ -119,6 +119,12 @@ TEST_CASE("text as people save it") {
   CHECK_REFUSES(FormatError, "nor a PNG or JPEG", loadInputs(taking({1}), {folder / "t.txt"}));
 }
 
+TEST_CASE("an image in memory is the one in its file") {
+  const std::filesystem::path path = sourcePath("tests/fixtures/images/turned6.jpg");
+  const std::string content = readFile(path);
+  CHECK_CLOSE(loadImage(std::as_bytes(std::span(content))), loadImage(path), 0);
+}
+
 TEST_CASE("labels") {
   const Scratch folder;
   const auto read = [&](const std::string& name, std::string_view content) {

@@ -178,5 +178,20 @@ TEST_CASE("a failed save leaves the old file, and nothing beside it") {
   CHECK(readFile(scratch / "m.keras") == "old");
 }
 
+TEST_CASE("large weights outlast the file and the bytes that they came from") {
+  const Scratch scratch;
+  const Model model = Sequential({200}).add(Dense(100, {.biasInitializer = "random_normal"})).add(Dense(300));
+  for (const char* name : {"m.keras", "m.h5"}) {
+    saveModel(model, scratch / name);
+    std::string content = readFile(scratch / name);
+    const Model fromBytes = loadModel(std::as_bytes(std::span(content)));
+    const Model fromFile = loadModel(scratch / name);
+    std::ranges::fill(content, '\0');
+    writeFile(scratch / name, content);
+    for (const Model& loaded : {fromBytes, fromFile})
+      CHECK_CLOSE(loaded.predict(noise({2, 200})), model.predict(noise({2, 200})), 0);
+  }
+}
+
 }  // namespace
 }  // namespace lamina::test

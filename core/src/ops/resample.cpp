@@ -35,7 +35,7 @@ Tensor poolAxisTo(op::Pool::Kind kind, const Tensor& x, int axis, std::int64_t c
   const Tensor numbers = expandDims(cast(arange(count), DType::Int64), -1);
   const Tensor starts = floorDivide(numbers * size, count);
   const Tensor ends = -floorDivide(-(numbers + 1) * size, count);
-  const Tensor reach = starts + arange((size + count - 1) / count + (size % count == 0 ? 0 : 1));
+  const Tensor reach = starts + arange(Dim(size / count) + (size % count == 0 ? 0 : 2));
   const Tensor windows = take(x, minimum(reach, ends - 1), axis);
   if (kind == op::Pool::Kind::Max) return max(windows, {axis + 1});
   Tensor shares = less(reach, ends) / (ends - starts);

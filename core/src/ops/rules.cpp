@@ -70,7 +70,7 @@ op::Window makeWindow(const Shape& input, const std::vector<int>& sizes, const s
       along.padding.before = paddingAmount(theanoConvolutionMargin(along.extent()));
       along.padding.after = paddingAmount(along.extent() - 1 - along.padding.before);
     } else if (padding == Padding::Same) {
-      const std::int64_t lastStep = (input[axis + 1].valueOr(1) + along.stride - 1) % along.stride + 1;
+      const std::int64_t lastStep = (input[axis + 1].valueOr(1) % along.stride + along.stride - 1) % along.stride + 1;
       const int total = paddingAmount(std::max<std::int64_t>(along.extent() - lastStep, 0));
       along.padding = {total / 2, total - total / 2};
     }

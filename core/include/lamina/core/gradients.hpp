@@ -7,11 +7,13 @@
 
 namespace lamina {
 
+/// What `vjp` gives: the outputs, and a gradient for each input.
 struct ValuesAndGradients {
   Tensors values;
   Tensors gradients;
 };
 
+/// What the function from `valueAndGrad` gives.
 struct ValueAndGradient {
   Tensor value;
   Tensor gradient;

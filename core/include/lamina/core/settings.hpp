@@ -15,6 +15,7 @@ void setRandomSeed(std::uint64_t seed);
 /// The most bytes that one tensor, one model's weights or one run's buffers may take. Anything larger is refused with
 /// a ValueError before it is allocated. The default, which 0 restores, is the machine's memory.
 void setMemoryBudget(std::int64_t bytes);
+/// The budget that holds now.
 std::int64_t memoryBudget();
 
 }  // namespace lamina

@@ -22,6 +22,7 @@ enum class Padding : std::uint8_t {
   TheanoSame  ///< As many outputs as `Same` gives, with the windows where Theano put them
 };
 
+/// How `resize` finds the values between pixels, by the names of TensorFlow's methods.
 enum class Interpolation : std::uint8_t {
   Nearest,
   Bilinear,

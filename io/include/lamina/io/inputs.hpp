@@ -16,6 +16,7 @@ struct InputFileOptions {
   std::optional<PixelScale> scale{};
 };
 
+/// What `loadInputs` gives: a batch for each input.
 struct ModelInputs {
   Tensors tensors{};
   std::vector<std::string> notes{};        ///< What was done to make the files fit, for the user to check

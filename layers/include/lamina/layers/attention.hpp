@@ -6,6 +6,7 @@
 
 namespace lamina {
 
+/// A dot product, or a learned scale times the sum of tanh(query + key).
 enum class ScoreMode : std::uint8_t { Dot, Concat };
 
 struct AttentionOptions {

@@ -43,6 +43,7 @@ class Augmentation : public ImageLayer {
 
 }  // namespace detail
 
+/// Horizontal swaps left and right.
 enum class FlipMode : std::uint8_t { HorizontalAndVertical, Horizontal, Vertical };
 
 struct RandomFlipOptions {

@@ -17,6 +17,7 @@ namespace lamina {
 
 class Model;
 
+/// A handle to a layer whose class is not known.
 using LayerPtr = std::shared_ptr<Layer>;
 using Layers = std::vector<LayerPtr>;
 
@@ -84,19 +85,23 @@ class Layer {
   /// Runs it at once on real tensors.
   Tensors forward(const Tensors& inputs, const ForwardOptions& options = {}) const;
   Tensor forward(const Tensor& input, const ForwardOptions& options = {}) const;
+  /// For one input and one output.
   Shape computeOutputShape(const Shape& input) const;
 
   // Its place in the graph. `call` counts the layer's calls from 0. Links to layers that no Symbol or Model holds any
   // more disappear, but shapes are remembered.
 
+  /// Those that it reads, and those that read it, over all its calls.
   Layers inboundLayers() const;
   Layers outboundLayers() const;
   /// The latest model to take this layer, or null.
   std::shared_ptr<Model> parentModel() const;
+  /// What one call gave. The singular forms throw ValueError if there are several outputs.
   Symbol output(std::size_t call = 0) const;
   Symbols outputSymbols(std::size_t call = 0) const;
   Shape outputShape(std::size_t call = 0) const;
   Shapes outputShapes(std::size_t call = 0) const;
+  /// `build` and `computeOutputShape` for the input shapes of one call.
   void buildFromInboundLayers(std::size_t call = 0) const;
   Shape computeOutputShapeFromInboundLayers(std::size_t call = 0) const;
 
@@ -104,13 +109,16 @@ class Layer {
 
   /// The name it was given, or else one made as Keras makes them: "conv2d", "conv2d_1".
   std::string name() const;
+  /// Whether it has declared its weights.
   bool isBuilt() const;
+  /// Their current values. Reading a weight for the first time runs its initializer.
   Weights weights() const;
   /// Replaces a weight with a tensor of the same shape. Every model that holds the layer sees the change.
   void setWeight(std::string_view name, const Tensor& value);
   /// The number of elements in its weights, with each weight counted once.
   std::int64_t paramCount() const;
   std::int64_t trainableParamCount() const;
+  /// Whether `fit` may change its weights.
   bool isTrainable() const;
   /// Also sets it for every layer inside this one.
   void setTrainable(bool trainable);

@@ -79,6 +79,7 @@ using ConvLSTM1D = ConvLSTMND<1>;
 using ConvLSTM2D = ConvLSTMND<2>;
 using ConvLSTM3D = ConvLSTMND<3>;
 
+/// How Bidirectional joins its two outputs.
 enum class MergeMode : std::uint8_t { Concat, Sum, Mul, Ave, Separate };
 
 struct BidirectionalOptions {

@@ -32,6 +32,7 @@ using Constraint = WeightRule<struct ConstraintRole>;
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
 namespace regularizers {
 
+/// Factors on the sum of the magnitudes, of the squares, or both.
 inline Regularizer L1(float l1 = 0.01F) { return {"L1", {{"l1", l1}}}; }
 inline Regularizer L2(float l2 = 0.01F) { return {"L2", {{"l2", l2}}}; }
 inline Regularizer L1L2(float l1 = 0, float l2 = 0) { return {"L1L2", {{"l1", l1}, {"l2", l2}}}; }
@@ -40,7 +41,9 @@ inline Regularizer L1L2(float l1 = 0, float l2 = 0) { return {"L1L2", {{"l1", l1
 
 namespace constraints {
 
+/// After each update, negative elements become 0.
 inline Constraint NonNeg() { return {"NonNeg", {}}; }
+/// These three rescale the lengths along `axes`.
 inline Constraint UnitNorm(const std::vector<int>& axes = {0}) { return {"UnitNorm", {{"axis", axes}}}; }
 inline Constraint MaxNorm(float maxValue = 2, const std::vector<int>& axes = {0}) {
   return {"MaxNorm", {{"max_value", maxValue}, {"axis", axes}}};

@@ -60,6 +60,7 @@ struct CallArguments {
   detail::MaskQuirks quirks{};           ///< Set by lamina for a call from a file
 };
 
+/// For a call on Symbols, and for one on tensors.
 using CallOptions = CallArguments<Symbol>;
 using ForwardOptions = CallArguments<Tensor>;
 

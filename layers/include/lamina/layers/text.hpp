@@ -43,6 +43,7 @@ struct IntegerLookupOptions {
 
 /// As in Keras, case, punctuation and white space are those of ASCII.
 enum class Standardize : std::uint8_t { LowerAndStripPunctuation, Lower, StripPunctuation, Never };
+/// Where a text is cut into tokens.
 enum class Split : std::uint8_t { Whitespace, Character, Never };
 
 struct TextVectorizationOptions {

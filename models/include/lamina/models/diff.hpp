@@ -11,6 +11,7 @@
 
 namespace lamina {
 
+/// One way in which the second model is not the first.
 struct Difference {
   enum class Kind : std::uint8_t { Removed, Added, Name, Class, Option, Inbound, Shape, Weight, Endpoints };
 
@@ -38,6 +39,7 @@ struct DiffOptions {
   int threads = 0;          ///< 0 means one for each core
 };
 
+/// What `diff` gives. There is a divergence only if it was given inputs.
 struct ModelDiff {
   std::vector<Difference> differences{};
   std::optional<Divergence> divergence{};

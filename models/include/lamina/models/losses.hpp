@@ -8,6 +8,7 @@
 
 namespace lamina {
 
+/// What training minimises.
 using Loss = Measure<struct LossRole>;
 
 /// One loss for all the outputs, one for each in order, or some that name their output with `forOutput`.
@@ -57,12 +58,18 @@ struct CategoricalFocalOptions {
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
 namespace losses {
 
+/// For independent yes-or-no targets.
 Loss BinaryCrossentropy(const CrossentropyOptions& options = {});
+/// For one-hot targets.
 Loss CategoricalCrossentropy(const CrossentropyOptions& options = {});
+/// For targets that are class numbers.
 Loss SparseCategoricalCrossentropy(const SparseCrossentropyOptions& options = {});
+/// These two count the samples that are already predicted well for less.
 Loss BinaryFocalCrossentropy(const BinaryFocalOptions& options = {});
 Loss CategoricalFocalCrossentropy(const CategoricalFocalOptions& options = {});
+/// Quadratic up to an error of `delta`, and linear beyond.
 Loss Huber(double delta = 1);
+/// The negative cosine of the angle between target and prediction.
 Loss CosineSimilarity(int axis = -1);
 
 }  // namespace losses

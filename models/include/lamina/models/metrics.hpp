@@ -7,6 +7,7 @@
 
 namespace lamina {
 
+/// What training reports, and does not minimise.
 using Metric = Measure<struct MetricRole>;
 
 struct ThresholdMetricOptions {
@@ -19,6 +20,7 @@ struct TopKOptions {
   std::string name{};
 };
 
+/// What AUC takes the area under.
 enum class Curve : std::uint8_t { Roc, PrecisionRecall };
 
 struct AUCOptions {
@@ -31,11 +33,14 @@ struct AUCOptions {
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
 namespace metrics {
 
+/// The shares that are right: of all predictions, of the positive ones, and of the positive targets.
 Metric BinaryAccuracy(const ThresholdMetricOptions& options = {});
 Metric Precision(const ThresholdMetricOptions& options = {});
 Metric Recall(const ThresholdMetricOptions& options = {});
+/// How often the target is among the best k. The sparse one takes class numbers.
 Metric TopKCategoricalAccuracy(const TopKOptions& options = {});
 Metric SparseTopKCategoricalAccuracy(const TopKOptions& options = {});
+/// The area under a curve, from counts at evenly spaced thresholds.
 Metric AUC(const AUCOptions& options = {});
 
 }  // namespace metrics

@@ -51,6 +51,7 @@ class Model : public LayerOf<Model> {
   /// The `inputs` need not come from `Input`: any Symbols will do, which cuts a part out of another model.
   Model(const Endpoints& inputs, const Endpoints& outputs, const ModelOptions& options = {});
 
+  /// Throws ValueError for a Sequential model that has no input shape yet.
   const Symbols& inputs() const;
   const Symbols& outputs() const;
   /// The keys if there are any, and otherwise the layers' names.
@@ -68,16 +69,19 @@ class Model : public LayerOf<Model> {
   /// Computes the outputs for a batch of samples. Many threads may call this at once. The first call with each input
   /// shape compiles the model, and so does the first after a weight has changed.
   Tensors predict(const Tensors& inputs, const PredictOptions& options = {}) const;
+  /// For one input and one output.
   Tensor predict(const Tensor& input, const PredictOptions& options = {}) const;
 
   // Training. Only one thread at a time may use these.
 
   /// Sets what `fit` minimises, and how. A model that was saved compiled is loaded compiled.
   void compile(const CompileOptions& options);
+  /// Whether it was compiled or loaded so, and with what.
   bool isCompiled() const;
   CompileOptions compileOptions() const;
   /// The rate of the next update.
   double learningRate() const;
+  /// Keeps the optimizer's state.
   void setLearningRate(const LearningRate& rate);
 
   /// Trains the weights that are trainable. A loss that is not finite throws ValueError, and its batch has no effect.

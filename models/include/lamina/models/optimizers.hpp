@@ -117,6 +117,7 @@ struct FtrlOptions {
 };
 
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
+/// Keras 3's optimizers, with its update rules and its defaults.
 Optimizer SGD(const SGDOptions& options = {});
 Optimizer Adam(const AdamOptions& options = {});
 Optimizer AdamW(const AdamWOptions& options = {});

@@ -14,6 +14,7 @@ namespace lamina {
 Tensors predictLayer(const Model& model, std::string_view layer, const Tensors& inputs,
                      const PredictOptions& options = {});
 
+/// A class, by its position on the last axis, and what the model gave for it.
 struct ClassScore {
   std::int64_t index = 0;
   float score = 0;

@@ -51,12 +51,17 @@ struct CosineDecayRestartsOptions {
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
 namespace schedules {
 
+/// initialRate * decayRate ^ (step / decaySteps).
 LearningRate ExponentialDecay(double initialRate, std::int64_t decaySteps, double decayRate,
                               const DecayOptions& options = {});
+/// initialRate / (1 + decayRate * step / decaySteps).
 LearningRate InverseTimeDecay(double initialRate, std::int64_t decaySteps, double decayRate,
                               const DecayOptions& options = {});
+/// From initialRate to endLearningRate over decaySteps.
 LearningRate PolynomialDecay(double initialRate, std::int64_t decaySteps, const PolynomialDecayOptions& options = {});
+/// Half a cosine wave over decaySteps, after any warm-up.
 LearningRate CosineDecay(double initialRate, std::int64_t decaySteps, const CosineDecayOptions& options = {});
+/// The same again and again, each time tMul times as long and mMul times as high.
 LearningRate CosineDecayRestarts(double initialRate, std::int64_t firstDecaySteps,
                                  const CosineDecayRestartsOptions& options = {});
 /// `values[i]` holds up to and including step `boundaries[i]`, and the last one from then on.

@@ -64,6 +64,7 @@ struct TiedAxes {
   bool areEqual = false;            ///< Otherwise they depend on each other in some other way
 };
 
+/// What `findSizes` gives.
 struct ModelSizes {
   std::vector<std::string> inputs{};
   std::vector<FreeAxis> axes{};

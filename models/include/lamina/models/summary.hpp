@@ -22,11 +22,13 @@ struct Connection {
   std::optional<TensorType> type{};  ///< Nothing if a layer before it cannot run
 };
 
+/// One of a model's inputs or outputs.
 struct EndpointSummary {
   std::string name{};
   Connection source{};
 };
 
+/// One row of the table.
 struct LayerSummary {
   std::string name{};
   std::string className{};
@@ -39,6 +41,7 @@ struct LayerSummary {
   std::shared_ptr<const ModelSummary> model{};  ///< For a nested model, its first call
 };
 
+/// What `summarize` gives. A count is missing if it cannot be known.
 struct ModelSummary {
   std::string name{};
   std::string className{};

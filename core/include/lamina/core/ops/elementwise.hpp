@@ -47,6 +47,7 @@ Tensor arctan2(const Operand& y, const Operand& x);
 Tensor maximum(const Operand& left, const Operand& right);
 Tensor minimum(const Operand& left, const Operand& right);
 
+/// These give booleans.
 Tensor equal(const Operand& left, const Operand& right);
 Tensor notEqual(const Operand& left, const Operand& right);
 Tensor less(const Operand& left, const Operand& right);
@@ -59,6 +60,7 @@ Tensor logicalNot(const Tensor& x);
 /// `ifTrue` where the condition holds, and `ifFalse` elsewhere.
 Tensor where(const Tensor& condition, const Operand& ifTrue, const Operand& ifFalse);
 
+/// NumPy's functions of each element.
 Tensor negative(const Tensor& x);
 Tensor square(const Tensor& x);
 Tensor abs(const Tensor& x);

@@ -7,11 +7,13 @@
 
 namespace lamina::ops {
 
+/// With `keepDims`, the axes stay, with the size 1.
 Tensor sum(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor prod(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor mean(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor max(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor min(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+/// Whether any, or every, element is true.
 Tensor any(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor all(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 
