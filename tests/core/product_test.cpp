@@ -160,6 +160,31 @@ TEST_CASE("transposed convolutions match their twin") {
   });
 }
 
+struct RandomLink {
+  int kind = pick(0, 4);
+  int size = oneOf({1, 2, 3, 3, 5});
+  int stride = oneOf({1, 1, 1, 2, 3});
+  int dilation = oneOf({1, 1, 2});
+  Padding padding = oneOf({Padding::Same, Padding::Same, Padding::Valid});
+
+  /// `in` is the input of the chain, and a number for each channel.
+  Tensor operator()(Tensor y, const Tensors& in) const {
+    const Dim channels = y.shape().back();
+    const Padding fitting = std::min(y.shape()[1].value(), y.shape()[-2].value()) < 9 ? Padding::Same : padding;
+    const ConvOpOptions options{stride, fitting, DataFormat::ChannelsLast, dilation};
+    Shape window;
+    while (window.rank() < y.rank() - 2) window.append(window.rank() < 2 ? size : 1);
+    const Shape point = ops::mean(Tensor::zeros(window), {}, true).shape();
+    if (kind == 0) y = ops::maxPool(y, size, {stride, Padding::Same});
+    if (kind == 1) y = ops::averagePool(y, size, {stride, Padding::Same});
+    if (kind == 2) y = ops::depthwiseConv(y, noise(window + Shape{channels, 1}), options) * in[1];
+    if (kind == 3) y = ops::silu(ops::conv(y, noise(point + Shape{channels, channels}) / 4, options) + in[1]);
+    if (kind == 4) y = ops::conv(y, noise(point + Shape{channels, channels}) / 4) + in[1];
+    if (kind == 4 && y.shape() == in[0].shape()) y = y + in[0];
+    return y;
+  }
+};
+
 TEST_CASE("chains, which run in bands, match their ops run one by one") {
   int chained = 0;
   forAll(40, [&] {
@@ -167,30 +192,10 @@ TEST_CASE("chains, which run in bands, match their ops run one by one") {
     const Shape space = oneOf({Shape{pick(60, 90), pick(50, 90)}, Shape{pick(7, 12), 500}, Shape{pick(4000, 5000)},
                                Shape{pick(12, 20), 18, 18}});
     const int channels = pick(30, 40);
-    struct Link {
-      int kind = pick(0, 4);
-      int size = oneOf({1, 2, 3, 3, 5});
-      int stride = oneOf({1, 1, 1, 2, 3});
-      int dilation = oneOf({1, 1, 2});
-      Padding padding = oneOf({Padding::Same, Padding::Same, Padding::Valid});
-    };
-    const std::vector<Link> links(pick(1, 10));
+    const std::vector<RandomLink> links(pick(1, 10));
     const Function function = [&](const Tensors& in) {
       Tensor y = in[0];
-      for (const Link& link : links) {
-        const Padding padding =
-            std::min(y.shape()[1].value(), y.shape()[-2].value()) < 9 ? Padding::Same : link.padding;
-        const ConvOpOptions options{link.stride, padding, DataFormat::ChannelsLast, link.dilation};
-        Shape window;
-        while (window.rank() < space.rank()) window.append(window.rank() < 2 ? link.size : 1);
-        const Shape point = ops::mean(Tensor::zeros(window), {}, true).shape();
-        if (link.kind == 0) y = ops::maxPool(y, link.size, {link.stride, Padding::Same});
-        if (link.kind == 1) y = ops::averagePool(y, link.size, {link.stride, Padding::Same});
-        if (link.kind == 2) y = ops::depthwiseConv(y, noise(window + Shape{channels, 1}), options) * in[1];
-        if (link.kind == 3) y = ops::silu(ops::conv(y, noise(point + Shape{channels, channels}) / 4, options) + in[1]);
-        if (link.kind == 4) y = ops::conv(y, noise(point + Shape{channels, channels}) / 4) + in[1];
-        if (link.kind == 4 && y.shape() == in[0].shape()) y = y + in[0];
-      }
+      for (const RandomLink& link : links) y = link(y, in);
       return Tensors{y};
     };
     const Tensors operands{anyValues(Shape{pick(1, 3)} + space + Shape{channels}), anyValues({channels})};

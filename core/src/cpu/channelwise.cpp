@@ -6,6 +6,7 @@
 #include "cpu/epilogue.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace lamina::detail::cpu {
 namespace {
@@ -24,9 +25,9 @@ class LineKernel {
     }
     std::int64_t inputStep = channels_;
     std::int64_t weightStep = channels_;
-    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-      axis->inputStep = std::exchange(inputStep, inputStep * axis->inputSize);
-      axis->weightStep = std::exchange(weightStep, (Dim(weightStep) * axis->window.size).value());
+    for (auto& axis : std::views::reverse(axes_)) {
+      axis.inputStep = std::exchange(inputStep, inputStep * axis.inputSize);
+      axis.weightStep = std::exchange(weightStep, (Dim(weightStep) * axis.window.size).value());
     }
     sampleSize_ = inputStep;
     runsPerLine_ = divideRoundingUp(axes_[2].outputSize, longestRun);

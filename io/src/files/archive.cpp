@@ -5,6 +5,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace lamina::detail {
 namespace {
@@ -27,6 +28,9 @@ using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 
 /// Null on failure. The archive takes its own reference to the source.
 zip_t* openZip(const ZipSource& source, int flags, ZipError& error) {
+  // libzip calls mktime, whose own lock ThreadSanitizer cannot see.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   zip_t* archive = source ? zip_open_from_source(source.get(), flags, error.get()) : nullptr;
   if (archive != nullptr) zip_source_keep(source.get());
   return archive;

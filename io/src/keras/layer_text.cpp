@@ -83,12 +83,11 @@ class CallParser {
 
   ConfigValue number() {
     peek();
-    const char* const last = rest_.data() + rest_.size();
     double real = 0;
     std::int64_t integer = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), last, real);
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), real);
     if (error != std::errc()) refuse("a number");
-    const auto whole = std::from_chars(rest_.data(), last, integer);
+    const auto whole = std::from_chars(rest_.data(), rest_.data() + rest_.size(), integer);
     consume(end - rest_.data());
     return whole.ec == std::errc() && whole.ptr == end ? ConfigValue(integer) : ConfigValue(real);
   }

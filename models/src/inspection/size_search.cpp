@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace lamina::detail {
 namespace {
@@ -106,9 +107,8 @@ void SizeSearch::describeBounded() {
 }
 
 std::vector<std::int64_t> SizeSearch::validSizes() const {
-  std::vector<std::int64_t> sizes;
-  for (auto entry = outputs_.rbegin(); entry != outputs_.rend(); ++entry) sizes.push_back(entry->first);
-  return sizes;
+  const auto sizes = std::views::keys(outputs_);
+  return {std::reverse_iterator(sizes.end()), std::reverse_iterator(sizes.begin())};
 }
 
 std::optional<SizeFormula> SizeSearch::formulaFor(std::size_t output, int axis) const {
