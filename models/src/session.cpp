@@ -30,8 +30,12 @@ std::vector<TensorType> chooseInputTypes(const Model& model, const Shapes& shape
   return types;
 }
 
+}  // namespace
+
+namespace detail {
+
 /// The inputs or the outputs.
-struct Side {
+struct SessionSide {
   std::string_view noun;
   std::vector<std::string> names;
   std::vector<TensorType> types;
@@ -64,7 +68,7 @@ struct Side {
   }
 };
 
-}  // namespace
+}  // namespace detail
 
 struct Session::State {
   State(const Model& model, const SessionOptions& options)
@@ -96,8 +100,8 @@ struct Session::State {
   std::shared_ptr<ThreadPool> pool;
   std::shared_ptr<const CompiledModel> compiled;
   Executor executor;
-  Side inputs;
-  Side outputs;
+  SessionSide inputs;
+  SessionSide outputs;
 };
 
 Session::Session(const Model& model, const SessionOptions& options) : state_(std::make_unique<State>(model, options)) {}
