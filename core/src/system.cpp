@@ -87,6 +87,8 @@ std::string runFilter(std::vector<std::string> command, std::string_view input) 
   int status = -1;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
+  constexpr int notStarted = 127;  // the other way in which POSIX lets posix_spawnp report it
+  if (WIFEXITED(status) && WEXITSTATUS(status) == notStarted) fail<IoError>("cannot run `{}`", command[0]);
   if (status != 0) fail<IoError>("`{}` failed: {}", command[0], quote(contentOf(streams[2])));
   return contentOf(streams[1]);
 }
