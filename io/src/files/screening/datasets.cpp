@@ -76,7 +76,8 @@ class DatasetCheck {
   bool uses(Filter filter) const { return std::ranges::count(filters_, filter) != 0; }
 
   void checkLayout(Cursor message) {
-    const std::uint64_t version = message.number(1, 3, 4);
+    const std::uint64_t version = message.number(1, 3, 5);
+    if (version == 5) throw FormatError("it is compressed in the format of HDF5 2.0: save it without libver='latest'");
     const std::uint64_t bytes = productOf(sizes_, elementBytes_);
     switch (static_cast<Storage>(message.number(1, 0, 3))) {
       case Storage::Compact: return message.expect(message.take(message.number(2)).size() == bytes);

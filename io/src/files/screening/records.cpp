@@ -50,7 +50,9 @@ Records::Records(Source source) : source_(std::move(source)), size_(source_.size
     block.take(4);
     if (version == 1) chunkTreeHalf_ = block.number(4, 1, 0xFFFF);
   }
-  block.expect(block.number(8) == 0 && block.number(8) == noAddress);  // the base, and any extension
+  block.number(8, 0, 0);  // the base of all addresses
+  const std::uint64_t extension = block.number(8);
+  block.expect(version >= 2 || extension == noAddress);
   const std::uint64_t end = block.number(8);
   if (end > size_) fail<FormatError>("the HDF5 data is damaged or incomplete: it has {} of its {} bytes", size_, end);
   size_ = end;
@@ -60,6 +62,7 @@ Records::Records(Source source) : source_(std::move(source)), size_(source_.size
   }
   root_ = block.number(8);
   if (version < 2) block.number(4, 0, 1);  // what it caches of the root
+  if (extension != noAddress) readHeader(extension);
 }
 
 void Records::claim(std::uint64_t count) {
