@@ -115,8 +115,6 @@ Source Archive::inflate(std::uint64_t index, std::int64_t limit) const {
     fail<FormatError>("its {} bytes are over the limit of {}", facts.size, limit);
   }
 
-  checkMemoryBudget(static_cast<std::int64_t>(facts.size), "unpacking it");
-
   // libzip verifies the checksum only when a read meets the end, so there is room for one byte more.
   const auto size = static_cast<std::int64_t>(facts.size);
   const auto bytes = std::static_pointer_cast<char>(allocate(size + 1, "unpacking it"));

@@ -43,7 +43,8 @@ class SizeFinder {
   ModelSizes find() {
     for (std::size_t axis = 0; axis < count(); ++axis) searches_.push_back(search({axis}));
     if (std::ranges::none_of(searches_, [](const SizeSearch& each) { return each.validSizes().empty(); })) findTies();
-    for (std::size_t axis = 0; axis < count(); ++axis) describe(axis);
+    const std::optional<Choice> large = choose(End::Large);
+    for (std::size_t axis = 0; axis < count(); ++axis) describe(axis, large);
     if (const std::optional<Choice> small = choose(End::Small)) {
       for (const TensorType& type : typesFor(*small)) result_.exampleInputs.push_back(type.shape);
       result_.exampleOutputs = attempt(*small).value().outputs;
@@ -202,10 +203,9 @@ class SizeFinder {
     return outline.receptiveField(inputs[free.input], free.axis, outputs[output]);
   }
 
-  void describe(std::size_t axis) {
+  void describe(std::size_t axis, const std::optional<Choice>& large) {
     FreeAxis& free = result_.axes[axis];
     free.sizes = searches_[axis].pattern();
-    const std::optional<Choice> large = choose(End::Large);
     const std::optional<Choice> smaller = choose(End::Large, axis);
     for (auto [output, size] : searches_[axis].outputSizes()) {
       size.output = model_->outputNames()[output];

@@ -65,11 +65,6 @@ Records::Records(Source source) : source_(std::move(source)), size_(source_.size
   if (extension != noAddress) readHeader(extension);
 }
 
-void Records::claim(std::uint64_t count) {
-  require(count <= size_ - claimed_, "address");
-  claimed_ += count;
-}
-
 std::string Records::peek(std::uint64_t address, std::uint64_t count) {
   require(holds(address, count), "address");
   if (source_.isInMemory()) return std::string(source_.bytes().substr(address, count));
@@ -81,7 +76,8 @@ std::string Records::peek(std::uint64_t address, std::uint64_t count) {
 }
 
 std::string Records::read(std::uint64_t address, std::uint64_t count) {
-  claim(count);
+  require(count <= size_ - claimed_, "address");
+  claimed_ += count;
   return peek(address, count);
 }
 

@@ -41,8 +41,6 @@ class Records {
   std::uint64_t root() const { return root_; }
   std::uint64_t entriesInSymbolNode() const { return 2 * symbolNodeHalf_; }
   bool holds(std::uint64_t address, std::uint64_t count) const { return address <= size_ && count <= size_ - address; }
-  /// Counts bytes as read.
-  void claim(std::uint64_t count);
   std::string read(std::uint64_t address, std::uint64_t count);
 
   ObjectHeader readHeader(std::uint64_t address);
