@@ -1,11 +1,11 @@
 lamina_add_module(core)
 target_link_libraries(lamina_core PRIVATE hwy::hwy lamina::pthreadpool lamina::farmhash)
 
-# These two are only headers.
-find_package(utf8cpp 3.2 REQUIRED)
+# These two are only headers. utfcpp's CMake package differs in its version rule and its target between 3 and 4.
+find_path(LAMINA_UTF8_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_path(LAMINA_SIPHASH_INCLUDE_DIR highwayhash/sip_hash.h REQUIRED)
 target_include_directories(lamina_core SYSTEM PRIVATE ${LAMINA_SIPHASH_INCLUDE_DIR})
-target_link_libraries(lamina_core_internal INTERFACE utf8cpp)
+target_include_directories(lamina_core_internal SYSTEM INTERFACE ${LAMINA_UTF8_INCLUDE_DIR})
 set_source_files_properties(src/version.cpp PROPERTIES COMPILE_DEFINITIONS LAMINA_VERSION="${PROJECT_VERSION}")
 
 # The kernels keep vectors in arrays, which rules out SVE and RVV. The other two would add only build time.
