@@ -74,7 +74,9 @@ const void* Tensor::dataAs(DType dtype) const {
   if (!hasValues_) {
     throw ValueError("a tensor that is being traced has no values to read: write `forward` in terms of ops");
   }
-  if (dtype != type_.dtype) fail<ValueError>("the tensor holds {}, not {}", toString(type_.dtype), toString(dtype));
+  if (dtype != type_.dtype) {
+    fail<ValueError>("the tensor holds {}, not {}", lamina::toString(type_.dtype), lamina::toString(dtype));
+  }
   return data_.get();
 }
 

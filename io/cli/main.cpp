@@ -148,6 +148,9 @@ class CommandLine {
     command.add_option("--threads", arguments_.threads, "How many threads to use (default: one for each core)")
         ->check(CLI::Range(0, 1024).description(""))
         ->type_name("N");
+    command.add_option("--device", "Where to run. This version has only the CPU")
+        ->check([](const std::string& name) { return name == "cpu" ? "" : "this lamina runs on the CPU alone"; })
+        ->type_name("cpu");
   }
 
   CLI::Option* addInputs(CLI::App& command) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands.hpp"
-#include "io/pending_file.hpp"
+#include "io/output_files.hpp"
 
 namespace lamina::cli {
 

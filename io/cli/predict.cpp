@@ -1,6 +1,6 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
-#include "io/pending_file.hpp"
+#include "io/output_files.hpp"
 #include "model_source.hpp"
 
 #include <algorithm>

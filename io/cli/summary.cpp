@@ -1,7 +1,7 @@
 #include "core/fail.hpp"
 #include "core/system.hpp"
 #include "io/json.hpp"
-#include "io/pending_file.hpp"
+#include "io/output_files.hpp"
 #include "model_source.hpp"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 #include <lamina/io/save.hpp>
 
 #include "core/fail.hpp"
-#include "io/pending_file.hpp"
+#include "io/output_files.hpp"
 #include "models/monitor.hpp"
 
 #include <fmt/args.h>

@@ -5,11 +5,9 @@
 #include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
-#include "io/model_file.hpp"
 #include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_reader.hpp"
-#include "keras/replacements.hpp"
 #include "models/model_graph.hpp"
 #include "weights/optimizer_state.hpp"
 
@@ -150,20 +148,6 @@ Model modelFromJson(std::string_view json, const LoadOptions& options) {
 
 void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
   loadWeightsFrom(Source(path), {model, {}}, options.backend);
-}
-
-bool detail::holdsWeights(const std::filesystem::path& path) {
-  const Source source(path);
-  return reading(source, [&] { return source.kind() != Source::Kind::Json; });
-}
-
-bool detail::holdsLayer(const std::filesystem::path& path, std::string_view layer) {
-  const Source source(path);
-  return reading(source, [&] {
-    const SavedModel saved = parseSavedModel(readSavedConfig(source), {});
-    return std::ranges::any_of(SavedLayers(saved.object).paths,
-                               [&](const LayerPath& found) { return found.path == layer || found.name == layer; });
-  });
 }
 
 }  // namespace lamina

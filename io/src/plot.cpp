@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/system.hpp"
-#include "io/pending_file.hpp"
+#include "io/output_files.hpp"
 
 namespace lamina {
 

@@ -5,6 +5,7 @@
 #include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
+#include "io/output_files.hpp"
 #include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_writer.hpp"
@@ -51,7 +52,7 @@ std::string legacyFileOf(const Model& model) {
     file.setText(group, "keras_version", std::string(Dialect::written));
     file.setText(group, "backend", "tensorflow");  // whose conventions the kernels follow
   }
-  return file.content();
+  return std::move(file).finish();
 }
 
 /// A stand-in's weight takes over what the optimizer keeps for the original's.
@@ -78,7 +79,7 @@ void writeArchive(const Model& original, const Exported& exported, PendingFile& 
   std::vector<std::pair<std::string, std::string>> members;
   members.emplace_back("metadata.json", writeJson(metadata));
   members.emplace_back("config.json", configOf(exported.model, compileConfig));
-  members.emplace_back("model.weights.h5", weights.content());
+  members.emplace_back("model.weights.h5", std::move(weights).finish());
   writeZip(members, file);
 }
 
@@ -105,7 +106,7 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
     case SaveFormat::Keras: writeArchive(model, exported, file); break;
     case SaveFormat::LegacyH5: file.write(legacyFileOf(exported.model)); break;
     case SaveFormat::Json: file.write(configOf(exported.model) + '\n'); break;
-    case SaveFormat::Weights: file.write(weightTreeOf(exported.model).content()); break;
+    case SaveFormat::Weights: file.write(weightTreeOf(exported.model).finish()); break;
   }
   file.close();
   return file;

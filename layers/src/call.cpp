@@ -36,6 +36,20 @@ const LayerState::CallRecord& recordOf(const Layer& layer, std::size_t call) {
   return calls[call];
 }
 
+std::shared_ptr<Call> livingCall(const Layer& layer, std::size_t call) {
+  std::shared_ptr<Call> alive = recordOf(layer, call).call.lock();
+  if (!alive) fail<ValueError>("call {} of {} is gone, as no Symbol or Model holds its output", call, label(layer));
+  return alive;
+}
+
+template <class Value>
+Value onlyInput(const Layer& layer, const std::vector<Value>& inputs, std::string_view alternative) {
+  if (inputs.size() != 1) {
+    fail<ValueError>("{} has {} inputs: use {} to get them all", label(layer), inputs.size(), alternative);
+  }
+  return inputs[0];
+}
+
 }  // namespace
 
 const TensorType& Symbol::type() const { return call_->outputs[index_]; }
@@ -139,11 +153,25 @@ std::shared_ptr<Model> Layer::parentModel() const {
   return parent ? parent->model() : nullptr;
 }
 
+Symbols Layer::inputSymbols(std::size_t call) const {
+  if (Symbols own = ownInputs(); call == 0 && state_->calls.empty() && !own.empty()) return own;
+  const std::shared_ptr<Call> alive = livingCall(*this, call);
+  return alive->inputs.empty() ? LayerAccess::outputsOf(alive) : alive->inputs;  // an input is its own
+}
+
+Symbol Layer::input(std::size_t call) const { return onlyInput(*this, inputSymbols(call), "inputSymbols"); }
+
+Shapes Layer::inputShapes(std::size_t call) const {
+  if (state_->calls.empty()) return shapesOf(inputSymbols(call));
+  const LayerState::CallRecord& record = recordOf(*this, call);
+  return record.inputs.empty() ? record.outputs : record.inputs;
+}
+
+Shape Layer::inputShape(std::size_t call) const { return onlyInput(*this, inputShapes(call), "inputShapes"); }
+
 Symbols Layer::outputSymbols(std::size_t call) const {
   if (Symbols own = ownOutputs(); call == 0 && state_->calls.empty() && !own.empty()) return own;
-  const std::shared_ptr<Call> alive = recordOf(*this, call).call.lock();
-  if (!alive) fail<ValueError>("call {} of {} is gone, as no Symbol or Model holds its output", call, label(*this));
-  return LayerAccess::outputsOf(alive);
+  return LayerAccess::outputsOf(livingCall(*this, call));
 }
 
 Symbol Layer::output(std::size_t call) const { return onlyOutput(*this, outputSymbols(call), "outputSymbols"); }

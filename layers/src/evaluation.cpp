@@ -74,7 +74,7 @@ Tensors& Evaluation::stateOf(const Layer* stateful, const Shapes& shapes) {
   const LayerState* owner = stateful != nullptr ? stateful->state_.get() : nullptr;
   const auto known = std::ranges::find(carriedStates_, owner, &CarriedState::owner);
   if (owner != nullptr && known != carriedStates_.end()) return known->values;
-  const bool isCarried = kind_ >= Kind::TracedWithState;
+  const bool isCarried = carriesState();
   carriedStates_.push_back({owner, isCarried ? trace_->inputCount() : 0, {}});
   Tensors& values = carriedStates_.back().values;
   for (const Shape& shape : shapes) values.push_back(isCarried ? trace_->input({shape}) : zeros(shape));

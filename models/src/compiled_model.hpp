@@ -2,8 +2,8 @@
 
 #include <lamina/models/model.hpp>
 
+#include "carryover.hpp"
 #include "core/program.hpp"
-#include "layers/evaluation.hpp"
 
 #include <atomic>
 #include <memory>
@@ -24,26 +24,18 @@ class CompiledModel {
   /// See `Evaluation::settleTextLength`.
   const std::vector<Dim>& textLengths() const { return textLengths_; }
   /// False once one of the weights has changed.
-  bool isCurrent() const;
+  bool isCurrent() const { return carryover_.isCurrent(); }
 
   Executor makeExecutor() const { return Executor(plan_); }
   /// Runs one of this model's executors, whose inputs are filled in.
   void run(Executor& executor, ThreadPool& pool, std::vector<StepProfile>* profile = nullptr) const;
-  void resetStates(Executor& executor) const;
+  void resetStates(Executor& executor) const { carryover_.resetStates(executor); }
 
  private:
-  struct Dependency {
-    std::weak_ptr<const Variable> variable;  // weak, so that a Session does not keep the unpacked weights alive
-    std::uint64_t version;
-  };
-
   std::vector<TensorType> inputs_;
   std::vector<Dim> textLengths_;
   std::shared_ptr<const Plan> plan_;
-  std::vector<Dependency> dependencies_;
-  std::size_t outputCount_ = 0;
-  std::vector<std::size_t> stateInputs_;  // for each of the outputs after the model's own
-  std::optional<std::size_t> randomKeyInput_;
+  Carryover carryover_;
   std::int64_t seed_ = 0;
   mutable std::atomic<std::int64_t> runs_;
 };

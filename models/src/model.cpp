@@ -42,6 +42,7 @@ std::string Model::className() const { return graph_->isSequential() ? "Sequenti
 
 const Symbols& Model::inputs() const { return wired(*this).inputs().symbols(); }
 const Symbols& Model::outputs() const { return wired(*this).outputs().symbols(); }
+Symbols Model::ownInputs() const { return graph_->inputs().symbols(); }
 Symbols Model::ownOutputs() const { return graph_->outputs().symbols(); }
 
 std::vector<std::string> Model::inputNames() const {

@@ -15,19 +15,6 @@ namespace {
 
 constexpr std::size_t cachedShapes = 8;
 
-/// How many samples there are, or nothing if the inputs and outputs do not all have an axis of them.
-std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs) {
-  const auto hasFreeBatch = [](const Symbol& symbol) { return symbol.shape().rank() > 0 && symbol.shape()[0] == None; };
-  const auto matchesFirst = [&](const Tensor& input) {
-    return input.rank() > 0 && input.shape()[0] == inputs[0].shape()[0];
-  };
-  const ModelGraph& graph = ModelGraph::of(model);
-  const bool splits = !inputs.empty() && std::ranges::all_of(inputs, matchesFirst) &&
-                      std::ranges::all_of(graph.inputs().symbols(), hasFreeBatch) &&
-                      std::ranges::all_of(graph.outputs().symbols(), hasFreeBatch);
-  return splits ? std::optional(inputs[0].shape()[0].value()) : std::nullopt;
-}
-
 /// Broadcasting would otherwise pair one sample of an input with all those of another.
 void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
   if (inputs.size() < 2 || inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
@@ -42,6 +29,18 @@ void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs) {
+  const auto hasFreeBatch = [](const Symbol& symbol) { return symbol.shape().rank() > 0 && symbol.shape()[0] == None; };
+  const auto matchesFirst = [&](const Tensor& input) {
+    return input.rank() > 0 && input.shape()[0] == inputs[0].shape()[0];
+  };
+  const ModelGraph& graph = ModelGraph::of(model);
+  const bool splits = !inputs.empty() && std::ranges::all_of(inputs, matchesFirst) &&
+                      std::ranges::all_of(graph.inputs().symbols(), hasFreeBatch) &&
+                      std::ranges::all_of(graph.outputs().symbols(), hasFreeBatch);
+  return splits ? std::optional(inputs[0].shape()[0].value()) : std::nullopt;
+}
 
 void buildFor(const Model& model, const Tensors& inputs) {
   if (model.isBuilt()) return;

@@ -9,6 +9,9 @@
 
 namespace lamina::detail {
 
+/// How many samples there are, or nothing if the inputs and outputs do not all have an axis of them.
+std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs);
+
 /// Gives a model that has no input shape yet that of these inputs.
 void buildFor(const Model& model, const Tensors& inputs);
 

@@ -1,8 +1,11 @@
 #include <lamina/models/session.hpp>
 
+#include <lamina/core/ops/elementwise.hpp>
+
 #include "compiled_model.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
+#include "core/staging.hpp"
 
 #include <algorithm>
 
@@ -114,6 +117,28 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(const Session& other) { return *this = Session(other); }
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
+
+void Session::setInput(std::size_t index, const Tensor& value) {
+  const auto& [shape, dtype] = inputType(index);
+  if (value.shape() != shape && (shape[0] != 1 || value.shape() != shape.slice(1))) {
+    fail<ShapeError>("the input {} has the shape {}, but got {}", quote(state_->inputs.names[index]), shape,
+                     value.shape());
+  }
+  if (dtype == DType::String || value.dtype() == DType::String) {
+    state_->inputs.checkHolds(index, value.dtype());
+    std::ranges::copy(value.values<std::string>(), state_->inputs.strings.at(index).begin());
+  } else {
+    stage(ops::cast(value, dtype), 0, shape.elementCount(), state_->executor.input(index));
+  }
+}
+
+Tensor Session::outputTensor(std::size_t index) const {
+  const TensorType& type = outputType(index);
+  if (type.dtype == DType::String) return Tensor::of(type.shape, state_->outputs.strings.at(index));
+  TensorAssembly copy;
+  copy.append(type, state_->executor.output(index));
+  return copy.finish();
+}
 
 void Session::run() { state_->run(nullptr); }
 

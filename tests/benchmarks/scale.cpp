@@ -55,7 +55,7 @@ Times timeStages(Model (*make)(int), int layers) {
   time("save", [&] { saveModel(*model, file); });
   model.reset();
   time("load", [&] { model = loadModel(file); });
-  time("summarise", [&] { model->summary(); });
+  time("summarise", [&] { std::ignore = model->summary(); });
   time("run", [&] { model->predict(Tensor::zeros({1, 4})); });
   time("destroy", [&] { model.reset(); });
   std::filesystem::remove(file);

@@ -38,6 +38,14 @@ TEST_CASE("a tensor holds exactly its shape's values, of one type") {
   CHECK_REFUSES(ValueError, "holds float32, not int32", ramp({2}).values<std::int32_t>());
 }
 
+TEST_CASE("a tensor prints, and a large one only its ends") {
+  CHECK((ramp({2, 2}) / 2).toString() == "float32 (2, 2) [[0.5, 1], [1.5, 2]]");
+  CHECK(ramp({1, 200}).toString() == "float32 (1, 200) [[1, 2, 3, ..., 198, 199, 200]]");
+  CHECK(Tensor::of<bool>({}, {true}).toString() == "bool () true");
+  CHECK(Tensor::of<std::string>({1}, {"a\n"}).toString() == "string (1,) ['a\\n']");
+  CHECK(Tensor().toString() == "float32 (0,)");
+}
+
 TEST_CASE("a tensor can wrap a buffer") {
   std::array buffer{1.0F, 2.0F};
   const Tensor view = Tensor::wrap({2}, buffer);

@@ -20,7 +20,8 @@ TEST_CASE_FIXTURE(Workspace, "help and version") {
 TEST_CASE_FIXTURE(Workspace, "predict takes files in order or by name, and otherwise prints") {
   CHECK(run("predict m.keras --input a.npy --input b.npy --output rest.npy --output echo.npy").status == 0);
   CHECK_CLOSE(loadNpy(*this / "rest.npy"), Tensor({1, 2}, {4, 5.5F}));
-  CHECK(run("predict --input b=a.npy --input b.npy m.keras --output echo=only.npy --threads 1").status == 0);
+  CHECK(run("predict --input b=a.npy --input b.npy m.keras --output echo=only.npy --threads 1 --device cpu").status ==
+        0);
   CHECK_CLOSE(loadNpy(*this / "only.npy"), ramp({1, 2}));
   CHECK(run("predict m.keras --input a.npy --input b.npy").out ==
         "rest (1, 2)\n         4        5.5\necho (1, 2)\n         5        7.5\n");
@@ -43,6 +44,7 @@ TEST_CASE_FIXTURE(Workspace, "bench") {
   CHECK(report.get<int>("runs") >= 1);
   CHECK(report.get<double>("min_ms") <= report.get<double>("median_ms"));
   checkFails("bench m.keras", 2, "--input-shape");
+  checkFails("bench m.keras --input-shape a=2 --device cuda", 2, "on the CPU alone");
 
   const Symbol x = Input({3});
   saveModel(Model(x, Dense(5, {.name = "head"})(x)), *this / "dense.keras");

@@ -28,6 +28,13 @@ TEST_CASE("images give the pixels that Keras gives") {
   CHECK_CLOSE(loadImage(rgb, {.dataFormat = DataFormat::ChannelsFirst}), ops::transpose(expected("rgb"), {2, 0, 1}));
 }
 
+TEST_CASE("decoded pixels are prepared as a file's are") {
+  const Tensor pixels = ops::cast(expected("rgb"), DType::Int32);
+  CHECK_CLOSE(prepareImage(pixels, {.height = 8, .width = 3}), expected("resized"));
+  CHECK_CLOSE(prepareImage(pixels, {.scale = PixelScale::Caffe}), expected("caffe"));
+  CHECK_REFUSES(ShapeError, "(height, width, 1)", prepareImage(pixels, {.channels = 1}));
+}
+
 TEST_CASE("a photograph is turned upright") {
   for (int code = 1; code <= 8; ++code) {
     // JPEG leaves the rounding to the decoder, so two differ by a step or two.

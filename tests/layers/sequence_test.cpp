@@ -88,26 +88,6 @@ TEST_CASE("call options that a layer does not take are refused") {
   CHECK_REFUSES(ValueError, "stateful", TimeDistributed(GRU(1, {.stateful = true}))(Input({2, 3, 1})));
 }
 
-TEST_CASE("a stateful Session streams layers that are not stateful, also shared, masked or inside TimeDistributed") {
-  const Symbol x = Input({None, 3, 2});
-  const GRU shared(2, {.returnSequences = true});
-  const Symbol steps = Masking()(TimeDistributed(SimpleRNN(2))(x));
-  const Model model(x, LSTM(4, {.returnSequences = true})(shared(shared(steps))));
-  const Tensor signal = noise({1, 6, 3, 2}) * Tensor({6, 1, 1}, {1, 1, 0, 1, 1, 1});  // the third step is masked
-  Session session(model, {.inputShapes = {Shape{1, 2, 3, 2}}, .stateful = true});
-  for (int first = 0; first < 6; first += 2) {
-    std::ranges::copy(ops::sliceAxis(signal, 1, {first, first + 2}).toVector(), session.input(0).begin());
-    session.run();
-    CHECK_CLOSE(Tensor::wrap({1, 2, 4}, session.output(0)),
-                ops::sliceAxis(model.predict(signal), 1, {first, first + 2}));
-  }
-
-  const Symbol y = Input({2, 1});
-  CHECK_REFUSES(ValueError, "goes backwards", Session(Model(y, Bidirectional(GRU(1))(y)), {.stateful = true}));
-  CHECK_REFUSES(ValueError, "initial state",
-                Session(Model(y, GRU(2)(y, {.initialState = {Flatten()(y)}})), {.stateful = true}));
-}
-
 TEST_CASE("dropout inside a recurrent layer draws one mask for each sequence") {
   // With every weight 1 and inputs of 1, a mask of 0 or 2 decides the whole sequence.
   const auto check = [](float dropout, float recurrentDropout, const std::vector<float>& kept,

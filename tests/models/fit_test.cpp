@@ -20,7 +20,7 @@ History fitScalar(Model& model, int epochs, const AnyCallback& callback, float v
                    {.epochs = epochs,
                     .verbose = false,
                     .callbacks = {callback},
-                    .validationData = Batch{ramp({1, 1}), Tensor::full({1, 1}, validationTarget)}});
+                    .validationData = {ramp({1, 1}), Tensor::full({1, 1}, validationTarget)}});
 }
 
 TEST_CASE("predict and evaluate see what trainOnBatch did, and it sees what setWeight did") {

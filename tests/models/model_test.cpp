@@ -44,6 +44,21 @@ TEST_CASE("a model can be cut at any layer, at either end") {
   CHECK_CLOSE(model.predict(ramp({1, 3})), Tensor({1, 1}, {13}));
 }
 
+TEST_CASE("a layer tells what each call took, and a model what it takes") {
+  const Symbol first = Input({2});
+  const Symbol second = Input({5, 2});
+  const Dense shared(3);
+  const Model both({first, second}, {shared(first), shared(second)});
+  CHECK(shared.input(1) == second);
+  CHECK(shared.inputShape() == Shape{None, 2});
+  CHECK(first.layer().input() == first);
+  CHECK(first.layer().inputShape() == Shape{None, 2});
+  CHECK(both.inputShapes() == Shapes{{None, 2}, {None, 5, 2}});
+  CHECK(Model(first, shared.output()).input() == first);
+  CHECK_REFUSES(ValueError, "has 2 inputs: use inputSymbols", both.input());
+  CHECK_REFUSES(ValueError, "no call 0", Dense(1).inputShape());
+}
+
 TEST_CASE("a changed weight reaches every model that holds its layer, but no Session") {
   Dense shared = summing("shared");
   Sequential inner({2}, {.name = "inner"});

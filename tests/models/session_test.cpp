@@ -50,6 +50,26 @@ TEST_CASE("a Session's buffers are found by position or by name, and keep their 
   CHECK_REFUSES(ShapeError, "2 inputs", Session(twoWays(), {.inputShapes = {Shape{1, 2}}}));
 }
 
+TEST_CASE("tensors go in and out of a Session, if they fit") {
+  Session session(twoWays(), {.inputShapes = {Shape{1, 2}, Shape{1, 1}}});
+  session.setInput("ids", Tensor({2}, {3, 4}));
+  session.setInput(1, Tensor({1, 1}, {0.5F}));
+  session.run();
+  const Tensor sum = session.outputTensor("sum");
+  session.setInput(1, Tensor::zeros({1}));
+  session.run();
+  CHECK_CLOSE(sum, Tensor({1, 2}, {3.5F, 4.5F}));
+  CHECK_CLOSE(session.outputTensor(1), Tensor::of<std::int32_t>({1, 2}, {3, 4}));
+  CHECK_REFUSES(ShapeError, "'ids' has the shape (1, 2), but got (2, 1)", session.setInput(0, ramp({2, 1})));
+  CHECK_REFUSES(ValueError, "holds float32, not string", session.setInput(1, Tensor::of<std::string>({1}, {"1"})));
+
+  const Symbol text = Input({1}, {.dtype = DType::String});
+  Session echo(Model(text, text));
+  echo.setInput(0, Tensor::of<std::string>({1}, {"word"}));
+  echo.run();
+  CHECK(echo.outputTensor(0).toVector<std::string>() == std::vector<std::string>{"word"});
+}
+
 TEST_CASE("a copy has its own buffers, and outlives the model") {
   Session first(Sequential({1}).add(Dense(1, {.kernelInitializer = initializers::Constant(3)})));
   first.input(0)[0] = 1;

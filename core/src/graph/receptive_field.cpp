@@ -20,6 +20,8 @@ struct Place {
 struct Stretch {
   std::int64_t first;
   std::int64_t last;
+
+  friend bool operator==(const Stretch&, const Stretch&) = default;
 };
 
 std::int64_t floorDivide(std::int64_t value, std::int64_t divisor) {
@@ -54,8 +56,12 @@ class Crossing {
 
   template <class Kind>
   Result operator()(const Kind& /*op*/) const {
-    return isAnyOf<Kind, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Broadcast> ? aligned()
-                                                                                                  : Result();
+    return isAnyOf<Kind, op::Unary, op::Binary, op::Compare, op::Select, op::Cast, op::Broadcast, op::Hash> ? aligned()
+                                                                                                            : Result();
+  }
+
+  Result operator()(const op::Text& op) const {
+    return op.kind == op::Text::Kind::LookUp || op.kind == op::Text::Kind::Spell ? aligned() : Result();
   }
 
   Result operator()(const op::Transpose& op) const {
@@ -164,8 +170,17 @@ Trail follow(const Graph& graph, const Node& node, const std::vector<Trail>& ear
   return trail;
 }
 
-/// How much of the input the last of the nodes reads for one position.
-std::int64_t reach(const std::vector<Trail>& trails, NodeId input, std::int64_t position) {
+std::vector<Trail> followTo(const Graph& graph, NodeId input, int axis, NodeId output) {
+  std::vector<Trail> trails;
+  for (NodeId id = 0; id <= output; ++id) {
+    trails.push_back(id == input ? Trail{Place{axis, graph[id].type.shape[axis].value()}}
+                                 : follow(graph, graph[id], trails));
+  }
+  return trails;
+}
+
+/// What the last of the nodes reads of the input for one position.
+std::optional<Stretch> reach(const std::vector<Trail>& trails, NodeId input, std::int64_t position) {
   std::vector<std::optional<Stretch>> needed(trails.size());
   needed.back() = {position, position};
   for (std::size_t id = trails.size(); id-- > 0;) {
@@ -177,24 +192,31 @@ std::int64_t reach(const std::vector<Trail>& trails, NodeId input, std::int64_t 
         needed[operand] = {std::min(known.first, read.first), std::max(known.last, read.last)};
     }
   }
-  return needed[input] ? needed[input]->last - needed[input]->first + 1 : 0;
+  return needed[input];
 }
 
 }  // namespace
 
 std::optional<std::int64_t> receptiveField(const Graph& graph, NodeId input, int axis, NodeId output) {
-  std::vector<Trail> trails;
-  for (NodeId id = 0; id <= output; ++id) {
-    trails.push_back(id == input ? Trail{Place{axis, graph[id].type.shape[axis].value()}}
-                                 : follow(graph, graph[id], trails));
-  }
+  const std::vector<Trail> trails = followTo(graph, input, axis, output);
   if (!trails.back().place) return std::nullopt;
   // After upsampling, neighbours differ in how far they reach.
   std::int64_t longest = 0;
   for (std::int64_t position = 0; position < trails.back().place->length; ++position) {
-    longest = std::max(longest, reach(trails, input, position));
+    if (const auto read = reach(trails, input, position)) longest = std::max(longest, read->last - read->first + 1);
   }
   return longest;
+}
+
+std::optional<int> axisKeepingPositions(const Graph& graph, NodeId input, int axis, NodeId output) {
+  const std::vector<Trail> trails = followTo(graph, input, axis, output);
+  const std::optional<Place>& place = trails.back().place;
+  const Dim length = graph[input].type.shape[axis];
+  if (!place || place->length != length || graph[output].type.shape[place->axis] != length) return std::nullopt;
+  for (std::int64_t position = 0; position < place->length; ++position) {
+    if (reach(trails, input, position) != Stretch{position, position}) return std::nullopt;
+  }
+  return place->axis;
 }
 
 }  // namespace lamina::detail

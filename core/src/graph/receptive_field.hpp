@@ -4,7 +4,8 @@
 
 namespace lamina::detail {
 
-/// See `Outline::receptiveField`. The graph is as it was traced, before any pass.
+/// See Outline's members of these names. The graph is as it was traced, before any pass.
 std::optional<std::int64_t> receptiveField(const Graph& graph, NodeId input, int axis, NodeId output);
+std::optional<int> axisKeepingPositions(const Graph& graph, NodeId input, int axis, NodeId output);
 
 }  // namespace lamina::detail

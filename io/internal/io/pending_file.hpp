@@ -1,8 +1,5 @@
 #pragma once
 
-#include <lamina/core/tensor.hpp>
-#include <lamina/models/model.hpp>
-
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -31,16 +28,5 @@ class PendingFile {
   std::filesystem::path temporary_;  // empty for a device or a pipe, which is written directly
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
-
-// The two halves of saving, for callers whose several files should appear together. Each result is closed.
-PendingFile prepareModelFile(const Model& model, const std::filesystem::path& path);
-PendingFile prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path);
-
-enum class SaveFormat : std::uint8_t { Keras, LegacyH5, Json, Weights };
-
-/// By the end of the name. Throws ValueError, listing the endings, for any other.
-SaveFormat saveFormatOf(const std::filesystem::path& path);
-/// Likewise, as Graphviz names it.
-std::string plotFormatOf(const std::filesystem::path& path);
 
 }  // namespace lamina::detail

@@ -44,12 +44,25 @@ float luma(const unsigned char* pixel) {
   return static_cast<float>((pixel[0] * 19595U + pixel[1] * 38470U + pixel[2] * 7471U + 0x8000U) >> 16U);
 }
 
-/// Of the shape (1, height, width, channels).
+/// Whether a JPEG's segments lead to its last marker. Newer releases of stb make up the pixels that are missing.
+bool reachesItsEnd(std::span<const unsigned char> jpeg) {
+  for (std::size_t at = 2; at + 1 < jpeg.size(); ++at) {
+    const unsigned char code = jpeg[at + 1];
+    const bool isInsideScan = code == 0 || (code >= 0xD0 && code <= 0xD7);
+    if (jpeg[at] != 0xFF || code == 0xFF || isInsideScan) continue;
+    if (code == 0xD9) return true;
+    if (at + 3 < jpeg.size()) at += 1 + jpeg[at + 2] * 256U + jpeg[at + 3];  // which may hold a whole thumbnail
+  }
+  return false;
+}
+
+/// Of the shape (height, width, channels).
 Tensor decode(std::string_view bytes, int channels) {
   if (!startsImage(bytes)) throw FormatError("this is neither a PNG nor a JPEG image");
   const auto refuse = [] { fail<FormatError>("the image is damaged or incomplete ({})", stbi_failure_reason()); };
   const std::span file(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   const auto size = static_cast<int>(file.size());
+  if (file[0] == 0xFF && !reachesItsEnd(file)) throw FormatError("the image is damaged or incomplete (it has no end)");
   int columns = 0;
   int rows = 0;
   if (stbi_info_from_memory(file.data(), size, &columns, &rows, nullptr) == 0) refuse();
@@ -75,7 +88,7 @@ Tensor decode(std::string_view bytes, int channels) {
       }
     }
   }
-  return {{1, height, width, channels}, std::move(values)};
+  return {{height, width, channels}, std::move(values)};
 }
 
 Tensor rescale(const Tensor& image, PixelScale scale) {
@@ -91,23 +104,35 @@ Tensor rescale(const Tensor& image, PixelScale scale) {
   return image;
 }
 
-Tensor imageFrom(const Source& source, const ImageOptions& options) {
+void checkImageOptions(const ImageOptions& options) {
   if (options.channels != 1 && options.channels != 3 && options.channels != rgba) {
     fail<ValueError>("an image has 1, 3 or 4 channels, not {}", options.channels);
   }
   if ((options.scale == PixelScale::Caffe || options.scale == PixelScale::Torch) && options.channels != 3) {
     fail<ValueError>("the caffe and torch scales are for 3 channels, not {}", options.channels);
   }
-  Tensor image =
-      reading(source, [&] { return decode(source.readAll(std::numeric_limits<int>::max()), options.channels); });
+}
+
+Tensor imageFrom(const Source& source, const ImageOptions& options) {
+  checkImageOptions(options);
+  const auto read = [&] { return decode(source.readAll(std::numeric_limits<int>::max()), options.channels); };
+  return prepareImage(reading(source, read), options);
+}
+
+}  // namespace
+
+Tensor prepareImage(const Tensor& pixels, const ImageOptions& options) {
+  checkImageOptions(options);
+  if (pixels.rank() != 3 || pixels.shape().back() != options.channels) {
+    fail<ShapeError>("expected pixels of the shape (height, width, {}), but got {}", options.channels, pixels.shape());
+  }
+  Tensor image = ops::expandDims(ops::cast(pixels, DType::Float32), 0);
   const Shape own = image.shape().slice(1, 3);
   const Shape wanted{options.height.valueOr(own[0].value()), options.width.valueOr(own[1].value())};
   if (wanted != own) image = ops::resize(image, wanted);
   image = ops::squeeze(rescale(image, options.scale), 0);
   return options.dataFormat == DataFormat::ChannelsFirst ? ops::transpose(image, {2, 0, 1}) : image;
 }
-
-}  // namespace
 
 Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options) {
   return imageFrom(Source(path), options);

@@ -63,6 +63,7 @@ class InputLoader {
 
   /// `isShared` is for an `.npz` file that has all the inputs.
   void load(std::span<const std::filesystem::path> files, bool isShared) {
+    imageOptions_.reset();
     Tensors parts;
     for (const std::filesystem::path& path : files) {
       const Tensor& part = parts.emplace_back(read(DataFile(path), isShared));
@@ -108,11 +109,14 @@ class InputLoader {
   }
 
   Tensor readImage(const std::filesystem::path& path) {
-    const ImageInput wanted =
-        withContext(printable(path.string()), [&] { return imageInputOf(*model_, input(), options_->scale); });
-    note(wanted.description);
+    if (!imageOptions_) {
+      const ImageInput wanted =
+          withContext(printable(path.string()), [&] { return imageInputOf(*model_, input(), options_->scale); });
+      note(wanted.description);
+      imageOptions_ = wanted.options;
+    }
     result_.sampleNames.push_back(path.string());
-    Tensor image = ops::expandDims(loadImage(path, wanted.options), 0);
+    Tensor image = ops::expandDims(loadImage(path, *imageOptions_), 0);
     if (symbol().dtype() != DType::Float32) image = ops::round(image);
     return symbol().shape().rank() == 3 ? ops::squeeze(image, -1) : image;
   }
@@ -136,6 +140,7 @@ class InputLoader {
 
   const Model* model_;
   const InputFileOptions* options_;
+  std::optional<ImageOptions> imageOptions_;  // for the input at hand
   ModelInputs result_;
 };
 

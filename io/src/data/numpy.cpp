@@ -6,7 +6,7 @@
 #include "core/tensor_access.hpp"
 #include "data/numpy.hpp"
 #include "io/json.hpp"
-#include "io/pending_file.hpp"
+#include "io/output_files.hpp"
 
 #include <utf8.h>
 

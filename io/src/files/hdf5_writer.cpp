@@ -82,10 +82,11 @@ void Hdf5Writer::setTexts(const std::string& object, const std::string& attribut
   writeTexts(file_->handle, object, attribute, Handle(H5Screate_simple(1, &count, nullptr)), pointers.data());
 }
 
-std::string Hdf5Writer::content() const {
+std::string Hdf5Writer::finish() && {
   check(H5Fflush(file_->handle, H5F_SCOPE_LOCAL));
   std::string bytes(check(H5Fget_file_image(file_->handle, nullptr, 0)), '\0');
   check(H5Fget_file_image(file_->handle, bytes.data(), bytes.size()));
+  file_.reset();
   return bytes;
 }
 

@@ -18,7 +18,8 @@ class Hdf5Writer {
   void setText(const std::string& object, const std::string& attribute, const std::string& text);
   void setTexts(const std::string& object, const std::string& attribute, const std::vector<std::string>& texts);
 
-  std::string content() const;
+  /// The file's bytes. The library's own copy of them is freed.
+  std::string finish() &&;
 
  private:
   struct File;

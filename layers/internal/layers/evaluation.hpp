@@ -81,6 +81,8 @@ class Evaluation {
   /// stateful layer's second call goes on from its first, and any other call has a state of its own.
   Tensors& stateOf(const Layer* stateful, const Shapes& shapes);
   const std::list<CarriedState>& carriedStates() const { return carriedStates_; }
+  /// Whether those are inputs of the trace.
+  bool carriesState() const { return kind_ >= Kind::TracedWithState; }
 
   /// For a layer whose masks come from the layers inside it, in place of `computeMask`.
   static void setOutputMasks(Context& context, Masks masks) { context.outputMasks_ = std::move(masks); }

@@ -3,7 +3,7 @@
 
 #include "core/tensor_access.hpp"
 #include "fields.hpp"
-#include "layers/state.hpp"
+#include "layers/evaluation.hpp"
 
 #include <algorithm>
 
@@ -27,9 +27,10 @@ void InputLayer::describe(Fields& fields) {
   fields("dtype", dtype);
 }
 
-Tensor InputLayer::transform(const Tensor& x, Context& /*context*/) const {
+Tensor InputLayer::transform(const Tensor& x, Context& context) const {
   // As in Keras, any batch size will do, and a last axis of size 1 may be missing or extra.
-  const Shape expected = type_.shape.with(0, None);
+  Shape expected = type_.shape.with(0, None);
+  if (Evaluation::of(context).isStreaming() && expected.rank() > 1) expected[1] = None;  // a piece has any length
   Tensor fitted = x;
   if (x.rank() == expected.rank() + 1 && x.shape().back() == 1) fitted = ops::squeeze(x, -1);
   if (x.rank() == expected.rank() - 1 && expected.back() == 1) fitted = ops::expandDims(x, -1);

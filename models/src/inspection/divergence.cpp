@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "inspection/taps.hpp"
+#include "predictor.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -73,15 +74,6 @@ std::vector<std::pair<std::size_t, std::size_t>> pairSites(const Probe& first, c
   return pairs;
 }
 
-/// All the layers' outputs take much memory, so the samples go one at a time where they can.
-std::int64_t separableSamples(const Model& model, const Tensors& inputs) {
-  const auto hasFreeBatch = [](const Symbol& input) { return !input.shape()[0].isKnown(); };
-  const auto matchesFirst = [&](const Tensor& x) { return x.rank() > 0 && x.shape()[0] == inputs[0].shape()[0]; };
-  return std::ranges::all_of(model.inputs(), hasFreeBatch) && std::ranges::all_of(inputs, matchesFirst)
-             ? inputs[0].shape()[0].value()
-             : 1;
-}
-
 }  // namespace
 
 Deviation deviationOf(const Tensor& first, const Tensor& second) {
@@ -112,8 +104,9 @@ std::optional<Divergence> findDivergence(const Model& first, const Model& second
   const Probe left(first);
   const Probe right(second);
   std::vector<std::pair<std::size_t, std::size_t>> pairs = pairSites(left, right, counterparts);
+  // All the layers' outputs take much memory, so the samples go one at a time where they can.
   const std::int64_t samples =
-      std::min(separableSamples(first, options.inputs), separableSamples(second, options.inputs));
+      std::min(sampleCount(first, options.inputs), sampleCount(second, options.inputs)).value_or(1);
   std::optional<Divergence> earliest;
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     Tensors inputs = options.inputs;

@@ -78,7 +78,8 @@ class Fit {
     if (options.epochs < 0 || options.initialEpoch < 0) throw ValueError("a number of epochs cannot be negative");
     run_.isChief = options.cluster == nullptr || options.cluster->rank() == 0;
     if (options.verbose && run_.isChief) callbacks_.emplace_back(std::ref(progress_));
-    if (options.validationData) validateOn(*options.validationData, 0, countSamples(*options.validationData));
+    const Batch& given = options.validationData;
+    if (!given.inputs.empty() || !given.targets.empty()) validateOn(given, 0, countSamples(given));
   }
 
   void validateOn(const Batch& samples, std::int64_t first, std::int64_t last) {

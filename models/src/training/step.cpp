@@ -3,7 +3,6 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/backpropagation.hpp"
-#include "core/memory.hpp"
 #include "core/staging.hpp"
 #include "layers/penalties.hpp"
 #include "models/model_graph.hpp"
@@ -12,7 +11,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 namespace lamina::detail {
 namespace {
@@ -66,14 +64,7 @@ class TrainingStep::Tracer {
     for (const Objective::Check& check : objective.checks) outputs_.push_back(check.holds);
     if (signature.learns) learn(objective.loss);
 
-    for (const Evaluation::CarriedState& state : evaluation_.carriedStates()) {
-      for (std::size_t index = 0; index < state.values.size(); ++index) {
-        step_->carried_.emplace_back(outputs_.size(), state.firstInput + index);
-        outputs_.push_back(state.values[index]);
-      }
-    }
-    step_->dependencies_ = evaluation_.dependencies();
-    step_->randomKeyInput_ = evaluation_.randomKeyInput();
+    step_->carryover_ = {evaluation_, outputs_};
     return compile(trace_, outputs_);
   }
 
@@ -194,7 +185,7 @@ TrainingStep& TrainingStep::of(const Model& model, Compilation& compilation, con
   }
 
   auto& steps = compilation.steps;
-  steps.remove_if([&](const auto& step) { return !step->isCurrent(); });
+  steps.remove_if([&](const auto& step) { return !step->carryover_.isCurrent(); });
   const auto found = std::ranges::find_if(steps, [&](const auto& step) { return step->signature_ == signature; });
   if (found != steps.end()) {
     steps.splice(steps.begin(), steps, found);
@@ -203,12 +194,6 @@ TrainingStep& TrainingStep::of(const Model& model, Compilation& compilation, con
     steps.push_front(std::make_shared<TrainingStep>(model, compilation, std::move(signature)));
   }
   return *steps.front();
-}
-
-bool TrainingStep::isCurrent() const {
-  return std::ranges::all_of(dependencies_, [](const Evaluation::Dependency& dependency) {
-    return dependency.variable->version() == dependency.version;
-  });
 }
 
 std::span<const float> TrainingStep::floats(std::size_t output) const {
@@ -245,7 +230,7 @@ void TrainingStep::run(const Shard& shard, std::int64_t seed, ThreadPool& pool, 
   std::int64_t& clock = signature_.learns ? compilation_->state.iterations : runs_;
   const Cluster* cluster = signature_.cluster;
   const std::int64_t draw = cluster != nullptr ? clock * cluster->size() + cluster->rank() : clock;
-  if (randomKeyInput_) fill(*randomKeyInput_, Tensor::of<std::int64_t>({2}, {seed, draw}));
+  carryover_.setRandomKey(*executor_, seed, draw);
 
   executor_->run(pool);
   checkResults();
@@ -259,18 +244,12 @@ void TrainingStep::run(const Shard& shard, std::int64_t seed, ThreadPool& pool, 
     value.append(executor_->outputTypes()[commit.output], executor_->output(commit.output));
     commit.write(value.finish());
   }
-  for (const auto& [output, next] : carried_) {
-    std::memmove(executor_->input(next), executor_->output(output), byteCount(executor_->inputTypes()[next]));
-  }
+  carryover_.keepStates(*executor_);
 }
 
 void TrainingStep::resetStates(Compilation& compilation, bool learns) {
   for (const std::shared_ptr<TrainingStep>& step : compilation.steps) {
-    if (step->signature_.learns != learns) continue;
-    Executor& executor = *step->executor_;
-    for (const auto& [output, next] : step->carried_) {
-      std::memset(executor.input(next), 0, byteCount(executor.inputTypes()[next]));
-    }
+    if (step->signature_.learns == learns) step->carryover_.resetStates(*step->executor_);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "carryover.hpp"
 #include "core/program.hpp"
-#include "layers/evaluation.hpp"
 #include "training/objective.hpp"
 
 namespace lamina::detail {
@@ -61,7 +61,6 @@ class TrainingStep {
 
   class Tracer;
 
-  bool isCurrent() const;
   void checkResults() const;
   std::span<const float> floats(std::size_t output) const;
 
@@ -70,9 +69,7 @@ class TrainingStep {
   Objective::Traced objective_;  // whose tallies and then checks are the first outputs
   std::vector<Feed> feeds_;
   std::vector<Commit> commits_;
-  std::vector<std::pair<std::size_t, std::size_t>> carried_;  // an output, and the input that it is in the next run
-  std::vector<Evaluation::Dependency> dependencies_;
-  std::optional<std::size_t> randomKeyInput_;
+  Carryover carryover_;
   std::int64_t runs_ = 0;
   float fraction_ = 1;  // of the current shard
   std::unique_ptr<Executor> executor_;

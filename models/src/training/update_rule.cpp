@@ -23,7 +23,7 @@ double takeFraction(OptionReader& options, std::string_view key, double fallback
 }
 
 /// Moves a running average towards a value, and gives it.
-const Tensor& track(Tensor& average, const Tensor& value, double decay) {
+Tensor track(Tensor& average, const Tensor& value, double decay) {
   return average = average + (value - average) * (1 - decay);
 }
 
@@ -57,7 +57,7 @@ Method adam(OptionReader& options) {
   return {{{0, 0}, std::vector<float>(amsgrad ? 1 : 0)}, [=](WeightUpdate& at, const UpdateClock& clock) {
             const Tensor rate =
                 clock.rate * sqrt(1 - power(moments.beta2, clock.step)) / (1 - power(moments.beta1, clock.step));
-            const Tensor& mean = track(at.slots[0], at.gradient, moments.beta1);
+            const Tensor mean = track(at.slots[0], at.gradient, moments.beta1);
             track(at.slots[1], square(at.gradient), moments.beta2);
             if (amsgrad) at.slots[2] = maximum(at.slots[2], at.slots[1]);
             at.weight = at.weight - mean * rate / (sqrt(at.slots.back()) + moments.epsilon);
@@ -66,7 +66,7 @@ Method adam(OptionReader& options) {
 
 Method adamax(OptionReader& options) {
   return {{{0, 0}}, [moments = Moments(options)](WeightUpdate& at, const UpdateClock& clock) {
-            const Tensor& mean = track(at.slots[0], at.gradient, moments.beta1);
+            const Tensor mean = track(at.slots[0], at.gradient, moments.beta1);
             const Tensor& peak = at.slots[1] = maximum(at.slots[1] * moments.beta2, abs(at.gradient));
             const Tensor rate = clock.rate / (1 - power(moments.beta1, clock.step));
             at.weight = at.weight - mean * rate / (peak + moments.epsilon);
@@ -117,7 +117,7 @@ Method adadelta(OptionReader& options) {
   const double rho = takeFraction(options, "rho", 0.95);
   const double epsilon = options.take("epsilon", 1e-7);
   return {{{0, 0}}, [=](WeightUpdate& at, const UpdateClock& clock) {
-            const Tensor& meanSquare = track(at.slots[0], square(at.gradient), rho);
+            const Tensor meanSquare = track(at.slots[0], square(at.gradient), rho);
             const Tensor descent = sqrt(at.slots[1] + epsilon) * at.gradient / sqrt(meanSquare + epsilon);
             track(at.slots[1], square(descent), rho);
             at.weight = at.weight - descent * clock.rate;

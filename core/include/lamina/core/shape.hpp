@@ -70,7 +70,7 @@ class Shape {
   /// The axes from `first` up to but not including `last`, which may be negative or past the end.
   Shape slice(int first, int last = maxRank) const;
   /// A copy with another size on one axis.
-  Shape with(int axis, Dim size) const;
+  [[nodiscard]] Shape with(int axis, Dim size) const;
   void append(Dim size);
 
   /// As Keras prints it: "(None, 28, 28)".

@@ -66,6 +66,9 @@ class Tensor {
     return {view.begin(), view.end()};
   }
 
+  /// For people to read: "float32 (2, 2) [[1, 2], [3, 4]]". Of a large tensor it shows the ends of each axis.
+  std::string toString() const;
+
  private:
   friend struct detail::TensorAccess;
 
@@ -82,5 +85,7 @@ class Tensor {
 };
 
 using Tensors = std::vector<Tensor>;
+
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 }  // namespace lamina

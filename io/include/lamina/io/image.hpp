@@ -33,5 +33,8 @@ struct ImageOptions {
 Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options = {});
 /// The same from a file's content.
 Tensor loadImage(std::span<const std::byte> content, const ImageOptions& options = {});
+/// The same from pixels that are decoded already, such as a camera's. They go from 0 to 255, with red first, in the
+/// shape (height, width, `options.channels`).
+Tensor prepareImage(const Tensor& pixels, const ImageOptions& options = {});
 
 }  // namespace lamina

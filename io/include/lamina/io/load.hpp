@@ -44,12 +44,20 @@ LayerPtr parseLayer(std::string_view text);
 /// What an old Keras ran on. Theano's convolutions flip their kernels, and its `same` padding is its own.
 enum class Backend : std::uint8_t { TensorFlow, Theano };
 
+/// Shapes for a model's inputs, without the batch axis: by name, or just the one of its only input.
+class InputShapes : public std::map<std::string, Shape> {
+ public:
+  using map::map;
+  InputShapes(const Shape& only) : map{{"", only}} {}
+  InputShapes(map byName) : map(std::move(byName)) {}
+};
+
 struct LoadOptions {
   std::vector<CustomLayer> customLayers{};
   /// A file to take the weights from, in place of any that come with the model.
   std::filesystem::path weights{};
-  /// Other shapes for the model's inputs, without the batch axis, by name. For a model's only input, "" will do.
-  std::map<std::string, Shape> inputShapes{};
+  /// In place of those that the model was saved with.
+  InputShapes inputShapes{};
   /// Loads a layer even if it has an option that lamina does not know, at the risk of other numbers than Keras'.
   bool ignoreUnknownOptions = false;
   /// For Keras 1, which did not record it. By default it is told from the names of the weights.

@@ -96,7 +96,12 @@ class Layer {
   Layers outboundLayers() const;
   /// The latest model to take this layer, or null.
   std::shared_ptr<Model> parentModel() const;
-  /// What one call gave. The singular forms throw ValueError if there are several outputs.
+  /// What one call took and gave. The singular forms throw ValueError if there are several. A model that was never
+  /// called answers with its own inputs and outputs.
+  Symbol input(std::size_t call = 0) const;
+  Symbols inputSymbols(std::size_t call = 0) const;
+  Shape inputShape(std::size_t call = 0) const;
+  Shapes inputShapes(std::size_t call = 0) const;
   Symbol output(std::size_t call = 0) const;
   Symbols outputSymbols(std::size_t call = 0) const;
   Shape outputShape(std::size_t call = 0) const;
@@ -144,7 +149,8 @@ class Layer {
   friend class detail::Evaluation;
 
   virtual bool overridesOutputShape() const { return false; }
-  /// The outputs that a model has without being called.
+  /// What a model has without being called.
+  virtual Symbols ownInputs() const { return {}; }
   virtual Symbols ownOutputs() const { return {}; }
 
   std::shared_ptr<detail::LayerState> state_;

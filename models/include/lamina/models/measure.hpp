@@ -30,7 +30,7 @@ class Measure {
   Measure(Callable function, std::string name = "custom") : name_(std::move(name)), function_(std::move(function)) {}
 
   /// The same, for one output of a model that has several.
-  Measure forOutput(std::string name) const {
+  [[nodiscard]] Measure forOutput(std::string name) const {
     Measure limited = *this;
     limited.output_ = std::move(name);
     return limited;

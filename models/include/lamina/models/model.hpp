@@ -63,8 +63,8 @@ class Model : public LayerOf<Model> {
   /// Throws ValueError if there is no such layer.
   Layer& layer(std::string_view name) const;
 
-  /// A table of the layers, with their output shapes and costs. `summarize` gives the same as data.
-  std::string summary() const;
+  /// A table of the layers, with their output shapes and costs, for you to print. `summarize` gives the same as data.
+  [[nodiscard]] std::string summary() const;
 
   /// Computes the outputs for a batch of samples. Many threads may call this at once. The first call with each input
   /// shape compiles the model, and so does the first after a weight has changed.
@@ -107,6 +107,7 @@ class Model : public LayerOf<Model> {
   friend class detail::ModelGraph;
 
   explicit Model(std::shared_ptr<detail::ModelGraph> graph);
+  Symbols ownInputs() const override;
   Symbols ownOutputs() const override;
 
   std::shared_ptr<detail::ModelGraph> graph_;

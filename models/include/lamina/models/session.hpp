@@ -14,8 +14,8 @@ namespace lamina {
 struct SessionOptions {
   Shapes inputShapes{};  ///< With the batch axis. By default they are the model's, for one sample
   int threads = 0;       ///< 0 means one for each core
-  /// Every recurrent layer keeps its state from run to run, so a sequence can arrive in pieces. Other layers that mix
-  /// steps, such as convolutions and attention, still see only one piece.
+  /// Every recurrent layer keeps its state from run to run, so a sequence can arrive in pieces of any length along
+  /// axis 1. A model in which other layers mix the steps, as convolutions and attention do, is refused.
   bool stateful = false;
 };
 
@@ -49,6 +49,10 @@ class Session {
   std::span<T> input(std::string_view name) {
     return input<T>(inputIndex(name));
   }
+  /// Copies a tensor into that buffer, converting its numbers. A batch of one needs no batch axis. Throws ShapeError
+  /// for any other shape.
+  void setInput(std::size_t index, const Tensor& value);
+  void setInput(std::string_view name, const Tensor& value) { setInput(inputIndex(name), value); }
 
   /// Stateful recurrent layers go on from where the last run left them.
   void run();
@@ -66,6 +70,9 @@ class Session {
   std::span<const T> output(std::string_view name) const {
     return output<T>(outputIndex(name));
   }
+  /// A copy of that buffer.
+  Tensor outputTensor(std::size_t index) const;
+  Tensor outputTensor(std::string_view name) const { return outputTensor(outputIndex(name)); }
 
   /// The shape and the dtype of a buffer.
   const TensorType& inputType(std::size_t index) const;

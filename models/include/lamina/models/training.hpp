@@ -58,7 +58,7 @@ struct FitOptions {
   bool verbose = true;  ///< Shows progress on standard error
   std::vector<AnyCallback> callbacks{};
   double validationSplit = 0;  ///< The share of the samples to hold out, from the end, before any shuffling
-  std::optional<Batch> validationData{};
+  Batch validationData{};      ///< Such as `{inputs, targets}`
   Dataset* validationDataset = nullptr;
   bool shuffle = true;
   std::map<std::int64_t, float> classWeight{};  ///< A class that is not listed has 1

@@ -1,0 +1,25 @@
+// Saving in steps, for callers that check a name before they work, or whose several files should appear together.
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "io/pending_file.hpp"
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace lamina::detail {
+
+enum class SaveFormat : std::uint8_t { Keras, LegacyH5, Json, Weights };
+
+/// By the end of the name. Throws ValueError, listing the endings, for any other.
+SaveFormat saveFormatOf(const std::filesystem::path& path);
+/// Likewise, as Graphviz names it.
+std::string plotFormatOf(const std::filesystem::path& path);
+
+// Each result is closed, and has only to be committed.
+PendingFile prepareModelFile(const Model& model, const std::filesystem::path& path);
+PendingFile prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path);
+
+}  // namespace lamina::detail

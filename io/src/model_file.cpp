@@ -1,0 +1,25 @@
+#include "io/model_file.hpp"
+
+#include "keras/container.hpp"
+#include "keras/replacements.hpp"
+#include "keras/saved_model.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+
+bool holdsWeights(const std::filesystem::path& path) {
+  const Source source(path);
+  return reading(source, [&] { return source.kind() != Source::Kind::Json; });
+}
+
+bool holdsLayer(const std::filesystem::path& path, std::string_view layer) {
+  const Source source(path);
+  return reading(source, [&] {
+    const SavedModel saved = parseSavedModel(readSavedConfig(source), {});
+    return std::ranges::any_of(SavedLayers(saved.object).paths,
+                               [&](const LayerPath& found) { return found.path == layer || found.name == layer; });
+  });
+}
+
+}  // namespace lamina::detail
