@@ -166,6 +166,12 @@ TEST_CASE("gradients of convolutions and pools, with any window") {
   CHECK_GRADIENT(conv(x[0], x[1], {.dataFormat = DataFormat::ChannelsFirst}), {1, 2, 3, 2, 2}, {2, 2, 1, 2, 2});
 }
 
+TEST_CASE("a pool's gradient passes a clip only between its limits") {
+  CHECK_GRADIENT(maxPool(relu(x[0]), 2, {.strides = 1}), {2, 3, 3, 2});
+  CHECK_GRADIENT(maxPool(maxPool(clip(x[0], 0.2F, 0.8F), 2), 2, {.strides = 1}), {2, 7, 3});
+  CHECK_GRADIENT(maxPool(relu(x[0]) + x[0], 2), {2, 4, 3});
+}
+
 TEST_CASE("the gradient of max pooling matches its twin") {
   const auto gradient = [](In x) {
     const auto pooled = [](In y) { return Tensors{maxPool(y[0], 3, {2, Padding::Same})}; };
@@ -205,6 +211,10 @@ TEST_CASE("the transforms nest") {
   CHECK(grad(grad(grad(cube)))(Tensor::full({}, 5)).values()[0] == 6);
   // The inner function takes a traced tensor from the outer one.
   CHECK_GRADIENT(grad([&](const Tensor& y) { return sum(tanh(conv(y, x[1]))); })(x[0]), {1, 4, 2}, {2, 2, 2});
+  CHECK_GRADIENT(grad([&](const Tensor& y) { return sum(tanh(conv(x[0], y, {2, Padding::Same}))); })(x[1]), {1, 4, 2},
+                 {3, 1, 2});
+  CHECK_GRADIENT(grad([&](const Tensor& y) { return sum(tanh(convTranspose(x[0], y, {3}))); })(x[1]), {1, 3, 2},
+                 {2, 2, 2});
 }
 
 TEST_CASE("what cannot be differentiated is refused") {

@@ -77,6 +77,41 @@ TEST_CASE("products of transposed operands match their twin") {
   });
 }
 
+std::string compareKernelGradient(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options) {
+  const Function gradient = [&](const Tensors& in) {
+    return vjp([&](const Tensors& at) { return Tensors{ops::conv(in[0], at[0], options)}; }, {kernel}, {in[1]})
+        .gradients;
+  };
+  return compareWithTwins(gradient, {x + 0.75F, noise(ops::conv(x, kernel, options).shape()) + 0.5F}, 0, 5e-5);
+}
+
+TEST_CASE("the gradient of a convolution's kernel matches its twin") {
+  forAll(60, [] {
+    const Spatial window;
+    const bool isDepthwise = pick(0, 2) == 0;
+    const int groups = isDepthwise ? pick(2, 90) : pick(1, 2);
+    const int channels = isDepthwise ? 1 : pick(1, 4);
+    return compareKernelGradient(window.input(groups * channels, 8),
+                                 window.kernel(channels, groups * (isDepthwise ? 1 : pick(1, 70))),
+                                 {window.strides, window.padding, window.format, window.dilations});
+  });
+  // Pixels that are summed in several shares, and more rows than one block has.
+  CHECK_EQ(compareKernelGradient(noise({2, 1201, 2}), noise({2, 2, 17}), {}), "");
+  CHECK_EQ(compareKernelGradient(noise({2, 801, 19}), noise({4, 1, 19}), {.padding = Padding::Same}), "");
+  CHECK_EQ(compareKernelGradient(noise({1, 5, 101}), noise({3, 101, 66}), {}), "");
+  CHECK_EQ(compareKernelGradient(noise({1, 305, 3}), noise({301, 1, 3}), {}), "");
+}
+
+TEST_CASE("a bias that changes from run to run is fused, and takes in no constant") {
+  const Function function = [](const Tensors& in) {
+    const Tensor y = ops::matmul(in[0], in[2]) + ops::sum(in[1], {0});
+    return Tensors{ops::relu(ops::matmul(y * in[3] + in[3], in[2]) + ops::sum(in[0], {0}))};
+  };
+  const Tensors operands{noise({3, 5}), noise({3, 5}, 2), noise({5, 5}), noise({5})};
+  CHECK_EQ(compareWithTwins(function, operands, 2), "");
+  CHECK(kernelsOf(function, operands).count("elementwise") == 0);
+}
+
 TEST_CASE("Winograd's convolutions match their twin") {
   forAll(10, [] {
     const int channels = pick(16, 21);

@@ -286,6 +286,25 @@ double element(const op::ConvTranspose& op, const Operands& in, const Index& at)
   return total;
 }
 
+double element(const op::KernelGradient& op, const Operands& in, const Index& at) {
+  const std::size_t rank = op.window.size();
+  const std::int64_t groups = in[0]->sizes.back() / op.groupChannels;
+  Index pixels = in[1]->sizes;
+  pixels.back() = 1;
+  double total = 0;
+  forEachIndex(pixels, [&](Index pixel) {
+    Index source = pixel;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const op::WindowAxis& along = op.window[axis];
+      source[axis + 1] = pixel[axis + 1] * along.stride + at[axis] * along.dilation - along.padding.before;
+    }
+    source.back() = at.back() / (in[1]->sizes.back() / groups) * op.groupChannels + at[rank];
+    pixel.back() = at.back();
+    if (in[0]->has(source)) total += (*in[0])[source] * (*in[1])[pixel];
+  });
+  return total;
+}
+
 double element(const op::Pool& op, const Operands& in, const Index& at) {
   std::vector<double> values;
   forEachTap(op.window, *in[0], at, [&](const Index&, Index source) {

@@ -73,6 +73,7 @@ Kernel prepare(const op::Resize& op, const Signature& signature);
 Kernel prepare(const op::MatMul& op, const Signature& signature);
 Kernel prepare(const op::Conv& op, const Signature& signature);
 Kernel prepare(const op::ConvTranspose& op, const Signature& signature);
+Kernel prepare(const op::KernelGradient& op, const Signature& signature);
 Kernel prepare(const op::Pool& op, const Signature& signature);
 Kernel prepare(const op::Chain& op, const Signature& signature);
 Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);

@@ -18,13 +18,15 @@ void PackedLayout::pack(const float* weights, const float* scale, float* packed,
   const int width = routines_.panelWidth;
   for (std::size_t index = 0; index < matrices_.size(); ++index) {
     const WeightMatrix& matrix = matrices_[index];
-    const std::int64_t bands = divideRoundingUp(matrix.segmentLength, bandRows);
-    const std::int64_t cost = std::min(bandRows, matrix.segmentLength) * matrix.columns / 4;
+    // A transposed matrix is read along its columns, which must be long to stream.
+    const std::int64_t height = matrix.columnStep == 1 ? bandRows : 8 * bandRows;
+    const std::int64_t bands = divideRoundingUp(matrix.segmentLength, height);
+    const std::int64_t cost = std::min(height, matrix.segmentLength) * matrix.columns / 4;
     pool.forEach(std::ssize(matrix.segments) * bands, cost, [&](std::int64_t band) {
       const std::int64_t segment = band / bands;
-      const std::int64_t row = band % bands * bandRows;
+      const std::int64_t row = band % bands * height;
       routines_.pack(
-          {weights + matrix.segments[segment] + row * matrix.rowStep, std::min(bandRows, matrix.segmentLength - row),
+          {weights + matrix.segments[segment] + row * matrix.rowStep, std::min(height, matrix.segmentLength - row),
            matrix.rowStep, matrix.columns, matrix.columnStep, scale != nullptr ? scale + matrix.firstChannel : nullptr,
            packed + offsets_[index] + (segment * matrix.segmentLength + row) * width, matrix.rows() * width});
     });

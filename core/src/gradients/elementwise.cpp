@@ -1,4 +1,5 @@
 // Where a function has a corner, the gradient is the one that TensorFlow gives.
+#include "core/tensor_access.hpp"
 #include "gradients/rules.hpp"
 
 #include <cmath>
@@ -12,6 +13,20 @@ namespace {
 
 Tensor isBetween(const Tensor& x, float low, float high) {
   return std::isinf(high) ? greater(x, low) : logicalAnd(greater(x, low), less(x, high));
+}
+
+/// A max pool's gradient only reaches elements that equal its result. So where one reads y, it is the pool's own
+/// cotangent, which is smaller, that is let through or not.
+Tensor throughClip(const op::Unary& clip, const Tensor& y, const Tensor& cotangent) {
+  const std::shared_ptr<Graph>& graph = TensorAccess::graph(y);
+  const Node* source = TensorAccess::graph(cotangent) == graph ? &(*graph)[TensorAccess::node(cotangent)] : nullptr;
+  if (source == nullptr || source->as<op::MaxPoolGradient>() == nullptr ||
+      source->operands[0] != TensorAccess::node(y)) {
+    return where(isBetween(y, clip.alpha, clip.beta), cotangent, 0);
+  }
+  const Tensor maxima = TensorAccess::traced(graph, source->operands[1]);
+  const Tensor passed = throughClip(clip, maxima, TensorAccess::traced(graph, source->operands[2]));
+  return apply(source->op, {y, maxima, passed}, y.type());
 }
 
 Tensor normalDensity(const Tensor& x) {
@@ -55,7 +70,7 @@ Gradients differentiate(const op::Unary& op, const Backward& node) {
     case HardSigmoid: return {where(isBetween(y, 0, 1), g * op.alpha, 0)};
     case LeakyRelu: return {where(greater(x, 0), g, g * op.alpha)};
     case Elu: return {where(greater(x, 0), g, g * (y + op.alpha))};
-    case Clip: return {where(isBetween(y, op.alpha, op.beta), g, 0)};
+    case Clip: return {throughClip(op, y, g)};
     case Floor:
     case Round: break;
   }

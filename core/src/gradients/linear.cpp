@@ -1,4 +1,4 @@
-// The gradients of products and windows are products and windows again, so they run on the forward kernels.
+// The gradients of products and windows are products and windows again, so most run on the forward kernels.
 #include <lamina/core/error.hpp>
 
 #include "gradients/rules.hpp"
@@ -15,21 +15,23 @@ namespace {
 
 Tensor transposed(const Tensor& matrices) { return moveAxis(matrices, -1, -2); }
 
-/// A convolution whose padding may be negative, which crops.
-Tensor convolve(const Tensor& x, const Tensor& kernel, op::Window window) {
+/// Negative padding crops. This does that to x, and takes it out of the window.
+Tensor withoutNegativePadding(const Tensor& x, op::Window& window) {
   std::vector<Margin> cuts(1);
   for (op::WindowAxis& along : window) {
     Margin& padding = along.padding;
     cuts.push_back({std::max(-padding.before, 0), std::max(-padding.after, 0)});
     padding = {std::max(padding.before, 0), std::max(padding.after, 0)};
   }
+  if (std::ranges::count(cuts, Margin{}) == std::ssize(cuts)) return x;
   // Padding comes first where both apply, as a crop may reach past the input into the padding on the other side.
-  Tensor input = x;
-  if (std::ranges::count(cuts, Margin{}) != std::ssize(cuts)) {
-    std::vector<Margin> margins;
-    for (op::WindowAxis& along : window) margins.push_back(std::exchange(along.padding, {}));
-    input = crop(spatialPadding(x, margins), cuts);
-  }
+  std::vector<Margin> margins;
+  for (op::WindowAxis& along : window) margins.push_back(std::exchange(along.padding, {}));
+  return crop(spatialPadding(x, margins), cuts);
+}
+
+Tensor convolve(const Tensor& x, const Tensor& kernel, op::Window window) {
+  const Tensor input = withoutNegativePadding(x, window);
   const Shape shape = windowedShape(input.shape(), window).with(-1, kernel.shape().back());
   return apply(op::Conv{window}, {input, kernel}, {shape});
 }
@@ -70,23 +72,10 @@ Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor&
   return apply(op::ConvTranspose{window}, {cotangent, kernel}, {input});
 }
 
-// With the samples in the place of the channels, the cotangent is a kernel to slide over the input.
 Tensor convKernelGradient(const Tensor& input, const Shape& kernel, const Tensor& cotangent, op::Window window) {
-  const Shape& shape = input.shape();
-  if (shape[0] == 0) return Tensor::zeros(kernel);
-  const Shape spatial = shape.slice(1, -1);
-  const Dim groups = shape.back() / kernel[-2];
-  const Tensor swapped = transpose(reshape(input, {shape[0], spatial.product(), groups, kernel[-2]}), {3, 1, 2, 0});
-  std::vector<Range> taps(1);
-  for (int axis = 1; axis <= std::ssize(window); ++axis) {
-    op::WindowAxis& along = window[axis - 1];
-    taps.push_back({.stop = along.size});
-    along.size = paddingAmount(cotangent.shape()[axis].value());
-    std::swap(along.stride, along.dilation);
-  }
-  const Tensor sums = convolve(reshape(swapped, Shape{kernel[-2]} + spatial + Shape{groups * shape[0]}),
-                               moveAxis(cotangent, 0, -2), window);
-  return moveAxis(slice(sums, taps), 0, -2);
+  if (cotangent.shape().product() == 0) return Tensor::zeros(kernel);
+  const Tensor cropped = withoutNegativePadding(input, window);
+  return apply(op::KernelGradient{window, kernel[-2].value()}, {cropped, cotangent}, {kernel});
 }
 
 Gradients differentiate(const op::MatMul&, const Backward& node) {
@@ -110,6 +99,12 @@ Gradients differentiate(const op::ConvTranspose& op, const Backward& node) {
   const Tensor& kernel = node.operands[1];
   return {convolve(node.cotangent, kernel, op.window),
           convKernelGradient(node.cotangent, kernel.shape(), node.operands[0], op.window)};
+}
+
+Gradients differentiate(const op::KernelGradient& op, const Backward& node) {
+  const Tensor& input = node.operands[0];
+  return {convInputGradient(input.shape(), node.cotangent, node.operands[1], op.window),
+          convolve(input, node.cotangent, op.window)};
 }
 
 Gradients differentiate(const op::Pool& op, const Backward& node) {

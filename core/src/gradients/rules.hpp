@@ -1,4 +1,4 @@
-// Each op's derivative, written in ops. So a gradient needs no kernels of its own, and has gradients in turn.
+// Each op's derivative, written in ops. So a gradient has gradients in turn.
 #pragma once
 
 #include <lamina/core/ops.hpp>
@@ -35,6 +35,7 @@ Gradients differentiate(const op::Sort& op, const Backward& node);
 Gradients differentiate(const op::MatMul& op, const Backward& node);
 Gradients differentiate(const op::Conv& op, const Backward& node);
 Gradients differentiate(const op::ConvTranspose& op, const Backward& node);
+Gradients differentiate(const op::KernelGradient& op, const Backward& node);
 Gradients differentiate(const op::Pool& op, const Backward& node);
 Gradients differentiate(const op::MaxPoolGradient& op, const Backward& node);
 Gradients differentiate(const op::Scan& op, const Backward& node);

@@ -17,6 +17,7 @@ double countFlops(const Graph& graph, const Node& node) {
   }
   if (node.as<op::Conv>() != nullptr) return product(node.type.shape, shapeOf(1).slice(0, -1));
   if (node.as<op::ConvTranspose>() != nullptr) return product(shapeOf(0), shapeOf(1).slice(0, -1));
+  if (node.as<op::KernelGradient>() != nullptr) return product(node.type.shape, shapeOf(1).slice(0, -1));
   if (const auto* chain = node.as<op::Chain>()) return chain->flops;
   const auto* scan = node.as<op::Scan>();
   if (scan == nullptr) return 0;

@@ -259,6 +259,13 @@ struct ConvTranspose {
   Epilogue epilogue{};
 };
 
+/// Operands: the input of a convolution, and its result's cotangent. Gives the gradient of its kernel.
+struct KernelGradient {
+  static constexpr std::string_view name = "kernel gradient";
+  Window window;
+  std::int64_t groupChannels = 1;
+};
+
 /// Padding takes no part in the maximum or the average.
 struct Pool {
   static constexpr std::string_view name = "pool";
@@ -300,10 +307,10 @@ struct MaxPoolGradient {
 
 namespace lamina::detail {
 
-using Op =
-    std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Formula, op::Cast,
-                 op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text, op::Hash,
-                 op::Concat, op::Pad, op::Scan, op::Reduce, op::Softmax, op::CumSum, op::Sort, op::Resize, op::Random,
-                 op::MatMul, op::Conv, op::ConvTranspose, op::Pool, op::Chain, op::MaxPoolGradient, op::SumAcross>;
+using Op = std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Formula, op::Cast,
+                        op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text,
+                        op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce, op::Softmax, op::CumSum, op::Sort,
+                        op::Resize, op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::KernelGradient, op::Pool,
+                        op::Chain, op::MaxPoolGradient, op::SumAcross>;
 
 }  // namespace lamina::detail

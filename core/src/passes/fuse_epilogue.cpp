@@ -49,7 +49,11 @@ class Fusion {
     }
     if (epilogue().hasResidual) return false;
     const op::Binary::Kind kind = next.as<op::Binary>()->kind;
-    const std::optional<Tensor> channels = perChannel(graph_.constant(other), next.type.shape, node_.type.shape.back());
+    if (kind == op::Binary::Kind::Add && takeBias(other)) return true;
+    // A bias that is being trained cannot take in a constant.
+    const bool folds = !epilogue().hasBias || graph_.constant(node_.operands[biasOperand]) != nullptr;
+    const std::optional<Tensor> channels =
+        !folds ? std::nullopt : perChannel(graph_.constant(other), next.type.shape, node_.type.shape.back());
     if (kind == op::Binary::Kind::Multiply) return channels && scaleBy(*channels);
     return kind == op::Binary::Kind::Add && (channels ? addBias(*channels) : addResidual(other, next.type));
   }
@@ -74,6 +78,15 @@ class Fusion {
     const NodeId total = graph_.addConstant(epilogue().hasBias ? bias() + shift : shift);
     node_.operands.resize(biasOperand);
     node_.operands.push_back(total);
+    epilogue().hasBias = true;
+    return true;
+  }
+
+  /// One that changes from run to run.
+  bool takeBias(NodeId bias) {
+    const Shape channels{node_.type.shape.back()};
+    if (epilogue().hasBias || graph_.constant(bias) != nullptr || graph_[bias].type.shape != channels) return false;
+    node_.operands.push_back(bias);
     epilogue().hasBias = true;
     return true;
   }

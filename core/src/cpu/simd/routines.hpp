@@ -126,6 +126,8 @@ struct Windows {
   void (*average)(const Line& line);
   /// Adds each cotangent to the `gradient`, which is laid out as the input is, at the first tap that has the maximum.
   void (*routeToMaxima)(const Pixels& pixels, const float* maxima, const float* cotangents, float* gradient);
+  /// For each tap, adds the products of the inputs there and the cotangents to a row of `sums`, channel by channel.
+  void (*correlate)(const Pixels& pixels, const float* cotangents, float* sums, std::int64_t rowStep);
   /// The sum of the rows of `count` elements at `taps`, each times its weight.
   void (*blend)(const float* input, std::span<const std::int64_t> taps, const float* weights, float* output,
                 std::int64_t count);

@@ -209,6 +209,40 @@ HWY_FLATTEN void routeToMaxima(const Pixels& pixels, const float* maxima, const 
   }
 }
 
+template <int Taps, class Tag>
+HWY_INLINE void correlateTaps(Tag tag, const Pixels& pixels, const float* const (&inputs)[Taps],
+                              const float* cotangents, float* sums, std::int64_t rowStep) {
+  hn::Vec<Tag> totals[Taps];
+  LAMINA_UNROLLED
+  for (int tap = 0; tap < Taps; ++tap) totals[tap] = hn::LoadU(tag, sums + tap * rowStep);
+  for (int pixel = 0; pixel < pixels.count; ++pixel) {
+    const auto cotangent = hn::LoadU(tag, cotangents + pixels.outputOffsets[pixel]);
+    LAMINA_UNROLLED
+    for (int tap = 0; tap < Taps; ++tap) {
+      totals[tap] = hn::MulAdd(hn::LoadU(tag, inputs[tap] + pixels.inputOffsets[pixel]), cotangent, totals[tap]);
+    }
+  }
+  LAMINA_UNROLLED
+  for (int tap = 0; tap < Taps; ++tap) hn::StoreU(totals[tap], tag, sums + tap * rowStep);
+}
+
+HWY_FLATTEN void correlate(const Pixels& pixels, const float* cotangents, float* sums, std::int64_t rowStep) {
+  const auto allTaps = [&](auto tag, std::int64_t channel) HWY_ATTR {
+    const auto at = [&](std::int64_t tap) { return pixels.input + pixels.taps[tap] + channel; };
+    std::int64_t tap = 0;
+    for (; tap + 3 <= std::ssize(pixels.taps); tap += 3) {
+      correlateTaps(tag, pixels, {at(tap), at(tap + 1), at(tap + 2)}, cotangents + channel,
+                    sums + tap * rowStep + channel, rowStep);
+    }
+    for (; tap < std::ssize(pixels.taps); ++tap) {
+      correlateTaps(tag, pixels, {at(tap)}, cotangents + channel, sums + tap * rowStep + channel, rowStep);
+    }
+  };
+  std::int64_t channel = 0;
+  for (; channel + lanes <= pixels.channels; channel += lanes) allTaps(Floats(), channel);
+  forHalvesOf(Floats(), channel, pixels.channels, allTaps);
+}
+
 void blend(const float* input, std::span<const std::int64_t> taps, const float* weights, float* output,
            std::int64_t count) {
   forEachVector(count, [&](auto tag, std::int64_t first) HWY_ATTR {
@@ -220,7 +254,9 @@ void blend(const float* input, std::span<const std::int64_t> taps, const float* 
   });
 }
 
-Windows windowRoutines() { return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, routeToMaxima, blend}; }
+Windows windowRoutines() {
+  return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, routeToMaxima, correlate, blend};
+}
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
