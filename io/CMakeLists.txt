@@ -5,6 +5,9 @@ lamina_add_module(io USES models)
 target_link_libraries(lamina_io PRIVATE
   HDF5::HDF5 ZLIB::ZLIB PkgConfig::LaminaZip PkgConfig::LaminaImages $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+# Later releases of HDF5 then keep giving objects' addresses, by which the screening knows them.
+target_compile_definitions(lamina_io PRIVATE H5_USE_110_API)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lamina_cli ${cli_sources})
 target_link_libraries(lamina_cli PRIVATE lamina_io lamina_io_internal CLI11::CLI11)

@@ -42,14 +42,6 @@ std::shared_ptr<Call> livingCall(const Layer& layer, std::size_t call) {
   return alive;
 }
 
-template <class Value>
-Value onlyInput(const Layer& layer, const std::vector<Value>& inputs, std::string_view alternative) {
-  if (inputs.size() != 1) {
-    fail<ValueError>("{} has {} inputs: use {} to get them all", label(layer), inputs.size(), alternative);
-  }
-  return inputs[0];
-}
-
 }  // namespace
 
 const TensorType& Symbol::type() const { return call_->outputs[index_]; }

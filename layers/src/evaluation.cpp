@@ -1,15 +1,36 @@
 #include "layers/evaluation.hpp"
 
 #include <lamina/core/ops.hpp>
+#include <lamina/layers/built_in.hpp>
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
 #include "layers/penalties.hpp"
+#include "layers/vocabulary.hpp"
 
 #include <algorithm>
 
 namespace lamina::detail {
+namespace {
+
+std::uint64_t nextBuildNumber() {
+  static std::atomic<std::uint64_t> last;
+  return ++last;
+}
+
+/// Undoes the building of a layer, and of those inside it, if that came after `number`. A model stays wired.
+void unbuildSince(std::uint64_t number, const Layer& layer) {
+  LayerState& state = LayerAccess::state(layer);
+  const std::scoped_lock lock(state.mutex);
+  if (state.buildNumber < number || LayerAccess::isModel(layer)) return;
+  for (const LayerState::Sublayer& inner : state.sublayers) unbuildSince(number, *inner.layer);
+  state.built = false;
+  state.variables.clear();
+  if (layer.className() != "Sequential") state.sublayers.clear();  // whose layers were added, not declared
+}
+
+}  // namespace
 
 Tensors placeholders(const Shapes& shapes) {
   Tensors tensors;
@@ -27,13 +48,11 @@ Evaluation::Results Evaluation::call(const Layer& layer, const Tensors& inputs, 
     firstCall.unlock();
     return callChecked(layer, inputs, std::move(masks), options, training);
   }
-  const std::vector<LayerState::Sublayer> sublayers = state.sublayers;
+  const std::uint64_t number = nextBuildNumber();
   try {
     return callChecked(layer, inputs, std::move(masks), options, training);
   } catch (...) {
-    state.built = false;
-    state.variables.clear();
-    state.sublayers = sublayers;
+    unbuildSince(number, layer);
     throw;
   }
 }
@@ -91,10 +110,19 @@ Shapes Evaluation::traceShapes(const Layer& layer, const Shapes& inputs) {
     subject->state_ = std::make_shared<LayerState>();
     subject->state_->name = layer.name();
   }
+  Tensors operands = placeholders(inputs);
+  const Vocabulary* vocabulary = Vocabulary::of(layer);
+  if (vocabulary != nullptr && !vocabulary->settings().invert) {
+    for (Tensor& operand : operands)
+      operand = TensorAccess::abstract({operand.shape(), vocabulary->settings().tokenType});
+  }
+  const std::uint64_t number = nextBuildNumber();
+  const auto unbuild = [number](const Layer* built) { unbuildSince(number, *built); };
+  const std::unique_ptr<const Layer, decltype(unbuild)> innerLayersToo(subject.get(), unbuild);
   return withContext([&] { return label(layer); },
                      [&] {
                        prepare(*subject, inputs);
-                       return shapesOf(ofShapes().forward(*subject, placeholders(inputs), {}, {}, false).values);
+                       return shapesOf(ofShapes().forward(*subject, operands, {}, {}, false).values);
                      });
 }
 
@@ -106,6 +134,14 @@ void Evaluation::prepare(const Layer& layer, const Shapes& inputs) {
   LayerState declared;  // so that a `build` that throws leaves nothing behind
   Builder builder(declared);
   layer.build(inputs, builder);
+  if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) {  // those declare theirs in Keras' order
+    std::ranges::stable_partition(declared.variables, [](const VariablePtr& own) { return own->options().trainable; });
+  }
+  // So that a saved file says it too, as Keras goes by each layer's own flag.
+  for (const LayerState::Sublayer& inner : declared.sublayers) {
+    if (!state.trainable) inner.layer->setTrainable(false);
+  }
+  state.buildNumber = nextBuildNumber();
   state.variables = std::move(declared.variables);
   state.sublayers.insert(state.sublayers.end(), declared.sublayers.begin(), declared.sublayers.end());
   state.built = true;

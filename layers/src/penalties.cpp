@@ -61,7 +61,8 @@ Tensor constrain(const Constraint& constraint, const Tensor& weight) {
 }
 
 Regularizer activityRegularizerOf(const Layer& layer) {
-  if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return {};
+  // MultiHeadAttention hands its own to its projections.
+  if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr || layer.className() == "MultiHeadAttention") return {};
   const Config config = layer.config();
   if (layer.className() == "ActivityRegularization") return {"L1L2", config};
   const auto saved = config.get<Config>("activity_regularizer", {});

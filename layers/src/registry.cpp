@@ -3,6 +3,7 @@
 #include <lamina/layers.hpp>
 
 #include "fields.hpp"
+#include "layers/state.hpp"
 
 #include <map>
 
@@ -141,6 +142,20 @@ const std::map<std::string, BuiltInClass, std::less<>>& classes() {
   return byName;
 }
 
+/// A layer's config, with numbers in the places of the layers inside it.
+struct DetachedConfig {
+  explicit DetachedConfig(const Layer& layer)
+      : config(configOf(layer, [this](const Layer& held) {
+          inner.push_back(held.share());
+          return Config{{"index", inner.size() - 1}};
+        })) {}
+
+  const LayerPtr& find(const ConfigValue& held) const { return inner.at(held.config().get<std::size_t>("index")); }
+
+  Layers inner;
+  Config config;
+};
+
 }  // namespace
 
 std::vector<std::string> builtInClassNames() {
@@ -162,16 +177,22 @@ LayerPtr makeBuiltIn(std::string_view className, const Config& config, const Dec
   return layer;
 }
 
+LayerPtr remake(const Layer& layer, const std::function<LayerPtr(const Layer&)>& remakeOther) {
+  if (!isBuiltInClass(layer.className())) return remakeOther(layer);
+  const DetachedConfig detached(layer);
+  LayerPtr copy = makeBuiltIn(layer.className(), detached.config,
+                              [&](const ConfigValue& held) { return remake(*detached.find(held), remakeOther); });
+  LayerAccess::state(*copy).name = layer.name();
+  LayerAccess::state(*copy).trainable = layer.isTrainable();
+  return copy;
+}
+
 LayerPtr withOptions(const Layer& layer, const Config& changes) {
-  Layers inner;
-  Config config = configOf(layer, [&](const Layer& held) {
-    inner.push_back(held.share());
-    return Config{{"index", inner.size() - 1}};
-  });
-  for (const auto& [key, value] : changes) config.set(key, value);
+  DetachedConfig detached(layer);
+  for (const auto& [key, value] : changes) detached.config.set(key, value);
   LayerPtr changed = layer.share();
-  Fields::read(dynamic_cast<BuiltInLayer&>(*changed), config,
-               [&](const ConfigValue& held) { return inner.at(held.config().get<std::size_t>("index")); });
+  Fields::read(dynamic_cast<BuiltInLayer&>(*changed), detached.config,
+               [&](const ConfigValue& held) { return detached.find(held); });
   return changed;
 }
 

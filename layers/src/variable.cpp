@@ -18,7 +18,8 @@ class Collector {
   void visit(const Layer& layer, const std::string& prefix, bool trainable) {
     const LayerState& state = LayerAccess::state(layer);
     if (!visited_.insert(&state).second) return;
-    trainable = trainable && state.trainable;
+    // As in Keras 3, freezing a nested model only sets its layers' flags, which can be set back one by one.
+    if (prefix.empty() || !LayerAccess::isModel(layer)) trainable = trainable && state.trainable;
     for (const VariablePtr& variable : state.variables) {
       if (!visited_.insert(variable.get()).second) continue;
       found_.push_back({prefix + variable->name(), variable, trainable && variable->options().trainable, &layer});

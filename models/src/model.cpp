@@ -42,6 +42,8 @@ std::string Model::className() const { return graph_->isSequential() ? "Sequenti
 
 const Symbols& Model::inputs() const { return wired(*this).inputs().symbols(); }
 const Symbols& Model::outputs() const { return wired(*this).outputs().symbols(); }
+Symbol Model::input() const { return onlyInput(*this, inputs(), "inputs"); }
+Symbol Model::output() const { return onlyOutput(*this, outputs(), "outputs"); }
 Symbols Model::ownInputs() const { return graph_->inputs().symbols(); }
 Symbols Model::ownOutputs() const { return graph_->outputs().symbols(); }
 

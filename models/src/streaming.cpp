@@ -10,6 +10,7 @@
 #include "models/model_graph.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace lamina::detail {
 namespace {
@@ -37,57 +38,62 @@ class StepFollower {
   static bool isMarked(const Tensor& value) { return TensorAccess::graph(value) != nullptr; }
   StepAxis axisOf(const Tensor& value) const { return isMarked(value) ? axes_[TensorAccess::node(value)] : StepAxis(); }
 
+  static Tensor bare(const Tensor& value) { return value.hasValues() ? value : TensorAccess::abstract(value.type()); }
+
   MaskedTensors follow(const ModelGraph::StepCall& call) {
     const Tensors& operands = call.operands.values;
     Outline outline;
-    const auto outlined = [&](const Tensor& value) {
-      return axisOf(value) ? outline.input(value.type()) : bare(value);
-    };
+    std::vector<std::pair<Tensor, int>> sequences;
     ModelGraph::StepCall own{call.graph, call.step, {}, convertArguments(call.options, bare), call.training};
-    std::ranges::transform(operands, std::back_inserter(own.operands.values), outlined);
+    for (const Tensor& value : operands) {
+      const StepAxis axis = axisOf(value);
+      own.operands.values.push_back(axis ? sequences.emplace_back(outline.input(value.type()), *axis).first
+                                         : bare(value));
+    }
     Tensors outputs = own.make(evaluation_).values;
 
     const Layer& layer = *call.step->layer;
+    const auto marked = static_cast<std::size_t>(std::ranges::count_if(operands, isMarked));
+    const bool isRecurrent = dynamic_cast<const Recurrent*>(&layer) != nullptr;
+    if (isRecurrent) checkRecurrence(layer, operands[0]);
     for (Tensor& output : outputs) {
-      const StepAxis axis = withContext(label(layer), [&] {
-        return dynamic_cast<const Recurrent*>(&layer) != nullptr
-                   ? afterRecurrence(layer, operands[0], &output == outputs.data())
-                   : afterOther(layer, operands, own.operands.values, outline, output);
-      });
-      const bool depends = std::ranges::any_of(operands, isMarked) && !output.hasValues();
-      output = depends ? mark(output.type(), axis) : bare(output);
+      StepAxis axis;
+      if (isRecurrent) {
+        if (&output == outputs.data() && layer.config().get<bool>("return_sequences")) axis = 1;
+      } else if (!sequences.empty()) {
+        axis = goesStepByStep(layer, sequences[0], output) ? 1 : outline.axisKeepingPositions(sequences, output);
+        if (!axis || sequences.size() != marked) refuse(layer, "it may mix the steps, or tell them by their place");
+      }
+      output = marked > 0 && !output.hasValues() ? mark(output.type(), axis) : bare(output);
     }
     Masks none(outputs.size());
     return {std::move(outputs), std::move(none)};
   }
 
-  static Tensor bare(const Tensor& value) { return value.hasValues() ? value : TensorAccess::abstract(value.type()); }
+  [[noreturn]] static void refuse(const Layer& layer, std::string_view reason) {
+    fail<ValueError>("{}: {}, so it cannot take a sequence in pieces", label(layer), reason);
+  }
 
-  StepAxis afterRecurrence(const Layer& layer, const Tensor& sequence, bool isFirstOutput) const {
+  void checkRecurrence(const Layer& layer, const Tensor& sequence) {
     const Config config = layer.config();
-    if (axisOf(sequence) != 1 || config.get("time_major", false) || config.get("go_backwards", false)) {
-      throw ValueError("it does not go forwards along the input's steps, so it cannot take them in pieces");
+    if (axisOf(sequence) != 1 || config.get("time_major", false))
+      refuse(layer, "it does not run along the input's steps");
+    if (config.get<bool>("stateful") && !statefulLayers_.insert(&LayerAccess::state(layer)).second) {
+      refuse(layer, "its second call goes on from where its first ends");
     }
-    return isFirstOutput && config.get<bool>("return_sequences") ? 1 : StepAxis();
   }
 
-  StepAxis afterOther(const Layer& layer, const Tensors& operands, const Tensors& outlined, const Outline& outline,
-                      const Tensor& output) const {
-    if (std::ranges::none_of(operands, [this](const Tensor& value) { return axisOf(value).has_value(); })) return {};
-    if (layer.className() == "TimeDistributed" && axisOf(operands[0]) == 1) return 1;
-    StepAxis kept;
-    for (std::size_t index = 0; index < operands.size(); ++index) {
-      if (!isMarked(operands[index])) continue;
-      const StepAxis from = axisOf(operands[index]);
-      const StepAxis to = from ? outline.axisKeepingPositions(outlined[index], *from, output) : from;
-      if (!to || kept.value_or(*to) != to) {
-        throw ValueError("it mixes the steps of the sequence, so it cannot take them in pieces");
-      }
-      kept = to;
-    }
-    return kept;
+  /// For the layers whose ops do not show it.
+  static bool goesStepByStep(const Layer& layer, const std::pair<Tensor, int>& sequence, const Tensor& output) {
+    const std::string kind = layer.className();
+    if (sequence.second != 1 || output.shape().slice(0, 2) != sequence.first.shape().slice(0, 2)) return false;
+    if (kind != "StringLookup" && kind != "IntegerLookup" && kind != "CategoryEncoding")
+      return kind == "TimeDistributed";
+    const auto mode = layer.config().get<std::string>("output_mode");
+    return mode == "int" || mode == "one_hot";
   }
 
+  std::set<const LayerState*> statefulLayers_;
   Evaluation evaluation_ = Evaluation::ofShapes();
   Outline marks_;
   std::vector<StepAxis> axes_;  // by the node in `marks_`
@@ -121,7 +127,8 @@ void checkStreams(const Model& model, const std::vector<TensorType>& pieces) {
     inputs.push_back(isSequence[inputs.size()] ? follower.mark({shape.with(1, steps), dtype}, 1)
                                                : TensorAccess::abstract({shape, dtype}));
   }
-  withContext("a stateful Session", [&] { ModelGraph::of(model).run(inputs, {}, false, follower.caller()); });
+  withContext(fmt::format("a stateful Session, checked with {} steps", steps),
+              [&] { ModelGraph::of(model).run(inputs, {}, false, follower.caller()); });
 }
 
 }  // namespace lamina::detail

@@ -80,6 +80,22 @@ TEST_CASE("the kernels that Keras 2 trained on Theano are flipped") {
   CHECK_CLOSE(model.layers()[0]->weights().at("kernel"), ops::flip(stored, 0));
 }
 
+TEST_CASE("an array that was never written is zeros, whatever was in memory") {
+  const Scratch scratch;
+  Model model = stack({3});
+  saveWeights(model, scratch / "m.weights.h5");
+  const hid_t file = H5Fopen((scratch / "m.weights.h5").c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
+  const hsize_t size = 3;
+  const hid_t space = H5Screate_simple(1, &size, nullptr);
+  const hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
+  H5Ldelete(file, "layers/dense/vars/1", H5P_DEFAULT);
+  H5Dclose(H5Dcreate2(file, "layers/dense/vars/1", H5T_NATIVE_FLOAT, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+  for (const hid_t handle : {layout, space, file}) H5Idec_ref(handle);
+  loadWeights(model, scratch / "m.weights.h5");
+  CHECK(model.layers()[0]->weights().at("bias").toVector() == std::vector<float>(3));
+}
+
 TEST_CASE("no path inside a file is followed") {
   const Scratch scratch;
   Model model = stack({3});

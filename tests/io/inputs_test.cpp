@@ -32,6 +32,10 @@ TEST_CASE("decoded pixels are prepared as a file's are") {
   const Tensor pixels = ops::cast(expected("rgb"), DType::Int32);
   CHECK_CLOSE(prepareImage(pixels, {.height = 8, .width = 3}), expected("resized"));
   CHECK_CLOSE(prepareImage(pixels, {.scale = PixelScale::Caffe}), expected("caffe"));
+  std::vector<float> frame(3, 7);
+  const Tensor kept = prepareImage(Tensor::wrap({1, 1, 3}, frame));
+  frame[0] = 0;
+  CHECK_CLOSE(kept, Tensor::full({1, 1, 3}, 7));
   CHECK_REFUSES(ShapeError, "(height, width, 1)", prepareImage(pixels, {.channels = 1}));
 }
 
@@ -94,6 +98,11 @@ TEST_CASE("an .npz file's arrays go by name, by number or by choice") {
   CHECK_REFUSES(FormatError, "Did you mean 'arr_0'?", loadArray(array("numbered.npz:arr0")));
   CHECK_REFUSES(FormatError, "it holds no arrays", loadNpz(sourcePath("examples/fashion.keras")));
   CHECK(loadNpz(array("named.npz")).size() == 2);
+}
+
+TEST_CASE("ids that were saved as float64 stay exact") {
+  CHECK(loadInputs(taking({1}, DType::Int64), {array("ids.npy")}).tensors[0].toVector<std::int64_t>() ==
+        std::vector<std::int64_t>{123456789, -987654321});
 }
 
 TEST_CASE("one sample needs no batch axis") {

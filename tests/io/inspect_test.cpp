@@ -98,6 +98,19 @@ TEST_CASE("replacements give Keras' numbers, and take the saved weights") {
   }
 }
 
+TEST_CASE("models that are loaded with one replacement share no weights") {
+  const Scratch scratch;
+  const LoadOptions options{.replacements = {{"memory", LSTM(2)}}};
+  std::vector<std::pair<Model, Model>> pairs;
+  for (const char* name : {"first.keras", "second.keras"}) {
+    const Model saved = Sequential({3, 2}).add(LSTM(2, {.name = "memory"}));
+    saveModel(saved, scratch / name);
+    pairs.emplace_back(saved, loadModel(scratch / name, options));
+  }
+  for (const auto& [saved, loaded] : pairs)
+    CHECK_CLOSE(loaded.predict(noise({1, 3, 2})), saved.predict(noise({1, 3, 2})));
+}
+
 TEST_CASE("a name that two layers have needs a path, and a wrapped layer has one") {
   const auto block = [](const char* name, float scale) {
     return Sequential({2, 1}, {.name = name}).add(TimeDistributed(Rescaling(scale, {.name = "f"}), {.name = "each"}));

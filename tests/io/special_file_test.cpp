@@ -48,6 +48,42 @@ TEST_CASE("each special file gives Keras' numbers, and still does after saving")
   }
 }
 
+struct Standardize : LayerOf<Standardize> {
+  static Standardize fromConfig(const Config&) { return {}; }
+  std::string className() const override { return "Standardize"; }
+  void build(const Shapes& inputs, Builder& builder) const override {
+    builder.addWeight("mean", inputs[0].slice(1), {.trainable = false});
+    builder.addWeight("scale", inputs[0].slice(1));
+  }
+  Tensors forward(const Tensors& inputs, Context& context) const override {
+    return {(inputs[0] - context.weight("mean")) * context.weight("scale")};
+  }
+};
+
+TEST_CASE("a frozen layer of the user's has its trainable weights first in an .h5 file") {
+  const Config row = readCases("custom-files.jsonl").at(0);
+  const LoadOptions options{.customLayers = {customLayer<Standardize>("Standardize")}};
+  const Model model = loadModel(specialFile(row.get<std::string>("file")), options);
+  CHECK(mismatch(model, row) == "");
+  const Scratch scratch;
+  saveModel(model, scratch / "saved.h5");
+  CHECK(mismatch(loadModel(scratch / "saved.h5", options), row) == "");
+}
+
+TEST_CASE("a folder may hold links to its files, as a download cache does") {
+  const Scratch scratch;
+  const detail::Archive archive{detail::Source(specialFile("keras3-lookups.keras"))};
+  for (const std::string& name : archive.names()) {
+    const std::filesystem::path blob = scratch / std::to_string(&name - archive.names().data());
+    writeFile(blob, archive.open(name, 1 << 20).bytes());
+    std::filesystem::create_directories((scratch / "model" / name).parent_path());
+    std::filesystem::create_symlink(blob, scratch / "model" / name);
+  }
+  for (const Config& row : readCases("files.jsonl")) {
+    if (row.at("file") == "keras3-lookups.keras") CHECK(mismatch(loadModel(scratch / "model"), row) == "");
+  }
+}
+
 TEST_CASE("the caller can say which back end Keras 1 ran on") {
   for (const Config& row : readCases("keras1.jsonl")) {
     if (row.at("file") != "keras1-theano-video-tf.h5") continue;

@@ -42,6 +42,15 @@ TEST_CASE("random initializers have Keras' means, deviations and limits") {
   }
 }
 
+TEST_CASE("attention's kernels start with the deviation of a Dense layer as wide") {
+  const MultiHeadAttention attention(8, 16);
+  attention.build({Shape{1, 2, 128}, Shape{1, 2, 128}});
+  for (const char* name : {"query_dense/kernel", "output_dense/kernel"}) {
+    const float deviation = std::sqrt(scalar(ops::mean(ops::square(attention.weights().at(name)))));
+    CHECK(deviation * std::sqrt((128 + 8 * 16) / 2.0) == doctest::Approx(1).epsilon(0.02));
+  }
+}
+
 TEST_CASE("fixed initializers") {
   CHECK_CLOSE(Zeros()({2}), Tensor({2}, {0, 0}));
   CHECK_CLOSE(Ones()({2}), Tensor({2}, {1, 1}));

@@ -97,6 +97,24 @@ TEST_CASE("asking for a shape builds nothing, and building allocates nothing") {
   CHECK_REFUSES(ValueError, "memory limit", dense.weights());
 }
 
+TEST_CASE("neither asking for a shape nor a call that fails builds the layers inside") {
+  const LSTM memory(2);
+  const Wrapper wrapper(true);
+  CHECK(memory.computeOutputShape(Shape{None, 3, 4}) == Shape{None, 2});
+  CHECK(wrapper.computeOutputShape(Shape{None, 4}) == Shape{None, 1});
+  CHECK_THROWS_AS(memory(Input({3, 6}), {.initialState = {Input({9})}}), ShapeError);
+  CHECK(memory(Input({3, 5})).shape() == Shape{None, 2});
+  CHECK(wrapper(Input({5})).shape() == Shape{None, 1});
+  CHECK(StringLookup({.vocabulary = {"a"}}).computeOutputShape(Shape{None, 3}) == Shape{None, 3});
+}
+
+TEST_CASE("lists of layers take temporaries") {
+  CHECK_CLOSE(Pipeline({Rescaling(2), Flatten()}).forward(ramp({1, 1, 2})), Tensor({1, 2}, {2, 4}));
+  CHECK(RNN(StackedRNNCells({LSTMCell(2), GRUCell(3)}))(Input({4, 1})).shape() == Shape{None, 3});
+  CHECK_REFUSES(ValueError, "expected a recurrent cell", StackedRNNCells({Dense(1)}));
+  CHECK_REFUSES(ValueError, "dropout must be from 0 to 1", LSTM(2, {.dropout = 2}));
+}
+
 TEST_CASE("a layer refuses inputs that its weights were not built for") {
   const auto refusesSecond = [](const Layer& layer, const Shape& built, const Shape& other) {
     layer(Input(built));

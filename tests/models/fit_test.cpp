@@ -55,6 +55,20 @@ TEST_CASE("EarlyStopping waits, stops, and restores the best weights") {
   CHECK_REFUSES(ValueError, "only [\"loss\", \"val_loss\"]", fitScalar(model, 1, EarlyStopping({.monitor = "acc"})));
 }
 
+TEST_CASE("each fit has a new copy of a callback, and never a part of one") {
+  struct Counter : Callback {
+    void onEpochEnd(TrainingRun& run) override { run.logs["count"] = ++count; }
+    int count = 0;
+  };
+  Sequential model = scalarModel(0.25);
+  Counter counter;
+  const AnyCallback copied = counter;
+  for (int round = 0; round < 2; ++round) CHECK(fitScalar(model, 2, copied).at("count") == std::vector{1.0, 2.0});
+  fitScalar(model, 3, std::ref<Callback>(counter));
+  CHECK(counter.count == 3);
+  CHECK_REFUSES(ValueError, "std::ref", AnyCallback{static_cast<Callback&>(counter)});
+}
+
 TEST_CASE("a monitored value that is NaN is never the best") {
   Sequential model = scalarModel(0.25);
   CHECK(fitScalar(model, 9, EarlyStopping({.patience = 2}), std::nanf("")).at("loss").size() == 2);

@@ -54,8 +54,14 @@ TEST_CASE("a layer tells what each call took, and a model what it takes") {
   CHECK(first.layer().input() == first);
   CHECK(first.layer().inputShape() == Shape{None, 2});
   CHECK(both.inputShapes() == Shapes{{None, 2}, {None, 5, 2}});
-  CHECK(Model(first, shared.output()).input() == first);
-  CHECK_REFUSES(ValueError, "has 2 inputs: use inputSymbols", both.input());
+  const Model part(first, shared.output());
+  const Symbol outer = Input({2});
+  const Symbol result = part(outer);
+  CHECK(part.input() == first);
+  CHECK(part.output() == shared.output());
+  CHECK(part.input(0) == outer);
+  CHECK(part.output(0) == result);
+  CHECK_REFUSES(ValueError, "has 2 inputs: use inputs", both.input());
   CHECK_REFUSES(ValueError, "no call 0", Dense(1).inputShape());
 }
 

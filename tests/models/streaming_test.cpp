@@ -16,6 +16,14 @@ void checkPieces(const Model& model, const Tensor& whole, int length) {
   CHECK_CLOSE(results[0].rank() > 2 ? ops::concatenate(results, 1) : results.back(), model.predict(whole));
 }
 
+/// Adds each step's place to it.
+struct Positions : LayerOf<Positions> {
+  std::string className() const override { return "Positions"; }
+  Tensors forward(const Tensors& inputs, Context&) const override {
+    return {inputs[0] + ops::expandDims(ops::arange(inputs[0].shape()[1]), -1)};
+  }
+};
+
 void stream(const Symbol& input, const Symbol& output) {
   const Session session(Model(input, output), {.inputShapes = {input.shape().with(0, 1).with(1, 1)}, .stateful = true});
 }
@@ -38,6 +46,16 @@ TEST_CASE("a model that fixes its number of steps takes pieces of any length") {
   for (const int length : {1, 3, 6}) checkPieces(model, Tensor::of<std::int32_t>({1, 6}, {3, 9, 0, 4, 7, 1}), length);
 }
 
+TEST_CASE("a stateful layer's masked step repeats the output of the piece before") {
+  checkPieces(Sequential({None, 1}).add(Masking()).add(GRU(2, {.stateful = true})), Tensor({1, 2, 1}, {1, 0}), 1);
+}
+
+TEST_CASE("tokens are looked up and encoded step by step") {
+  Sequential model(Input({None}, {.dtype = DType::String}));
+  model.add(StringLookup({.vocabulary = {"a", "b"}})).add(CategoryEncoding(3, {.outputMode = OutputMode::OneHot}));
+  checkPieces(model.add(GRU(2)), Tensor::of<std::string>({1, 4}, {"b", "?", "a", "b"}), 2);
+}
+
 TEST_CASE("an input that is no sequence may join the last state") {
   const Symbol signal = Input({4, 2});
   const Symbol facts = Input({3});
@@ -56,19 +74,22 @@ TEST_CASE("a model that looks across steps in any other way is refused") {
     const Symbol x = Input({steps, 2});
     const Symbol states = GRU(2, {.returnSequences = true})(x);
     const Symbol last = GRU(2)(x);
-    CHECK_REFUSES(ValueError, "'filter' (Conv1D): it mixes the steps",
+    CHECK_REFUSES(ValueError, "'filter' (Conv1D): it may mix the steps",
                   stream(x, LSTM(2)(Conv1D(2, 2, {.padding = Padding::Causal, .name = "filter"})(x))));
-    CHECK_REFUSES(ValueError, "mixes the steps", stream(x, GlobalMaxPooling1D()(states)));
-    CHECK_REFUSES(ValueError, "mixes the steps", stream(x, Attention()({states, states})));
-    CHECK_REFUSES(ValueError, "mixes the steps", stream(x, Softmax({.axis = 1})(states)));
-    CHECK_REFUSES(ValueError, "mixes the steps", stream(x, ZeroPadding1D(1)(states)));
-    CHECK_REFUSES(ValueError, "mixes the steps", stream(x, Multiply()({states, Reshape({1, 2})(last)})));
+    CHECK_REFUSES(ValueError, "mix the steps", stream(x, GlobalMaxPooling1D()(states)));
+    CHECK_REFUSES(ValueError, "mix the steps", stream(x, Attention()({states, states})));
+    CHECK_REFUSES(ValueError, "mix the steps", stream(x, Softmax({.axis = 1})(states)));
+    CHECK_REFUSES(ValueError, "mix the steps", stream(x, ZeroPadding1D(1)(states)));
+    CHECK_REFUSES(ValueError, "mix the steps", stream(x, Multiply()({states, Reshape({1, 2})(last)})));
+    CHECK_REFUSES(ValueError, "by their place", stream(x, GRU(2)(Positions()(x))));
+    const GRU twice(2, {.returnSequences = true, .stateful = true});
+    CHECK_REFUSES(ValueError, "second call", stream(x, twice(twice(x))));
     CHECK_REFUSES(ValueError, "along the input's steps", stream(x, LSTM(2)(RepeatVector(3)(last))));
     CHECK_REFUSES(ValueError, "goes backwards", stream(x, Bidirectional(GRU(1))(x)));
     CHECK_REFUSES(ValueError, "initial state", stream(x, GRU(2)(x, {.initialState = {last}})));
   }
   const Symbol fixed = Input({4, 2});
-  CHECK_REFUSES(ValueError, "mixes the steps", Session(Model(fixed, Flatten()(fixed)), {.stateful = true}));
+  CHECK_REFUSES(ValueError, "mix the steps", Session(Model(fixed, Flatten()(fixed)), {.stateful = true}));
   CHECK_REFUSES(ShapeError, "PReLU", stream(fixed, GRU(2)(PReLU()(fixed))));  // it has a weight for each step
 }
 

@@ -22,8 +22,10 @@ class Outline {
   /// The longest stretch of an input's axis, away from its ends, that one element of `output` depends on. Nothing if
   /// it may depend on all of it.
   std::optional<std::int64_t> receptiveField(const Tensor& input, int axis, const Tensor& output) const;
-  /// The axis of `output`, if it has one, on which each position depends on just that position of the input's axis.
-  std::optional<int> axisKeepingPositions(const Tensor& input, int axis, const Tensor& output) const;
+  /// The axis of `output`, if it has one, on which each position depends on just that position of an axis of each of
+  /// the `inputs`, and all in the same way.
+  std::optional<int> axisKeepingPositions(const std::vector<std::pair<Tensor, int>>& inputs,
+                                          const Tensor& output) const;
 
  private:
   std::shared_ptr<Graph> graph_;

@@ -23,9 +23,12 @@ std::optional<std::int64_t> Outline::receptiveField(const Tensor& input, int axi
   return detail::receptiveField(*graph_, TensorAccess::node(input), axis, TensorAccess::node(output));
 }
 
-std::optional<int> Outline::axisKeepingPositions(const Tensor& input, int axis, const Tensor& output) const {
+std::optional<int> Outline::axisKeepingPositions(const std::vector<std::pair<Tensor, int>>& inputs,
+                                                 const Tensor& output) const {
   if (TensorAccess::graph(output) != graph_) return std::nullopt;
-  return detail::axisKeepingPositions(*graph_, TensorAccess::node(input), axis, TensorAccess::node(output));
+  std::map<NodeId, int> axes;
+  for (const auto& [input, axis] : inputs) axes[TensorAccess::node(input)] = axis;
+  return detail::axisKeepingPositions(*graph_, axes, TensorAccess::node(output));
 }
 
 }  // namespace lamina::detail

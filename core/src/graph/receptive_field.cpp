@@ -60,10 +60,6 @@ class Crossing {
                                                                                                             : Result();
   }
 
-  Result operator()(const op::Text& op) const {
-    return op.kind == op::Text::Kind::LookUp || op.kind == op::Text::Kind::Spell ? aligned() : Result();
-  }
-
   Result operator()(const op::Transpose& op) const {
     return movedTo(static_cast<int>(std::ranges::find(op.axes, place_.axis) - op.axes.begin()));
   }
@@ -170,13 +166,28 @@ Trail follow(const Graph& graph, const Node& node, const std::vector<Trail>& ear
   return trail;
 }
 
-std::vector<Trail> followTo(const Graph& graph, NodeId input, int axis, NodeId output) {
+std::vector<Trail> followTo(const Graph& graph, const std::map<NodeId, int>& axes, NodeId output) {
   std::vector<Trail> trails;
   for (NodeId id = 0; id <= output; ++id) {
-    trails.push_back(id == input ? Trail{Place{axis, graph[id].type.shape[axis].value()}}
-                                 : follow(graph, graph[id], trails));
+    trails.push_back(axes.contains(id) ? Trail{Place{axes.at(id), graph[id].type.shape[axes.at(id)].value()}}
+                                       : follow(graph, graph[id], trails));
   }
   return trails;
+}
+
+/// Whether a node has an operand that is not followed, and yet may differ along its `axis`, as a table of positions
+/// does.
+bool tellsPositionsApart(const Graph& graph, const Node& node, const std::vector<Trail>& trails, int axis) {
+  const bool isProduct = node.as<op::MatMul>() != nullptr;
+  const bool alignsOperands = node.as<op::Binary>() != nullptr || node.as<op::Compare>() != nullptr ||
+                              node.as<op::Select>() != nullptr || node.as<op::Concat>() != nullptr ||
+                              (isProduct && axis < node.type.shape.rank() - 2);
+  const int fromEnd = axis - node.type.shape.rank();
+  return alignsOperands && std::ranges::any_of(node.operands, [&](NodeId operand) {
+           const Node& other = graph[operand];
+           const Shape& shape = (other.as<op::Broadcast>() != nullptr ? graph[other.operands[0]] : other).type.shape;
+           return !trails[operand].place && shape.rank() >= -fromEnd && shape[fromEnd] != 1;
+         });
 }
 
 /// What the last of the nodes reads of the input for one position.
@@ -198,7 +209,7 @@ std::optional<Stretch> reach(const std::vector<Trail>& trails, NodeId input, std
 }  // namespace
 
 std::optional<std::int64_t> receptiveField(const Graph& graph, NodeId input, int axis, NodeId output) {
-  const std::vector<Trail> trails = followTo(graph, input, axis, output);
+  const std::vector<Trail> trails = followTo(graph, {{input, axis}}, output);
   if (!trails.back().place) return std::nullopt;
   // After upsampling, neighbours differ in how far they reach.
   std::int64_t longest = 0;
@@ -208,13 +219,19 @@ std::optional<std::int64_t> receptiveField(const Graph& graph, NodeId input, int
   return longest;
 }
 
-std::optional<int> axisKeepingPositions(const Graph& graph, NodeId input, int axis, NodeId output) {
-  const std::vector<Trail> trails = followTo(graph, input, axis, output);
+std::optional<int> axisKeepingPositions(const Graph& graph, const std::map<NodeId, int>& axes, NodeId output) {
+  const std::vector<Trail> trails = followTo(graph, axes, output);
   const std::optional<Place>& place = trails.back().place;
-  const Dim length = graph[input].type.shape[axis];
-  if (!place || place->length != length || graph[output].type.shape[place->axis] != length) return std::nullopt;
-  for (std::int64_t position = 0; position < place->length; ++position) {
-    if (reach(trails, input, position) != Stretch{position, position}) return std::nullopt;
+  if (!place || graph[output].type.shape[place->axis] != place->length) return std::nullopt;
+  for (NodeId id = 0; id <= output; ++id) {
+    if (trails[id].place && tellsPositionsApart(graph, graph[id], trails, trails[id].place->axis)) return std::nullopt;
+  }
+  for (const auto& [input, axis] : axes) {
+    if (graph[input].type.shape[axis] != place->length) return std::nullopt;
+    for (std::int64_t position = 0; input <= output && position < place->length; ++position) {
+      const Stretch own{position, position};
+      if (reach(trails, input, position).value_or(own) != own) return std::nullopt;
+    }
   }
   return place->axis;
 }

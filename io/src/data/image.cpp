@@ -4,6 +4,7 @@
 #include <lamina/io/image.hpp>
 
 #include "core/memory.hpp"
+#include "core/tensor_access.hpp"
 #include "files/source.hpp"
 
 #include <libexif/exif-data.h>
@@ -131,7 +132,8 @@ Tensor prepareImage(const Tensor& pixels, const ImageOptions& options) {
   const Shape wanted{options.height.valueOr(own[0].value()), options.width.valueOr(own[1].value())};
   if (wanted != own) image = ops::resize(image, wanted);
   image = ops::squeeze(rescale(image, options.scale), 0);
-  return options.dataFormat == DataFormat::ChannelsFirst ? ops::transpose(image, {2, 0, 1}) : image;
+  if (options.dataFormat == DataFormat::ChannelsFirst) image = ops::transpose(image, {2, 0, 1});
+  return TensorAccess::owned(image);  // the pixels may wrap a buffer that the next frame overwrites
 }
 
 Tensor loadImage(const std::filesystem::path& path, const ImageOptions& options) {

@@ -40,8 +40,8 @@ struct DataFile {
 };
 
 /// Without a choice in the file's name: the array for one of the `inputs`, by name or as `savez` numbers them.
-Tensor readNpz(const DataFile& file, const std::vector<std::string>& inputs, std::size_t input) {
-  const Npz npz(file.source);
+Tensor readNpz(const DataFile& file, const std::vector<std::string>& inputs, std::size_t input, DType wanted) {
+  const Npz npz(file.source, wanted);
   const std::vector<std::string>& names = npz.names();
   const auto has = [&](const std::string& name) { return std::ranges::count(names, name) != 0; };
   if (file.array && has(*file.array)) return npz.read(*file.array);
@@ -92,12 +92,13 @@ class InputLoader {
   }
 
   Tensor read(const DataFile& file, bool isShared) {
-    if (file.kind == DataFile::Kind::Npy) return withBatchAxis(loadNpy(file.source.path()));
+    if (file.kind == DataFile::Kind::Npy) return withBatchAxis(readNpy(file.source, symbol().dtype()));
     if (file.kind == DataFile::Kind::Image) return readImage(file.source.path());
     return reading(file.source, [&] {
       if (file.kind == DataFile::Kind::Npz) {
         const std::vector<std::string> names = model_->inputNames();
-        return withBatchAxis(isShared ? readNpz(file, names, input()) : readNpz(file, {names[input()]}, 0));
+        return withBatchAxis(isShared ? readNpz(file, names, input(), symbol().dtype())
+                                      : readNpz(file, {names[input()]}, 0, symbol().dtype()));
       }
       if (symbol().dtype() != DType::String) {
         throw FormatError("this is not a NumPy .npy or .npz file, nor a PNG or JPEG image");
@@ -165,7 +166,7 @@ ModelInputs loadInputs(const Model& model, const std::vector<std::filesystem::pa
 Tensor loadArray(const std::filesystem::path& file) {
   const DataFile data(file);
   if (data.kind != DataFile::Kind::Npz) return loadNpy(file);
-  return reading(data.source, [&] { return readNpz(data, {""}, 0); });
+  return reading(data.source, [&] { return readNpz(data, {""}, 0, DType::Float32); });
 }
 
 }  // namespace lamina

@@ -44,7 +44,7 @@ Config parseHeader(std::string_view python) {
     } else if (letter == ')' || letter == '}') {
       if (json.ends_with(',')) json.pop_back();
       json += letter == ')' ? ']' : letter;
-    } else if (letter != ' ' && letter != 'L') {  // Python 2 wrote sizes as 3L
+    } else if (letter != ' ' && letter != '\n' && letter != 'L') {  // Python 2 wrote sizes as 3L
       json += letter == '(' ? '[' : letter == 'T' ? 't' : letter == 'F' ? 'f' : letter;
     }
   }
@@ -126,10 +126,17 @@ Tensor decodeStrings(const Array& array, std::string_view digits) {
   return Tensor::of(array.shape, std::move(strings));
 }
 
-Tensor decodeAny(const Array& array) {
+/// As `ops::cast` does it.
+std::int64_t truncated(double value) {
+  return std::isnan(value) ? 0 : static_cast<std::int64_t>(std::clamp(value, -0x1p63, std::nextafter(0x1p63, 0)));
+}
+
+Tensor decodeAny(const Array& array, DType wanted) {
   const std::string_view type =
       std::string_view(array.descriptor).substr(array.descriptor.find_first_of("<>=|") == 0 ? 1 : 0);
   if (type == "f4") return decode<float, float>(array);
+  if (type == "f8" && (wanted == DType::Int32 || wanted == DType::Int64))
+    return decode<double, std::int64_t>(array, truncated);
   if (type == "f8") return decode<double, float>(array);
   if (type == "f2") return decode<std::uint16_t, float>(array, halfToFloat);
   if (type == "b1") return decode<std::uint8_t, bool>(array);
@@ -152,8 +159,8 @@ Tensor decodeAny(const Array& array) {
   fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
 }
 
-Tensor toTensor(Array array) {
-  if (!array.fortranOrder) return decodeAny(array);
+Tensor toTensor(Array array, DType wanted) {
+  if (!array.fortranOrder) return decodeAny(array, wanted);
   // Column-major elements are the row-major ones of the transpose.
   std::vector<int> axes;
   Shape reversed;
@@ -162,7 +169,7 @@ Tensor toTensor(Array array) {
     reversed.append(array.shape[axis]);
   }
   array.shape = reversed;
-  return ops::transpose(decodeAny(array), axes);
+  return ops::transpose(decodeAny(array, wanted), axes);
 }
 
 std::string headerOf(std::string_view type, const Shape& shape) {
@@ -198,12 +205,13 @@ void writeNumbers(const Tensor& tensor, PendingFile& file) {
 
 }  // namespace
 
-Tensor loadNpy(const std::filesystem::path& path) {
-  const Source source(path);
-  return reading(source, [&] { return toTensor(parseArray(source.readAll(memoryBudget()))); });
+Tensor detail::readNpy(const Source& source, DType wanted) {
+  return reading(source, [&] { return toTensor(parseArray(source.readAll(memoryBudget())), wanted); });
 }
 
-Npz::Npz(const Source& source) : archive_(source) {
+Tensor loadNpy(const std::filesystem::path& path) { return readNpy(Source(path), DType::Float32); }
+
+Npz::Npz(const Source& source, DType wanted) : archive_(source), wanted_(wanted) {
   constexpr std::string_view ending = ".npy";
   for (const std::string& name : archive_.names()) {
     if (name.ends_with(ending)) names_.push_back(name.substr(0, name.size() - ending.size()));
@@ -213,14 +221,14 @@ Npz::Npz(const Source& source) : archive_(source) {
 
 Tensor Npz::read(const std::string& name) const {
   const Source member = archive_.open(name + ".npy", memoryBudget());
-  return withContext("its array " + quote(name), [&] { return toTensor(parseArray(member.bytes())); });
+  return withContext("its array " + quote(name), [&] { return toTensor(parseArray(member.bytes()), wanted_); });
 }
 
 std::map<std::string, Tensor> loadNpz(const std::filesystem::path& path) {
   const Source source(path);
   return reading(source, [&] {
     if (!source.head(2).starts_with("PK")) throw FormatError("this is not a NumPy .npz file");
-    const Npz file(source);
+    const Npz file(source, DType::Float32);
     std::map<std::string, Tensor> arrays;
     for (const std::string& name : file.names()) arrays.emplace(name, file.read(name));
     return arrays;

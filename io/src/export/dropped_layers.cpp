@@ -195,11 +195,4 @@ StandIn rewriteDroppedLayer(Site& site) {
   return std::nullopt;
 }
 
-StandIn rewrite(Site& site) {
-  for (const auto family : {rewriteDroppedLayer, rewriteWindows, rewriteSequences, rewriteMasks, rewriteOperation}) {
-    if (StandIn outputs = family(site)) return outputs;
-  }
-  return std::nullopt;
-}
-
 }  // namespace lamina::detail

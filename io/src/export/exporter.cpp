@@ -12,6 +12,13 @@
 namespace lamina::detail {
 namespace {
 
+StandIn standInFor(Site& site) {
+  for (const auto family : {rewriteDroppedLayer, rewriteWindows, rewriteSequences, rewriteMasks, rewriteOperation}) {
+    if (StandIn outputs = family(site)) return outputs;
+  }
+  return std::nullopt;
+}
+
 using Step = ModelGraph::Step;
 using Value = ModelGraph::Value;
 using MakeCall = std::function<Symbols(std::size_t step, const Symbols& inputs, const CallOptions& options)>;
@@ -189,7 +196,7 @@ Symbols Exporter::exportCall(const Layer& layer, const Symbols& inputs, const Ca
     return exportNested(*model, inputs, options)->invoke(inputs, options);
   }
   Site site(*this, layer, inputs, options, surroundings);
-  if (const std::optional<Symbols> outputs = rewrite(site)) {
+  if (const std::optional<Symbols> outputs = standInFor(site)) {
     // The name goes to the layer that gives the result, since that is what it is used to find.
     if (takeNameOf(layer)) rename(outputs->at(0).layer(), layer.name());
     return *outputs;

@@ -66,6 +66,14 @@ Symbols sumOfAll(const Site& site, const ConfigValue::List& terms) {
   return total;
 }
 
+Symbols resizeAsFloats(const Site& site, Config parameters) {
+  if (site.x().dtype() == DType::Float32 || parameters.get<ConfigValue>("interpolation", {}) == "nearest") {
+    return site.opOnInputs("Resize", parameters);
+  }
+  parameters.set("images", Operation::placeholder(site.inputs.size()));
+  return site.opOnInputs("Resize", parameters, {site.op("Cast", {site.x()}, {{"dtype", "float32"}})});
+}
+
 }  // namespace
 
 StandIn rewriteOperation(Site& site) {
@@ -79,6 +87,7 @@ StandIn rewriteOperation(Site& site) {
     return site.opOnInputs(name, parameters);
   }
   if (name == "SquaredDifference") return Symbols{site.op("Square", site.opOnInputs("Subtract", parameters))};
+  if (name == "ResizeImages") return resizeAsFloats(site, parameters);
   if (name == "AddN" && Operation::inputOf(parameters.at("xs").list().at(0)))
     return sumOfAll(site, parameters.at("xs").list());
   if (StandIn outputs = name == "Reshape" ? reshapeBySizes(site, parameters) : std::nullopt) return outputs;

@@ -7,9 +7,6 @@ namespace lamina::detail {
 /// The outputs of what stands in for a call, or nothing to keep it.
 using StandIn = std::optional<Symbols>;
 
-/// Tries each of the families below.
-StandIn rewrite(Site& site);
-
 /// Layers that Keras 3 dropped.
 StandIn rewriteDroppedLayer(Site& site);
 /// Convolutions, pools and other spatial layers, with options that it lacks.

@@ -58,7 +58,7 @@ Archive::Archive(Source source) : source_(std::move(source)) {
   ZipError error;
   const ZipSource bytes(source_.isInMemory()
                             ? zip_source_buffer_create(source_.bytes().data(), source_.bytes().size(), 0, error.get())
-                            : zip_source_file_create(source_.path().c_str(), 0, -1, error.get()),
+                            : zip_source_file_create(source_.path().c_str(), 0, 0, error.get()),
                         zip_source_free);
   zip_t* archive = openZip(bytes, ZIP_RDONLY, error);
   if (archive == nullptr) fail<FormatError>("the zip archive is damaged or incomplete ({})", error.message());
@@ -92,7 +92,8 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator entry(source_.path() / folder, error), end; !error && entry != end;
        entry.increment(error)) {
-    if (!entry->is_symlink(error)) found.push_back(entry->path().lexically_relative(source_.path()).generic_string());
+    if (entry->is_regular_file(error))
+      found.push_back(entry->path().lexically_relative(source_.path()).generic_string());
   }
   return found;
 }
@@ -111,6 +112,7 @@ Source Archive::inflate(std::uint64_t index, std::int64_t limit) const {
   if (!file || zip_stat_index(zip_.get(), index, 0, &facts) != 0) {
     fail<FormatError>("cannot unpack it: {}", zip_strerror(zip_.get()));
   }
+  if ((facts.valid & ZIP_STAT_SIZE) == 0) throw FormatError("it is damaged (its size is not recorded)");
   if (std::cmp_greater(facts.size, limit)) {
     fail<FormatError>("its {} bytes are over the limit of {}", facts.size, limit);
   }

@@ -41,9 +41,9 @@ Handle openInMemory(const Source& source) {
   check(H5Pset_file_image_callbacks(access, &borrow));
   check(H5Pset_file_image(access, bytes, source.bytes().size()));
 
-  // The library takes two open images of one name for the same file.
+  // The library takes two open images of one name for the same file, and refuses a name that a file on disk has.
   static std::atomic<std::size_t> opened = 0;
-  const std::string name = "lamina-image-in-memory-" + std::to_string(opened++);
+  const std::string name = "/dev/null/lamina-image-" + std::to_string(opened++);
   return Handle(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
 }
 
@@ -61,11 +61,13 @@ struct Link {
 
 std::vector<Link> linksOf(hid_t group) {
   const auto visit = [](hid_t, const char* name, const H5L_info_t* link, void* found) -> herr_t {
-    haddr_t address = 0;
-    std::memcpy(&address, &link->u, sizeof address);  // releases differ in what they call it
-    static_cast<std::vector<Link>*>(found)->push_back(
-        {name, link->type == H5L_TYPE_HARD ? std::optional(address) : std::nullopt});
-    return 0;
+    try {
+      static_cast<std::vector<Link>*>(found)->push_back(
+          {name, link->type == H5L_TYPE_HARD ? std::optional(link->u.address) : std::nullopt});
+      return 0;
+    } catch (const std::bad_alloc&) {  // which must not pass through the library
+      return -1;
+    }
   };
   std::vector<Link> links;
   check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, visit, &links));
@@ -218,6 +220,12 @@ Tensor Hdf5Reader::read(const std::string& dataset, DType dtype) const {
   }
   if (auto elements = findInPlace(file_->source, stored, type, result)) return TensorAccess::adopt(result, elements);
   std::shared_ptr<void> data = allocate(byteCount(result), "a weight");
+  // The library may leave alone what was never written. NumPy would have zeros there.
+  H5D_space_status_t written{};
+  check(H5Dget_space_status(stored, &written));
+  if (written != H5D_SPACE_STATUS_ALLOCATED || H5Dget_offset(stored) == HADDR_UNDEF) {
+    std::memset(data.get(), 0, byteCount(result));
+  }
   check(H5Dread(stored, hdf5::nativeType(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, data.get()));
   return TensorAccess::adopt(result, std::move(data));
 }

@@ -200,6 +200,10 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
   if ((className == "Rescaling" || className == "Resizing") && policy.find("float") == std::string::npos) {
     throw FormatError("lamina rescales and resizes only to floats");
   }
+  const bool casts = (className == "Activation" || className == "Identity") && dialect.generation() >= 3;
+  if (casts && policy.find("float") == std::string::npos) {
+    fail<FormatError>("its dtype {} would cast its input, which lamina does only for keras.ops.cast", quote(policy));
+  }
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
   readQuantization(policy, layer.options);

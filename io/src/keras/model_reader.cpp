@@ -171,6 +171,8 @@ class ModelReader {
                                       {"output_layers", {}},
                                       {"build_input_shape", {}}});
       LayerAccess::state(*model).trainable = config.config().get("trainable", true);
+      // Before Keras 3, nothing inside a frozen model could train.
+      if (dialect_.generation() < 3 && !model->isTrainable()) model->setTrainable(false);
     }
     if (const auto* wired = dynamic_cast<const Model*>(model.get())) order_.set(*wired, layers);
     return model;

@@ -5,6 +5,7 @@
 #include "keras/graph_def.hpp"
 #include "keras/saved_call.hpp"
 #include "layers/operation.hpp"
+#include "layers/registry.hpp"
 
 #include <algorithm>
 #include <map>
@@ -32,7 +33,7 @@ std::map<std::string, Counterpart, std::less<>> counterparts() {
       {"slice", {"Slice", {{"begin", "start_indices"}, {"size", "shape"}}}},
       {"argmax", {"Argmax", {}, {{"axis", 0}}}},
       {"argmin", {"Argmin", {}, {{"axis", 0}}}},
-      {"image.resize", {"Resize", {{"method", "interpolation"}}}},
+      {"image.resize", {"ResizeImages", {{"method", "interpolation"}}}},
       {"image.rgb_to_grayscale", {"RGBToGrayscale"}},
       {"reshape", {"Reshape", {{"shape", "newshape"}}}},
       {"transpose", {"Transpose", {{"perm", "axes"}}}},
@@ -274,6 +275,8 @@ bool isOperation(const Config& object, const Dialect& dialect) {
   if (isTensorFlowOp(object)) return true;
   if (object.contains("module")) return object.get<std::string>("module", "").starts_with("keras.src.ops.");
   // Keras 3's .h5 files name no modules, and an op's class may have a layer's name.
+  const std::string& kind = object.at("class_name").text();
+  if (isBuiltInClass(kind) && findOperation(kind) == nullptr) return false;  // a few of these save no `trainable`
   return dialect.generation() == 3 && object.contains("inbound_nodes") &&
          !object.at("config").config().contains("trainable");
 }

@@ -4,6 +4,7 @@
 #include "keras/layer_classes.hpp"
 #include "keras/saved_model.hpp"
 #include "keras/shared_layers.hpp"
+#include "layers/registry.hpp"
 #include "layers/state.hpp"
 
 namespace lamina::detail {
@@ -56,9 +57,11 @@ LayerPtr Replacements::makeFor(const std::string& path) const {
   const auto found = byPath_.find(path);
   if (found == byPath_.end()) return nullptr;
   // With a state of its own, so that the same options can load many models.
-  LayerPtr layer = found->second->share();
-  LayerAccess::setState(*layer, std::make_shared<LayerState>());
-  return layer;
+  return remake(*found->second, [](const Layer& other) {
+    LayerPtr copy = other.share();
+    if (dynamic_cast<const Model*>(&other) == nullptr) LayerAccess::setState(*copy, std::make_shared<LayerState>());
+    return copy;
+  });
 }
 
 }  // namespace lamina::detail

@@ -16,14 +16,6 @@ namespace {
 constexpr const char* vocabularyFile = "vocabulary.txt";
 constexpr const char* idfWeights = "idf_weights";
 
-/// A layer's own variables as Keras numbers them: by default, those that can be trained first.
-std::vector<VariablePtr> ownVariables(const Layer& layer) {
-  std::vector<VariablePtr> variables = LayerAccess::state(layer).variables;
-  if (dynamic_cast<const BuiltInLayer*>(&layer) != nullptr) return variables;  // which are declared in that order
-  std::ranges::stable_partition(variables, [](const VariablePtr& variable) { return variable->options().trainable; });
-  return variables;
-}
-
 std::string groupStem(const std::string& className) {
   return className == "GroupQueryAttention" ? "grouped_query_attention" : snakeCase(className);
 }
@@ -108,7 +100,7 @@ class TreeReader {
     for (const auto& entry : group.takeFirst("vars").children) {
       if (entry.second->array) arrays.push_back(*entry.second->array);
     }
-    const std::vector<VariablePtr> variables = ownVariables(layer);
+    const std::vector<VariablePtr>& variables = LayerAccess::state(layer).variables;
     Assignments::checkCount(layer, variables.size(), arrays.size());
     for (std::size_t index = 0; index < variables.size(); ++index)
       assignments_.add(layer, variables[index], arrays[index]);
@@ -187,7 +179,7 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
   if (!written.insert(&state).second) return;
   file.addGroup(prefix + "vars");
   int index = 0;
-  for (const VariablePtr& variable : ownVariables(layer)) {
+  for (const VariablePtr& variable : LayerAccess::state(layer).variables) {
     file.addArray(prefix + "vars/" + std::to_string(index++), variable->value());
   }
 

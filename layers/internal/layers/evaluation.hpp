@@ -2,6 +2,7 @@
 
 #include <lamina/layers/layer.hpp>
 
+#include "core/fail.hpp"
 #include "core/program.hpp"
 #include "layers/state.hpp"
 
@@ -139,14 +140,24 @@ Shapes shapesOf(const std::vector<Value>& values) {
 /// A float32 tensor without values for each shape.
 Tensors placeholders(const Shapes& shapes);
 
-/// The one element of `outputs`. Throws ValueError, naming the layer and the `alternative` to call, if there are more.
-template <class Output>
-Output onlyOutput(const Layer& layer, const std::vector<Output>& outputs, std::string_view alternative) {
-  if (outputs.size() != 1) {
-    throw ValueError(label(layer) + " has " + std::to_string(outputs.size()) + " outputs: use " +
-                     std::string(alternative) + " to get them all");
+/// The one element of `values`. Throws ValueError, naming the layer and the `alternative` to call, if there are more.
+template <class Value>
+Value onlyOne(const Layer& layer, const std::vector<Value>& values, std::string_view noun,
+              std::string_view alternative) {
+  if (values.size() != 1) {
+    fail<ValueError>("{} has {}: use {} to get them all", label(layer), countOf(values.size(), noun), alternative);
   }
-  return outputs[0];
+  return values[0];
+}
+
+template <class Value>
+Value onlyInput(const Layer& layer, const std::vector<Value>& inputs, std::string_view alternative) {
+  return onlyOne(layer, inputs, "input", alternative);
+}
+
+template <class Value>
+Value onlyOutput(const Layer& layer, const std::vector<Value>& outputs, std::string_view alternative) {
+  return onlyOne(layer, outputs, "output", alternative);
 }
 
 }  // namespace lamina::detail

@@ -26,6 +26,10 @@ LayerPtr makeBuiltIn(std::string_view className, const Config& config, const Dec
 /// `layer.config()`, but with the layers in it written by `encode`.
 Config configOf(const Layer& layer, const EncodeLayer& encode);
 
+/// Another layer with the same name and options, but not built, and likewise for those inside it. Each that is not
+/// built in is left to `remakeOther`.
+LayerPtr remake(const Layer& layer, const std::function<LayerPtr(const Layer&)>& remakeOther);
+
 /// A handle to a built-in layer, with its name and weights, but with some other options.
 LayerPtr withOptions(const Layer& layer, const Config& changes);
 

@@ -79,6 +79,7 @@ struct LayerState {
   std::string name;
   bool nameIsSettled = false;
   bool built = false;
+  std::uint64_t buildNumber = 0;  // counts up over all layers
   std::atomic<bool> trainable = true;
   std::atomic<std::int64_t> eagerRuns = 0;
   std::vector<VariablePtr> variables;
@@ -93,6 +94,9 @@ struct LayerAccess {
   static LayerState& state(const Layer& layer) { return *layer.state_; }
   static const std::shared_ptr<LayerState>& sharedState(const Layer& layer) { return layer.state_; }
   static void setState(Layer& layer, std::shared_ptr<LayerState> state) { layer.state_ = std::move(state); }
+
+  /// One that has its input.
+  static bool isModel(const Layer& layer) { return !layer.ownInputs().empty(); }
 
   static const Call& call(const Symbol& symbol) { return *symbol.call_; }
   static std::size_t outputIndex(const Symbol& symbol) { return symbol.index_; }

@@ -45,7 +45,7 @@ using VariablePtr = std::shared_ptr<Variable>;
 struct HeldVariable {
   std::string path;
   VariablePtr variable;
-  bool trainable;      ///< It is, and so is every layer on the way to it
+  bool trainable;      ///< It is, and so is every layer on the way to it but for nested models
   const Layer* owner;  ///< The one that declared it
 };
 

@@ -91,6 +91,7 @@ void SingleHeadAttention::describe(Fields& fields) {
 }
 
 void SingleHeadAttention::build(const Shapes& inputs, Builder& builder) const {
+  checkFraction(options_.dropout, "dropout");
   if (options_.useScale && additive_) builder.addWeight("scale", {inputs[0].back()});
   if (options_.useScale && !additive_) builder.addWeight("scale", {}, {.initializer = "ones"});
   if (options_.scoreMode == ScoreMode::Concat) builder.addWeight("concat_score_weight", {}, {.initializer = "ones"});
@@ -156,9 +157,7 @@ void HeadedAttention::validate() const {
   if (checkPositive(heads_, "the number of heads") % checkPositive(keyHeads_.value_or(1), "num_key_value_heads") != 0) {
     throw ValueError("num_query_heads must be a multiple of num_key_value_heads");
   }
-  if (keyHeads_ && (options_.valueDim || !options_.outputShape.empty() || !options_.attentionAxes.empty())) {
-    throw ValueError("GroupQueryAttention takes no valueDim, outputShape or attentionAxes");
-  }
+  checkFraction(options_.dropout, "dropout");
 }
 
 void HeadedAttention::build(const Shapes& inputs, Builder& builder) const {
@@ -170,6 +169,7 @@ void HeadedAttention::build(const Shapes& inputs, Builder& builder) const {
                              .biasRegularizer = options_.biasRegularizer,
                              .kernelConstraint = options_.kernelConstraint,
                              .biasConstraint = options_.biasConstraint,
+                             .activityRegularizer = options_.activityRegularizer,
                              .name = name};
     if (options_.useBias) dense.biasAxes = equation.substr(equation.rfind('.') + 1);
     builder.addLayer(projectionName(role, keyHeads_.has_value()), EinsumDense(equation, output, dense));

@@ -39,6 +39,22 @@ struct Equation {
     return axes;
   }
 
+  /// With the axes of the kernel that are its inputs and its outputs, unless it names them.
+  Initializer withFans(const Initializer& initializer) const {
+    Config config = initializer.config();
+    if (config.get<ConfigValue>("input_axes", {}).isList() && config.get<ConfigValue>("output_axes", {}).isList()) {
+      return initializer;
+    }
+    std::vector<int> inputs;
+    std::vector<int> outputs;
+    for (int axis = 0; axis < std::ssize(kernel); ++axis) {
+      (output.find(kernel[axis]) != std::string::npos ? outputs : inputs).push_back(axis);
+    }
+    config.set("input_axes", inputs);
+    config.set("output_axes", outputs);
+    return {initializer.className(), config};
+  }
+
   /// A shape that broadcasts against the output from its letter number `first` on, and varies along the `kept` letters.
   Shape alongOutput(std::size_t first, std::string_view kept, const std::map<char, Dim>& sizes, int elided) const {
     Shape shape;
@@ -98,7 +114,9 @@ void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
 
   Shape kernel;
   for (const char letter : equation.kernel) kernel.append(sizes[letter]);
-  builder.addWeight("kernel", kernel, storedAs(quantization_, kernelOptions(options_)));
+  WeightOptions weight = kernelOptions(options_);
+  weight.initializer = equation.withFans(weight.initializer);
+  builder.addWeight("kernel", kernel, storedAs(quantization_, weight));
   if (options_.biasAxes) {
     const std::string& axes = *options_.biasAxes;
     if (axes.empty() || axes.find_first_not_of(equation.output) != std::string::npos) {

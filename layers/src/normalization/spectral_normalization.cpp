@@ -61,7 +61,9 @@ Tensor SpectralNormalization::transform(const Tensor& x, Context& context) const
     context.update("vector_u", ops::where(isZero, context.weight("vector_u"), u));
     Evaluation::of(context).replace(variable, kernel / ops::where(isZero, 1, ops::sum(ops::matmul(v, matrix) * u)));
   }
-  return context.call(*layer_, x);
+  const MaskedTensors results = Evaluation::of(context).call(*layer_, {x}, context.masks(), {}, context.training());
+  Evaluation::setOutputMasks(context, results.masks);
+  return onlyOutput(*layer_, results.values, "a model");
 }
 
 }  // namespace lamina

@@ -12,10 +12,18 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 
 Tensor isNan(const Tensor& x) { return ops::notEqual(x, x); }
 
+/// Without squaring either, which could overflow.
+Tensor hypotenuse(const Tensor& a, const Tensor& b) {
+  const Tensor longer = ops::maximum(ops::abs(a), ops::abs(b));
+  const Tensor scale =
+      ops::stopGradient(ops::where(ops::logicalAnd(ops::greater(longer, 0), ops::less(longer, infinity)), longer, 1));
+  return scale * ops::sqrt(ops::square(a / scale) + ops::square(b / scale));
+}
+
 Tensor arcsinh(const Tensor& x) {
   const Tensor size = ops::abs(x);
   return ops::where(ops::less(x, 0), -1, 1) *
-         ops::log1p(size + ops::square(size) / (1 + ops::sqrt(1 + ops::square(size))));
+         ops::log1p(size + size * (size / (1 + hypotenuse(size, Tensor::full({}, 1)))));
 }
 
 Tensor roundTo(const Tensor& x, const Call& call) {
@@ -92,7 +100,8 @@ std::vector<OperationKind> elementwiseKinds() {
       kind("FullLike", "numpy", {"x", "fill_value"}, {"dtype"},
            [](const Call& call) {
              const Tensor x = call.tensor();
-             return castTo(ops::cast(ops::broadcastTo(call.tensor("fill_value"), x.shape()), x.dtype()), call);
+             const Tensor filled = ops::broadcastTo(call.tensor("fill_value"), x.shape());
+             return call.value("dtype").isNull() ? ops::cast(filled, x.dtype()) : castTo(filled, call);
            }),
       unary("Copy", [](const Tensor& x) { return x; }),
       kind("StopGradient", "core", {"variable"}, {},
@@ -116,7 +125,7 @@ std::vector<OperationKind> elementwiseKinds() {
              [](const Tensor& a, const Tensor& b) {
                return ops::maximum(a, b) + ops::softplus(-ops::abs(ops::where(ops::equal(a, b), 0, a - b)));
              }),
-      binary("Hypot", [](const Tensor& a, const Tensor& b) { return ops::sqrt(ops::square(a) + ops::square(b)); }),
+      binary("Hypot", hypotenuse),
       binary("DivideNoNan", [](const Tensor& a, const Tensor& b) { return ops::where(b, a / ops::where(b, b, 1), 0); }),
       binary("LogicalXor",
              [](const Tensor& a, const Tensor& b) { return ops::notEqual(ops::logicalNot(a), ops::logicalNot(b)); }),

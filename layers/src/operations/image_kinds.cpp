@@ -22,13 +22,28 @@ Tensor pool(const Tensor& x, const Call& call) {
               {call.integers("strides"), parsePadding(call.get<std::string>("padding", "valid"))});
 }
 
-Tensor resize(const Tensor& images, const Call& call) {
+/// Keras would cut the results back to integers, so that a rounding error could change them by one.
+void checkHoldsFloats(const Tensor& images) {
+  if (images.dtype() != DType::Float32)
+    fail<ValueError>("lamina needs images of floats, not {}", toString(images.dtype()));
+}
+
+bool takesNearest(const Call& call) { return call.value("interpolation") == "nearest"; }
+
+/// TensorFlow's, which gives floats unless it only picks pixels.
+Tensor resizeImages(const Tensor& images, const Call& call) {
   if (call.get("crop_to_aspect_ratio", false) || call.get("pad_to_aspect_ratio", false)) {
     throw ValueError("lamina keeps the aspect ratio only in the Resizing layer");
   }
   const Interpolation interpolation = parseInterpolation(call.get<std::string>("interpolation", "bilinear"));
-  return ops::resize(images, call.sizes("size"),
-                     {.interpolation = interpolation, .antialias = call.get("antialias", false)});
+  const Tensor resized = ops::resize(images, call.sizes("size"),
+                                     {.interpolation = interpolation, .antialias = call.get("antialias", false)});
+  return takesNearest(call) ? ops::cast(resized, images.dtype()) : resized;
+}
+
+Tensor resize(const Tensor& images, const Call& call) {
+  if (!takesNearest(call)) checkHoldsFloats(images);
+  return resizeImages(images, call);
 }
 
 /// Splits the axes into `parts`, swaps the middle two, and joins them into `result`.
@@ -58,6 +73,7 @@ Tensor ifChannelsAreLast(const Tensor& x, const Call& call) {
 }
 
 Tensor toGrayscale(const Tensor& images, const Call& /*call*/) {
+  checkHoldsFloats(images);
   return ops::matmul(images, Tensor({3, 1}, {0.2989F, 0.587F, 0.114F}));
 }
 
@@ -73,6 +89,7 @@ std::vector<OperationKind> imageKinds() {
                {"size", "interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio", "fill_mode",
                 "fill_value"},
                resize),
+      onImages("ResizeImages", tensorFlowOnly, "images", {"size", "interpolation", "antialias"}, resizeImages),
       onImages("RGBToGrayscale", "image", "images", {}, toGrayscale),
   };
 }

@@ -10,9 +10,8 @@ namespace lamina {
 
 using namespace detail;
 
-Pipeline::Pipeline(std::initializer_list<std::reference_wrapper<const Layer>> layers, const LayerOptions& options)
-    : LayerOf(options.name) {
-  for (const Layer& layer : layers) layers_.push_back(layer.share());
+Pipeline::Pipeline(std::initializer_list<AnyLayer> layers, const LayerOptions& options) : LayerOf(options.name) {
+  for (const AnyLayer& layer : layers) layers_.push_back(layer.handle);
 }
 
 void Pipeline::describe(Fields& fields) { fields.required("layers", layers_); }

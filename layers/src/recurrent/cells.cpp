@@ -95,6 +95,8 @@ void GatedCell::describe(Fields& fields) {
 
 void GatedCell::normalize() {
   checkPositive(settings_.units, settings_.rank == 0 ? "units" : "filters");
+  checkFraction(settings_.options.dropout, "dropout");
+  checkFraction(settings_.options.recurrentDropout, "recurrent_dropout");
   if (settings_.rank == 0) return;
   settings_.kernelSize = settings_.kernelSize.expand(settings_.rank, "kernel_size");
   settings_.strides = settings_.strides.expand(settings_.rank, "strides");

@@ -46,9 +46,9 @@ Tensors initialStates(const Shapes& shapes, const Tensors* kept, Context& contex
   return states;
 }
 
-/// For a layer that is not stateful, in a Session that is: the `carries` as the last piece of the sequence left them.
+/// In a stateful Session: the `carries` as the last piece of the sequence left them.
 Tensors* streamedCarries(const Tensors& carries, const RNNOptions& options, Context& context) {
-  if (options.stateful || !Evaluation::of(context).isStreaming()) return nullptr;
+  if (!Evaluation::of(context).isStreaming()) return nullptr;
   if (options.goBackwards) throw ValueError("it goes backwards, so it cannot take a sequence in pieces");
   if (!context.initialState().empty()) throw ValueError("it is given an initial state, so it cannot keep its own");
   return &Evaluation::of(context).stateOf(nullptr, shapesOf(carries));
@@ -107,7 +107,8 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
 
   // The output is carried along with the states, since a masked step repeats it.
   const Shapes stateShapes = cell.stateShapes(stepShape);
-  Tensors* const kept = options_.stateful ? &Evaluation::of(context).stateOf(this, stateShapes) : nullptr;
+  const bool keepsOwnState = options_.stateful && !Evaluation::of(context).isStreaming();
+  Tensors* const kept = keepsOwnState ? &Evaluation::of(context).stateOf(this, stateShapes) : nullptr;
   ScanValues start{initialStates(stateShapes, kept, context),
                    {stepsProject ? x : ops::reshape(projected, stepsAndBatch + stepShape.slice(1))}};
   start.carries.insert(start.carries.begin(), Evaluation::of(context).zeros(start.carries.back().shape()));

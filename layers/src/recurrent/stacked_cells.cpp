@@ -9,10 +9,9 @@ namespace lamina {
 
 using namespace detail;
 
-StackedRNNCells::StackedRNNCells(std::initializer_list<std::reference_wrapper<const Cell>> cells,
-                                 const LayerOptions& options)
+StackedRNNCells::StackedRNNCells(std::initializer_list<AnyLayer> cells, const LayerOptions& options)
     : LayerOf(options.name) {
-  for (const Cell& each : cells) cells_.push_back(each.share());
+  for (const AnyLayer& each : cells) cells_.push_back(asCell(each.handle).share());
 }
 
 StackedRNNCells::StackedRNNCells(Layers cells, const LayerOptions& options)

@@ -27,17 +27,10 @@ class detail::RecurrentPair {
 
   /// A new layer, with new weights.
   static LayerPtr duplicate(const Layer& layer, const std::string& prefix) {
-    if (!isBuiltInClass(layer.className())) fail<ValueError>("Bidirectional cannot make another {}", label(layer));
-    Layers inner;
-    const Config config = configOf(layer, [&](const Layer& held) {
-      inner.push_back(duplicate(held, ""));
-      return Config{{"index", inner.size() - 1}};
-    });
-    LayerPtr copy = makeBuiltIn(layer.className(), config, [&](const ConfigValue& held) {
-      return inner.at(held.config().get<std::size_t>("index"));
+    LayerPtr copy = remake(layer, [](const Layer& other) -> LayerPtr {
+      fail<ValueError>("Bidirectional cannot make another {}", label(other));
     });
     LayerAccess::state(*copy).name = prefix + layer.name();
-    LayerAccess::state(*copy).trainable = layer.isTrainable();
     return copy;
   }
 

@@ -71,13 +71,13 @@ class Fit {
   Fit(Model& model, const FitOptions& options, std::int64_t seed)
       : options_(&options),
         seed_(seed),
-        callbacks_(options.callbacks),
         run_{.model = model, .epochs = options.epochs},
         validation_(options.validationDataset) {
     compilationOf(model);
     if (options.epochs < 0 || options.initialEpoch < 0) throw ValueError("a number of epochs cannot be negative");
     run_.isChief = options.cluster == nullptr || options.cluster->rank() == 0;
-    if (options.verbose && run_.isChief) callbacks_.emplace_back(std::ref(progress_));
+    for (const AnyCallback& callback : options.callbacks) callbacks_.push_back(callback.make());
+    if (options.verbose && run_.isChief) callbacks_.push_back(std::make_shared<Progress>());
     const Batch& given = options.validationData;
     if (!given.inputs.empty() || !given.targets.empty()) validateOn(given, 0, countSamples(given));
   }
@@ -101,7 +101,7 @@ class Fit {
 
  private:
   void notify(void (Callback::*event)(TrainingRun&)) {
-    for (const AnyCallback& callback : callbacks_) ((*callback).*event)(run_);
+    for (const std::shared_ptr<Callback>& callback : callbacks_) ((*callback).*event)(run_);
   }
 
   void runEpoch(Dataset& data) {
@@ -131,8 +131,7 @@ class Fit {
 
   const FitOptions* options_;
   std::int64_t seed_;
-  Progress progress_;
-  std::vector<AnyCallback> callbacks_;
+  std::vector<std::shared_ptr<Callback>> callbacks_;
   TrainingRun run_;
   std::optional<SamplesInMemory> heldOut_;
   Dataset* validation_;

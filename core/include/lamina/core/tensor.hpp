@@ -38,11 +38,14 @@ class Tensor {
   /// A tensor of any element type.
   template <Element T>
   static Tensor of(const Shape& shape, std::vector<T> values);
-  /// A tensor over the caller's buffer, which must outlive it. Nothing is copied.
+  /// A tensor over the caller's buffer. Nothing is copied, and an op that changes no element, such as a reshape, may
+  /// give a view of the same buffer, which must outlive them all. Models and layers copy what they keep or return.
   template <Element T = float>
   static Tensor wrap(const Shape& shape, std::span<const std::type_identity_t<T>> values) {
     return borrow({shape, dtypeOf<T>}, values.data(), values.size());
   }
+  template <class T = float, class Item>
+  static Tensor wrap(const Shape& shape, std::vector<Item>&& temporary) = delete;
   static Tensor full(const Shape& shape, float value);
   static Tensor zeros(const Shape& shape) { return full(shape, 0); }
 

@@ -30,8 +30,11 @@ using OneFloat = hn::CappedTag<float, 1>;
 using Vector = hn::Vec<Floats>;
 
 /// A constant, since the build leaves out the targets whose width is only known at run time.
+static_assert(!HWY_HAVE_SCALABLE);
 inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());
 inline constexpr bool isAvx512 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+/// Elsewhere, masked loads and stores are slow or may fault.
+inline constexpr bool masksMemory = isAvx512 && !HWY_MEM_OPS_MIGHT_FAULT;
 inline constexpr int registerCount = isAvx512 || HWY_ARCH_ARM_A64 ? 32 : 16;
 /// A panel of packed weights is this many vectors wide.
 inline constexpr int panelVectors = 2;
@@ -46,7 +49,7 @@ HWY_INLINE void store(Vector values, float* target) { hn::StoreU(values, Floats(
 /// Reads only `count` elements, and puts `filler` in the other lanes.
 HWY_INLINE Vector loadFirst(const float* source, std::int64_t count, float filler = 0) {
   if (count >= lanes) return load(source);
-  if constexpr (isAvx512) {  // elsewhere, masks are slow or may fault
+  if constexpr (masksMemory) {
     const auto wanted = hn::FirstN(Floats(), count);
     return hn::IfThenElse(wanted, hn::MaskedLoad(wanted, Floats(), source), splat(filler));
   }
@@ -60,7 +63,7 @@ HWY_INLINE Vector loadFirst(const float* source, std::int64_t count, float fille
 }
 
 HWY_INLINE void storeFirst(Vector values, float* target, std::int64_t count) {
-  if constexpr (isAvx512) return hn::BlendedStore(values, hn::FirstN(Floats(), count), Floats(), target);
+  if constexpr (masksMemory) return hn::BlendedStore(values, hn::FirstN(Floats(), count), Floats(), target);
   std::array<float, lanes> buffer;
   store(values, buffer.data());
   LAMINA_UNROLLED

@@ -17,6 +17,7 @@ class ActivationFunction {
   ActivationFunction(const std::string& name);
   ActivationFunction(const Layer& layer) : name_(layer.className()), layer_(layer.share()) {}
 
+  /// Keras' name for it, or the layer's class.
   const std::string& name() const { return name_; }
   bool isLinear() const { return function_ == nullptr && layer_ == nullptr; }
   /// Null unless it was made from a layer.
@@ -24,6 +25,7 @@ class ActivationFunction {
 
   /// Declares the layer, if it is one, under the given attribute `name`.
   void build(std::string name, Builder& builder) const;
+  /// Applies it, inside a layer's `forward`.
   Tensor operator()(const Tensor& x, Context& context) const;
 
  private:

@@ -5,11 +5,16 @@
 
 namespace lamina {
 
-/// Multiplies the last axis, of `projectionDim` elements, by learned factors that start at `initValue`.
+struct LayerScaleOptions {
+  bool trainable = true;
+  std::string name{};
+};
+
+/// Multiplies the last axis, of `projectionDim` elements, by learned factors that start at `initValues`.
 class LayerScale final : public LayerOf<LayerScale, detail::UnaryLayer> {
  public:
-  LayerScale(float initValue, int projectionDim, const LayerOptions& options = {})
-      : LayerOf(options.name), initValue_(initValue), size_(projectionDim) {}
+  LayerScale(float initValues, int projectionDim, const LayerScaleOptions& options = {})
+      : LayerOf(options.name, options.trainable), initValue_(initValues), size_(projectionDim) {}
 
   std::string className() const override { return "LayerScale"; }
 

@@ -45,6 +45,23 @@ struct MultiHeadAttentionOptions {
   std::string name{};
 };
 
+struct GroupQueryAttentionOptions {
+  float dropout = 0;
+  bool useBias = true;
+  std::optional<int> slidingWindow{};
+  Initializer kernelInitializer = "glorot_uniform";
+  Initializer biasInitializer = "zeros";
+  Regularizer kernelRegularizer{};
+  Regularizer biasRegularizer{};
+  Regularizer activityRegularizer{};
+  Constraint kernelConstraint{};
+  Constraint biasConstraint{};
+  bool useGate = false;
+  std::optional<std::int64_t> seed{};
+  bool trainable = true;
+  std::string name{};
+};
+
 namespace detail {
 
 class AttentionLayer : public BuiltInLayer {
@@ -125,13 +142,29 @@ class MultiHeadAttention final : public LayerOf<MultiHeadAttention, detail::Head
       : LayerOf(numHeads, {}, keyDim, options) {}
 };
 
-/// Multi-head attention in which groups of heads share keys and values. It takes no valueDim, outputShape or
-/// attentionAxes.
+/// Multi-head attention in which groups of heads share keys and values.
 class GroupQueryAttention final : public LayerOf<GroupQueryAttention, detail::HeadedAttention> {
  public:
   GroupQueryAttention(int headDim, int numQueryHeads, int numKeyValueHeads,
-                      const MultiHeadAttentionOptions& options = {})
-      : LayerOf(numQueryHeads, numKeyValueHeads, headDim, options) {}
+                      const GroupQueryAttentionOptions& options = {})
+      : LayerOf(numQueryHeads, numKeyValueHeads, headDim,
+                {{},
+                 options.dropout,
+                 options.useBias,
+                 {},
+                 {},
+                 options.slidingWindow,
+                 options.kernelInitializer,
+                 options.biasInitializer,
+                 options.kernelRegularizer,
+                 options.biasRegularizer,
+                 options.activityRegularizer,
+                 options.kernelConstraint,
+                 options.biasConstraint,
+                 options.useGate,
+                 options.seed,
+                 options.trainable,
+                 options.name}) {}
 };
 
 }  // namespace lamina

@@ -4,8 +4,6 @@
 #include <lamina/layers/built_in.hpp>
 #include <lamina/layers/recurrent_options.hpp>
 
-#include <functional>
-
 namespace lamina {
 
 namespace detail {
@@ -86,8 +84,7 @@ class LSTMCell final : public LayerOf<LSTMCell, detail::GatedCell> {
 /// Cells, each of which takes the output of the one before. Its states are theirs, in order.
 class StackedRNNCells final : public LayerOf<StackedRNNCells, detail::Cell> {
  public:
-  explicit StackedRNNCells(std::initializer_list<std::reference_wrapper<const detail::Cell>> cells,
-                           const LayerOptions& options = {});
+  explicit StackedRNNCells(std::initializer_list<AnyLayer> cells, const LayerOptions& options = {});
   explicit StackedRNNCells(Layers cells, const LayerOptions& options = {});
 
   using Layer::build;

@@ -34,6 +34,7 @@ struct WeightOptions {
 /// Takes a layer's declarations. Nothing is allocated until a weight is first read.
 class Builder {
  public:
+  /// Declares a weight. As in Keras, those that can be trained are listed and saved before the others.
   void addWeight(std::string name, const Shape& shape, const WeightOptions& options = {});
   /// Declares a layer that `forward` will call. For Keras' files to fit, `name` is the attribute's name in Python.
   void addLayer(std::string name, const Layer& layer);
@@ -51,6 +52,7 @@ class Context {
  public:
   /// One of the weights that `build` declared. A weight that is read in any other way is traced as a constant.
   Tensor weight(std::string_view name) const;
+  /// True in `fit`, and in a call that is fixed to training.
   bool training() const { return training_; }
   /// The mask that came with each input.
   const Masks& masks() const { return masks_; }

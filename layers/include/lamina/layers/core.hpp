@@ -17,6 +17,7 @@ Symbol Input(const Shape& shape, const InputOptions& options = {});  // NOLINT(r
 /// The layer behind an `Input`. It checks what a model is given, and converts it to the input's dtype.
 class InputLayer final : public LayerOf<InputLayer, detail::UnaryLayer> {
  public:
+  /// With the batch axis.
   const TensorType& type() const { return type_; }
   std::string className() const override { return "InputLayer"; }
 

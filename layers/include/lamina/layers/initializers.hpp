@@ -69,17 +69,21 @@ struct STFTInitializerOptions {
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
 namespace initializers {
 
+/// One value for every element.
 Initializer Zeros();
 Initializer Ones();
 Initializer Constant(float value = 0);
 /// The identity matrix times `gain`.
 Initializer Identity(float gain = 1);
+/// Draws each element on its own.
 Initializer RandomNormal(const NormalOptions& options = {});
 /// Redraws values more than two standard deviations from the mean.
 Initializer TruncatedNormal(const NormalOptions& options = {});
+/// From `minval` up to but not including `maxval`.
 Initializer RandomUniform(const UniformOptions& options = {});
 /// A variance of `scale` over the number of the weight's inputs, its outputs, or their average.
 Initializer VarianceScaling(const VarianceScalingOptions& options = {});
+/// VarianceScaling by the average (Glorot), twice by the inputs (He), or by the inputs (LeCun).
 Initializer GlorotNormal(const SeedOptions& options = {});
 Initializer GlorotUniform(const SeedOptions& options = {});
 Initializer HeNormal(const SeedOptions& options = {});

@@ -35,6 +35,7 @@ class Weights {
 
   /// Throws ValueError, listing the names, if there is no such weight.
   Tensor at(std::string_view name) const;
+  /// As a range of (name, value) pairs.
   bool empty() const { return entries_.empty(); }
   std::size_t size() const { return entries_.size(); }
   auto begin() const { return entries_.begin(); }
@@ -125,7 +126,7 @@ class Layer {
   std::int64_t trainableParamCount() const;
   /// Whether `fit` may change its weights.
   bool isTrainable() const;
-  /// Also sets it for every layer inside this one.
+  /// Also sets it for every layer inside this one. Those of a nested model can then be thawed one by one.
   void setTrainable(bool trainable);
 
   /// Such as "Dense(name='dense', units=10, ...)".
@@ -154,6 +155,13 @@ class Layer {
   virtual Symbols ownOutputs() const { return {}; }
 
   std::shared_ptr<detail::LayerState> state_;
+};
+
+/// Any layer, a temporary too, in a list between braces.
+struct AnyLayer {
+  AnyLayer(const Layer& layer) : handle(layer.share()) {}
+
+  LayerPtr handle;
 };
 
 /// The base of a layer of class `Derived`. It supplies the copying that lets a temporary be called.

@@ -22,8 +22,8 @@ struct BatchNormalizationOptions {
   Constraint gammaConstraint{};
   bool trainable = true;
   std::string name{};
-  bool renorm = false;      ///< In training, corrects each batch's statistics towards the moving ones
-  Config renormClipping{};  ///< Limits on that correction: "rmin", "rmax" and "dmax"
+  bool renorm = false;  ///< Such a layer loads, predicts and saves, but trains only while it is frozen
+  Config renormClipping{};
   float renormMomentum = 0.99F;
 };
 

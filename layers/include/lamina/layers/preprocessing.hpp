@@ -73,8 +73,7 @@ class Normalization final : public LayerOf<Normalization, detail::UnaryLayer> {
 /// Applies layers in turn. Unlike a Sequential model, it is not tied to one input shape.
 class Pipeline final : public LayerOf<Pipeline, detail::UnaryLayer> {
  public:
-  explicit Pipeline(std::initializer_list<std::reference_wrapper<const Layer>> layers,
-                    const LayerOptions& options = {});
+  explicit Pipeline(std::initializer_list<AnyLayer> layers, const LayerOptions& options = {});
   explicit Pipeline(Layers layers, const LayerOptions& options = {})
       : LayerOf(options.name), layers_(std::move(layers)) {}
 

@@ -128,7 +128,7 @@ struct ActivityRegularizationOptions {
   std::string name{};
 };
 
-/// Marks its input for a penalty, which is kept in saved files as the regularizers are.
+/// Gives its input back, and adds a penalty on it to the loss of `fit` and `evaluate`.
 class ActivityRegularization final : public LayerOf<ActivityRegularization, detail::NoiseLayer> {
  public:
   explicit ActivityRegularization(const ActivityRegularizationOptions& options = {})

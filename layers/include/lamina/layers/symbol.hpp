@@ -26,6 +26,7 @@ struct MaskQuirks {
 /// A tensor to come: an input, or one output of one call of a layer. It keeps alive all that it is computed from.
 class Symbol {
  public:
+  /// Its shape, with the batch axis, and its dtype.
   const TensorType& type() const;
   const Shape& shape() const { return type().shape; }
   DType dtype() const { return type().dtype; }

@@ -1,6 +1,7 @@
 // What `fit` calls as it goes. The callbacks that write files are in io/callbacks.hpp.
 #pragma once
 
+#include <lamina/core/error.hpp>
 #include <lamina/core/tensor.hpp>
 
 #include <concepts>
@@ -10,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <typeinfo>
 #include <utility>
 
 namespace lamina {
@@ -43,18 +45,23 @@ class Callback {
   virtual void onTrainEnd(TrainingRun& /*run*/) {}
 };
 
-/// A copy of a callback or, given `std::ref(callback)`, the callback itself.
+/// A callback that each `fit` takes a new copy of or, given `std::ref(callback)`, the callback itself.
 class AnyCallback {
  public:
+  /// Throws ValueError for a reference to a base class, whose copy would lack the rest.
   template <std::derived_from<Callback> Kind>
-  AnyCallback(Kind callback) : callback_(std::make_shared<Kind>(std::move(callback))) {}
+  AnyCallback(const Kind& callback) : make_([callback] { return std::make_shared<Kind>(callback); }) {
+    if (typeid(callback) != typeid(Kind)) throw ValueError("pass a callback of an unknown class as std::ref(callback)");
+  }
   template <std::derived_from<Callback> Kind>
-  AnyCallback(std::reference_wrapper<Kind> callback) : callback_(std::shared_ptr<void>(), &callback.get()) {}
+  AnyCallback(std::reference_wrapper<Kind> callback)
+      : make_([callback] { return std::shared_ptr<Callback>(std::shared_ptr<void>(), &callback.get()); }) {}
 
-  Callback& operator*() const { return *callback_; }
+  /// The callback for one call to `fit`.
+  std::shared_ptr<Callback> make() const { return make_(); }
 
  private:
-  std::shared_ptr<Callback> callback_;
+  std::function<std::shared_ptr<Callback>()> make_;
 };
 
 /// Which way a monitored value improves. `Auto` knows the loss and the built-in metrics by their default names.

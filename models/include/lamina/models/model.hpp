@@ -54,6 +54,11 @@ class Model : public LayerOf<Model> {
   /// Throws ValueError for a Sequential model that has no input shape yet.
   const Symbols& inputs() const;
   const Symbols& outputs() const;
+  /// The only one of those. With a `call`, it is what that call of this model took or gave, in a model around it.
+  Symbol input() const;
+  Symbol output() const;
+  Symbol input(std::size_t call) const { return Layer::input(call); }
+  Symbol output(std::size_t call) const { return Layer::output(call); }
   /// The keys if there are any, and otherwise the layers' names.
   std::vector<std::string> inputNames() const;
   std::vector<std::string> outputNames() const;
