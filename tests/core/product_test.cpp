@@ -102,6 +102,20 @@ TEST_CASE("the gradient of a convolution's kernel matches its twin") {
   CHECK_EQ(compareKernelGradient(noise({1, 305, 3}), noise({301, 1, 3}), {}), "");
 }
 
+TEST_CASE("a large input's gradient, by Winograd's method, is the transposed convolution") {
+  for (const Padding padding : {Padding::Valid, Padding::Same}) {
+    const Tensor x = noise({3, 21, 18, 17});
+    const Tensors operands{noise({3, 3, 17, 20}), noise(ops::conv(x, noise({3, 3, 17, 20}), {1, padding}).shape(), 2)};
+    const Function gradient = [&](const Tensors& in) {
+      return vjp([&](const Tensors& at) { return Tensors{ops::conv(at[0], in[0], {1, padding})}; }, {x}, {in[1]})
+          .gradients;
+    };
+    const Tensors expected{ops::convTranspose(operands[1], operands[0], {1, padding})};
+    CHECK(kernelsOf(gradient, operands).count("winograd 4x4") == 1);
+    CHECK_EQ(onEachTarget([&] { return difference(runCompiled(gradient, operands, 2, {}, 3), expected); }), "");
+  }
+}
+
 TEST_CASE("a bias that changes from run to run is fused, and takes in no constant") {
   const Function function = [](const Tensors& in) {
     const Tensor y = ops::matmul(in[0], in[2]) + ops::sum(in[1], {0});

@@ -56,17 +56,23 @@ class WinogradKernel {
     PixelGrid rows;
     rows.addAxis(blockTiles_, channels_, filters_);
     rows.locate(0, static_cast<int>(blockTiles_), rowOffsets_);
+    if (signature.constants[weightsOperand] == nullptr) return;
     weights_ = packShared(
         *signature.constants[weightsOperand], op.epilogue.scale, {-tileSize, products_.panelWidth, channels_, filters_},
         places_ * weightStep_ * std::int64_t{sizeof(float)},
         [this](const float* kernel, const float* scale, float* packed) { pack(kernel, scale, packed); });
   }
 
-  std::int64_t scratchBytes() const { return places_ * (inputStep_ + outputStep_) * std::int64_t{sizeof(float)}; }
+  std::int64_t scratchBytes() const {
+    return places_ * (inputStep_ + outputStep_ + (weights_ ? 0 : weightStep_)) * std::int64_t{sizeof(float)};
+  }
 
   void operator()(const Launch& launch) const {
     auto* const inputs = static_cast<float*>(launch.scratch);
     float* const outputs = inputs + places_ * inputStep_;
+    float* const ownWeights = outputs + places_ * outputStep_;
+    if (!weights_) pack(launch.operand(weightsOperand), nullptr, ownWeights);
+    const float* const weights = weights_ ? weights_.get() : ownWeights;
     for (std::int64_t first = 0; first < tiles_; first += blockTiles_) {
       const std::int64_t count = std::min(blockTiles_, tiles_ - first);
       launch.pool->forEach(count, places_ * channels_, [&](std::int64_t row) {
@@ -78,7 +84,7 @@ class WinogradKernel {
         products_.multiply({{inputs + place * inputStep_, rowOffsets_.input.data(), rowOffsets_.output.data(),
                              static_cast<int>(count), wholeRow, filters_},
                             channels_,
-                            weights_.get() + place * weightStep_,
+                            weights + place * weightStep_,
                             {outputs + place * outputStep_}});
       });
       launch.pool->forEach(count, places_ * filters_, [&](std::int64_t row) {
@@ -164,7 +170,7 @@ class WinogradKernel {
   std::int64_t weightStep_;
   std::vector<float> zeros_;
   PixelGrid::Offsets rowOffsets_{};
-  std::shared_ptr<const float> weights_;
+  std::shared_ptr<const float> weights_;  // null if they change from run to run
 };
 
 }  // namespace
@@ -174,7 +180,8 @@ std::optional<int> chooseWinogradTile(const op::Conv& op, const Signature& signa
   const Shape& kernel = signature.operands[weightsOperand].shape;
   const bool isGrouped = kernel[-2] != signature.operands[0].shape.back();
   if (op.window.size() != 2 || !std::ranges::all_of(op.window, fits) || isGrouped) return std::nullopt;
-  if (signature.constants[weightsOperand] == nullptr) return std::nullopt;
+  // In training, a zero or a tie that is off by a rounding error would send the gradient elsewhere.
+  if (signature.constants[weightsOperand] == nullptr && !op.isGradient) return std::nullopt;
   // The transforms run across the channels, a vector at a time.
   if (std::min(kernel[-2].value(), kernel[-1].value()) < simd::products().panelWidth / 2) return std::nullopt;
 
@@ -202,7 +209,8 @@ Kernel winogradKernel(const op::Conv& op, const Signature& signature, int tileSi
   const std::int64_t scratchBytes = kernel.scratchBytes();
   return {.run = std::move(kernel),
           .scratchBytes = scratchBytes,
-          .packedOperands = {weightsOperand},
+          .packedOperands =
+              signature.constants[weightsOperand] != nullptr ? std::vector{weightsOperand} : std::vector<int>(),
           .name = tileSize == 2 ? "winograd 2x2" : "winograd 4x4"};
 }
 

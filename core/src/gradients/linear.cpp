@@ -33,11 +33,11 @@ Tensor withoutNegativePadding(const Tensor& x, op::Window& window) {
 Tensor convolve(const Tensor& x, const Tensor& kernel, op::Window window) {
   const Tensor input = withoutNegativePadding(x, window);
   const Shape shape = windowedShape(input.shape(), window).with(-1, kernel.shape().back());
-  return apply(op::Conv{window}, {input, kernel}, {shape});
+  return apply(op::Conv{.window = window, .isGradient = true}, {input, kernel}, {shape});
 }
 
-/// The transposed kernel has no groups, so this inserts the stride's zeros and convolves with the mirrored kernel.
-Tensor groupedInputGradient(const Shape& input, const Tensor& kernel, Tensor cotangent, op::Window window) {
+/// Inserts the stride's zeros, and convolves with the mirrored kernel.
+Tensor mirroredInputGradient(const Shape& input, const Tensor& kernel, Tensor cotangent, op::Window window) {
   const Shape sizes = kernel.shape().slice(0, -2);
   const Dim groups = input.back() / kernel.shape()[-2];
   const Dim groupFilters = kernel.shape().back() / groups;
@@ -63,7 +63,12 @@ Tensor averagePoolGradient(const Shape& input, const Tensor& cotangent, const op
 }  // namespace
 
 Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor& cotangent, op::Window window) {
-  if (input.back() != kernel.shape()[-2]) return groupedInputGradient(input, kernel, cotangent, std::move(window));
+  // The transposed convolution has neither groups nor Winograd's method, which repays the mirroring on many pixels.
+  const auto suitsWinograd = [](const op::WindowAxis& along) { return along.size == 3 && along.stride == 1; };
+  const bool isLarge = input.slice(0, -1).product().valueOr(0) >= 1024;
+  if (input.back() != kernel.shape()[-2] || (isLarge && std::ranges::all_of(window, suitsWinograd))) {
+    return mirroredInputGradient(input, kernel, cotangent, std::move(window));
+  }
   for (int axis = 1; axis <= std::ssize(window); ++axis) {
     op::WindowAxis& along = window[axis - 1];
     const Dim full = (cotangent.shape()[axis] - 1) * along.stride + along.extent();

@@ -249,6 +249,7 @@ struct Conv {
   static constexpr std::string_view name = "conv";
   Window window;
   Epilogue epilogue{};
+  bool isGradient = false;
 };
 
 /// Operands: the input, and a kernel of shape (sizes..., filters, channels). The window's padding is cut off the
