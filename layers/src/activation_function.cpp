@@ -16,7 +16,7 @@ const std::map<std::string_view, Function>& functions() {
       {"celu", [](const Tensor& x) { return ops::celu(x); }},
       {"elu", [](const Tensor& x) { return ops::elu(x); }},
       {"exponential", ops::exp},
-      {"gelu", [](const Tensor& x) { return ops::gelu(x); }},
+      {"gelu", [](const Tensor& x) { return ops::gelu(x, false); }},
       {"glu", [](const Tensor& x) { return ops::glu(x); }},
       {"hard_shrink", [](const Tensor& x) { return ops::hardShrink(x); }},
       {"hard_sigmoid", [](const Tensor& x) { return ops::hardSigmoid(x); }},

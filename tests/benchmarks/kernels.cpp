@@ -66,7 +66,7 @@ BENCHMARK(depthwise)->ArgNames({"side", "channels", "size", "stride"})->ArgsProd
 void rowwise(benchmark::State& state, Tensor (*function)(const Tensor&)) { timeCompiled(state, {128, 256}, function); }
 BENCHMARK_CAPTURE(rowwise, silu, ops::silu);
 BENCHMARK_CAPTURE(rowwise, tanh, ops::tanh);
-BENCHMARK_CAPTURE(rowwise, gelu, [](const Tensor& x) { return ops::gelu(x); });
+BENCHMARK_CAPTURE(rowwise, gelu, [](const Tensor& x) { return ops::gelu(x, false); });
 BENCHMARK_CAPTURE(rowwise, softmax, [](const Tensor& x) { return ops::softmax(x); });
 
 double secondsOf(const std::function<void()>& work) {

@@ -67,7 +67,7 @@ TEST_CASE("gradients of functions of one element") {
     CHECK_GRADIENT(anywhere[index](x[0] * 6.9F), {2, 5});
   }
   for (const Unary positive : std::vector<Unary>{sqrt, rsqrt, log, log1p}) CHECK_GRADIENT(positive(x[0] + 1.5F), {6});
-  CHECK_GRADIENT(gelu(x[0] * 3) + gelu(x[0], true), {8});
+  CHECK_GRADIENT(gelu(x[0] * 3, false) + gelu(x[0], true), {8});
   CHECK_GRADIENT(elu(x[0], 0.7F) + celu(x[0], 2) + leakyRelu(x[0], 0.3F), {8});
   CHECK_GRADIENT(hardSigmoid(x[0] * 5) + clip(x[0], -0.3F, 0.5F), {8});
 }

@@ -14,8 +14,8 @@ namespace {
 TEST_CASE("functions of floats match their twins") {
   const Function all = [](const Tensors& in) {
     const Tensor& x = in[0];
-    return Tensors{ops::abs(x),      ops::sqrt(x),        ops::exp(x),       ops::log(x),      ops::tanh(x),
-                   ops::sigmoid(x),  ops::softplus(x),    ops::silu(x),      ops::gelu(x),     ops::relu(x),
+    return Tensors{ops::abs(x),      ops::sqrt(x),        ops::exp(x),       ops::log(x),         ops::tanh(x),
+                   ops::sigmoid(x),  ops::softplus(x),    ops::silu(x),      ops::gelu(x, false), ops::relu(x),
                    ops::hardSilu(x), ops::hardSigmoid(x), ops::leakyRelu(x), ops::elu(x, 0.5F)};
   };
   forAll(30,

@@ -161,6 +161,14 @@ void renameKey(Config& options, std::string_view from, std::string_view to) {
   }
 }
 
+const ConfigValue* tupleItems(const ConfigValue& value) {
+  if (!value.isConfig()) return nullptr;
+  const Config& object = value.config();
+  const ConfigValue* tag = object.find("class_name");
+  if (tag == nullptr || *tag != "__tuple__") return nullptr;
+  return object.contains("items") ? &object.at("items") : &object.at("config").config().at("value");
+}
+
 ConfigValue untagged(const ConfigValue& value) {
   if (value.isList()) {
     ConfigValue::List items;
@@ -173,9 +181,7 @@ ConfigValue untagged(const ConfigValue& value) {
   if (tag != nullptr && (*tag == "__numpy__" || *tag == "__tensor__" || *tag == "__bytes__")) {
     return untagged(object.at("config").config().at("value"));
   }
-  if (tag != nullptr && *tag == "__tuple__") {
-    return untagged(object.contains("items") ? object.at("items") : object.at("config").config().at("value"));
-  }
+  if (const ConfigValue* items = tupleItems(value)) return untagged(*items);
   if (tag != nullptr && *tag == "TensorShape") return object.at("items");
   const ConfigValue* inner = object.find("config");
   if (inner != nullptr && inner->isConfig() && inner->config().contains("name")) return value;

@@ -25,6 +25,9 @@ const Config& oldHardSigmoid();
 
 void renameKey(Config& options, std::string_view from, std::string_view to);
 
+/// The list inside a tuple that Keras 2 or 3 tagged, or null if the value is something else.
+const ConfigValue* tupleItems(const ConfigValue& value);
+
 /// Unwraps the arrays, tuples and functions that Keras tags with a class. Layers inside are left as they are.
 ConfigValue untagged(const ConfigValue& value);
 

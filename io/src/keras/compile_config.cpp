@@ -1,6 +1,7 @@
 #include "keras/compile_config.hpp"
 
 #include "core/fail.hpp"
+#include "keras/canonical.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
@@ -35,9 +36,7 @@ Optimizer readOptimizer(const ConfigValue& saved) {
 
 bool isObject(const ConfigValue& saved) { return saved.isConfig() && saved.config().contains("class_name"); }
 
-bool isTuple(const ConfigValue& saved) { return isObject(saved) && saved.config().at("class_name") == "__tuple__"; }
-
-bool isMeasure(const ConfigValue& saved) { return saved.isText() || (isObject(saved) && !isTuple(saved)); }
+bool isMeasure(const ConfigValue& saved) { return saved.isText() || (isObject(saved) && tupleItems(saved) == nullptr); }
 
 template <class Kind>
 Kind readMeasure(const ConfigValue& saved) {
@@ -54,7 +53,7 @@ Kind readMeasure(const ConfigValue& saved) {
 
 /// The elements of a list or a tuple, and anything else as the only one.
 ConfigValue::List itemsOf(const ConfigValue& saved) {
-  if (isTuple(saved)) return saved.config().at("config").config().at("value").list();
+  if (const ConfigValue* items = tupleItems(saved)) return items->list();
   if (saved.isNull()) return {};
   return saved.isList() ? saved.list() : ConfigValue::List{saved};
 }

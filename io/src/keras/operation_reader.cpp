@@ -169,13 +169,9 @@ ConfigValue withPlaceholders(const ConfigValue& value, std::size_t& inputs) {
     return items;
   }
   if (!value.isConfig()) return value;
-  const auto tag = value.config().get<std::string>("class_name", "");
-  if (tag == "__tuple__") {
-    return withPlaceholders(value.config().contains("items") ? value.config().at("items")
-                                                             : value.config().at("config").config().at("value"),
-                            inputs);
-  }
+  if (const ConfigValue* items = tupleItems(value)) return withPlaceholders(*items, inputs);
 
+  const auto tag = value.config().get<std::string>("class_name", "");
   if (tag == "__ellipsis__") return Config{{"class_name", tag}, {"config", Config()}};
   if (tag != "__slice__" && !value.config().contains("start")) return value;
   const Config& saved = tag == "__slice__" ? value.config().at("config").config() : value.config();

@@ -12,7 +12,8 @@ Tensor elu(const Tensor& x, float alpha = 1);
 Tensor celu(const Tensor& x, float alpha = 1);
 Tensor selu(const Tensor& x);
 /// x times the normal distribution function, or with `approximate`, the usual tanh formula for it.
-Tensor gelu(const Tensor& x, bool approximate = false);
+/// There is no default, as Keras has two: its activation "gelu" is exact, and `keras.ops.gelu` is approximate.
+Tensor gelu(const Tensor& x, bool approximate);
 Tensor silu(const Tensor& x);
 Tensor mish(const Tensor& x);
 
