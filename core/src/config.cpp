@@ -3,8 +3,10 @@
 #include "core/fail.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cmath>
+#include <variant>
 
 namespace lamina {
 
@@ -64,53 +66,71 @@ bool operator==(const Config& left, const Config& right) {
          });
 }
 
-ConfigValue::ConfigValue(float value) {
+struct ConfigValue::Shared {
+  std::variant<std::string, List, Config> content;
+  std::atomic<std::size_t> owners = 1;
+};
+
+ConfigValue::ConfigValue(float value) : ConfigValue(static_cast<double>(value)) {
   // By way of the shortest decimal, so that 0.1F is saved as 0.1 and not as 0.10000000149011612.
   const std::string decimal = fmt::to_string(value);
-  double widened = value;
-  std::from_chars(decimal.data(), decimal.data() + decimal.size(), widened);
-  value_ = widened;
+  std::from_chars(decimal.data(), decimal.data() + decimal.size(), payload_.real);
 }
 
-ConfigValue::ConfigValue(const ConfigValue&) = default;
-ConfigValue::ConfigValue(ConfigValue&&) noexcept = default;
-ConfigValue& ConfigValue::operator=(const ConfigValue&) = default;
-ConfigValue& ConfigValue::operator=(ConfigValue&&) noexcept = default;
-ConfigValue::~ConfigValue() = default;
+ConfigValue::ConfigValue(std::string text) : kind_(Kind::Text), payload_{.shared = new Shared{std::move(text)}} {}
+ConfigValue::ConfigValue(List list) : kind_(Kind::Sequence), payload_{.shared = new Shared{std::move(list)}} {}
+ConfigValue::ConfigValue(Config config) : kind_(Kind::Object), payload_{.shared = new Shared{std::move(config)}} {}
+ConfigValue::ConfigValue(Dim size) : ConfigValue(size.isKnown() ? ConfigValue(size.value()) : ConfigValue()) {}
 
-ConfigValue::ConfigValue(Dim size) {
-  if (size.isKnown()) value_ = size.value();
+ConfigValue::ConfigValue(const ConfigValue& other) : kind_(other.kind_), payload_(other.payload_) {
+  if (isShared()) ++payload_.shared->owners;
+}
+
+ConfigValue::ConfigValue(ConfigValue&& other) noexcept
+    : kind_(std::exchange(other.kind_, Kind::Null)), payload_(other.payload_) {}
+
+ConfigValue& ConfigValue::operator=(const ConfigValue& other) { return *this = ConfigValue(other); }
+
+ConfigValue& ConfigValue::operator=(ConfigValue&& other) noexcept {
+  ConfigValue taken(std::move(other));
+  std::swap(kind_, taken.kind_);
+  std::swap(payload_, taken.payload_);
+  return *this;
+}
+
+ConfigValue::~ConfigValue() {
+  if (isShared() && --payload_.shared->owners == 0) delete payload_.shared;
 }
 
 const std::string& ConfigValue::text() const {
   if (!isText()) refuse("text");
-  return std::get<std::string>(value_);
+  return std::get<std::string>(payload_.shared->content);
 }
 
 const ConfigValue::List& ConfigValue::list() const {
   if (!isList()) refuse("a list");
-  return std::get<List>(value_);
+  return std::get<List>(payload_.shared->content);
 }
 
 const Config& ConfigValue::config() const {
   if (!isConfig()) refuse("an object");
-  return std::get<Config>(value_);
+  return std::get<Config>(payload_.shared->content);
 }
 
 double ConfigValue::number() const {
   if (!isNumber()) refuse("a number");
-  return isInteger() ? static_cast<double>(std::get<std::int64_t>(value_)) : std::get<double>(value_);
+  return isInteger() ? static_cast<double>(payload_.integer) : payload_.real;
 }
 
 std::int64_t ConfigValue::integer() const {
-  if (isInteger()) return std::get<std::int64_t>(value_);
+  if (isInteger()) return payload_.integer;
   // Python code that computes a size often leaves it as 32.0.
   if (!isNumber() || std::trunc(number()) != number() || std::abs(number()) > 0x1p53) refuse("an integer");
   return static_cast<std::int64_t>(number());
 }
 
 bool ConfigValue::convert(bool* /*unused*/) const {
-  if (isBool()) return std::get<bool>(value_);
+  if (isBool()) return payload_.integer != 0;
   if (*this != 0 && *this != 1) refuse("true or false");
   return *this == 1;
 }
@@ -138,14 +158,19 @@ std::string ConfigValue::toString() const {
 }
 
 void ConfigValue::refuse(std::string_view expected) const {
+  constexpr std::size_t mostItems = 1000;
+  if (isList() && list().size() > mostItems)
+    fail<ValueError>("expected {}, but got a list of {}", expected, list().size());
   fail<ValueError>("expected {}, but got {:.80}", expected, toString());
 }
 
 bool operator==(const ConfigValue& left, const ConfigValue& right) {
-  if (left.isNumber() && right.isNumber() && left.isInteger() != right.isInteger()) {
+  if (left.isNumber() && right.isNumber() && !(left.isInteger() && right.isInteger())) {
     return left.number() == right.number();
   }
-  return left.value_ == right.value_;
+  if (left.kind_ != right.kind_) return false;
+  return left.isShared() ? left.payload_.shared->content == right.payload_.shared->content
+                         : left.isNull() || left.payload_.integer == right.payload_.integer;
 }
 
 }  // namespace lamina

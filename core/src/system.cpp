@@ -2,10 +2,12 @@
 
 #include "core/fail.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -94,5 +96,28 @@ std::string runFilter(std::vector<std::string> command, std::string_view input) 
 }
 
 bool flushToDisk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
+
+void flushToDisk(const std::filesystem::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+bool isWritable(const std::filesystem::path& file) {
+  struct stat facts{};
+  return stat(file.c_str(), &facts) == 0 && (facts.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) != 0 &&
+         faccessat(AT_FDCWD, file.c_str(), W_OK, AT_EACCESS) == 0;
+}
+
+void takeOverAccess(std::FILE* file, const std::filesystem::path& original) {
+  struct stat facts{};
+  if (stat(original.c_str(), &facts) != 0) return;
+  // Only root may give a file away, but anyone may choose among their own groups.
+  for (const uid_t owner : {facts.st_uid, static_cast<uid_t>(-1)}) {
+    if (fchown(fileno(file), owner, facts.st_gid) == 0) break;
+  }
+  fchmod(fileno(file), facts.st_mode & 07777U);
+}
 
 }  // namespace lamina::detail

@@ -74,6 +74,7 @@ const void* Tensor::dataAs(DType dtype) const {
   if (!hasValues_) {
     throw ValueError("a tensor that is being traced has no values to read: write `forward` in terms of ops");
   }
+  if (!data_ && shape().elementCount() != 0) throw ValueError("the tensor was moved from");
   if (dtype != type_.dtype) {
     fail<ValueError>("the tensor holds {}, not {}", lamina::toString(type_.dtype), lamina::toString(dtype));
   }

@@ -49,6 +49,7 @@ std::uint64_t hashOf(std::string_view token, const Salt& salt) {
 
 TokenTable::TokenTable(std::vector<std::string> tokens, ReservedIds reserved)
     : tokens_(std::move(tokens)), reserved_(std::move(reserved)) {
+  ids_.reserve(tokens_.size());
   for (const std::string& token : tokens_) {
     if (!utf8::is_valid(token)) fail<ValueError>("the vocabulary's token {} is not in UTF-8", quote(token));
     if (token == reserved_.maskToken) fail<ValueError>("the vocabulary has the mask token {}", quote(token));
@@ -88,6 +89,7 @@ std::vector<std::string> Tokenizer::operator()(std::span<const std::string_view>
       case Split::Character: appendCharacters(standardized(*this, text), words); break;
     }
   }
+  if (ngramWidths.size() == 1 && ngramWidths[0] == 1) return words;
   std::vector<std::string> ngrams;
   for (const int width : ngramWidths) {
     for (auto first = words.begin(); words.end() - first >= width; ++first) {
@@ -97,14 +99,13 @@ std::vector<std::string> Tokenizer::operator()(std::span<const std::string_view>
   return ngrams;
 }
 
-std::vector<std::vector<std::string>> Tokenizer::eachRow(const Tensor& rows) const {
+void Tokenizer::forEachRow(const Tensor& rows, const std::function<void(std::span<const std::string>)>& visit) const {
   const std::span<const std::string> strings = rows.values<std::string>();
   const std::vector<std::string_view> texts(strings.begin(), strings.end());
   const std::int64_t width = rows.shape()[1].value();
-  std::vector<std::vector<std::string>> tokens(rows.shape()[0].value());
-  for (std::size_t row = 0; row < tokens.size(); ++row)
-    tokens[row] = (*this)(std::span(texts).subspan(row * width, width));
-  return tokens;
+  for (std::int64_t row = 0; row < rows.shape()[0].value(); ++row) {
+    visit((*this)(std::span(texts).subspan(row * width, width)));
+  }
 }
 
 }  // namespace lamina::detail

@@ -1,6 +1,7 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
+#include "interruption.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -200,7 +201,7 @@ class CommandLine {
 
   void addSamples(CLI::App& command) {
     addInputs(command)->required();
-    addFiles(command, "--target", arguments_.targets, "The same for what each output should be")->required();
+    addFiles(command, "--target", arguments_.targets, "The same for what each output should be");
     command.add_option("--loss", arguments_.losses, "In place of the file's: one for all outputs, or one for each")
         ->allow_extra_args(false)
         ->type_name("NAME");
@@ -251,6 +252,8 @@ int main(int count, char** words) {
   try {
     const int status = CommandLine().run(count, words);
     return std::fflush(stdout) == 0 ? status : report("cannot write to standard output", badFile);
+  } catch (const Interrupted& stop) {
+    return 128 + stop.signal;
   } catch (const UsageError& error) {
     return report(error.what(), badCall);
   } catch (const std::bad_alloc&) {

@@ -4,6 +4,8 @@
 #include "model_source.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <set>
 
 namespace lamina::cli {
@@ -64,12 +66,44 @@ Tensors run(const Model& model, const Tensors& inputs, const Arguments& argument
   }
 }
 
+namespace fs = std::filesystem;
+
+/// The files that the command reads. An input's may come after "NAME=", and before the ":ARRAY" of an .npz.
+std::vector<fs::path> filesReadBy(const Arguments& arguments) {
+  std::vector<fs::path> files{arguments.model, arguments.weights, arguments.labels};
+  for (const std::vector<std::string>* inputs : {&arguments.inputs, &arguments.files}) {
+    for (const std::string& input : *inputs) {
+      for (const std::string& file : {input, input.substr(input.find('=') + 1)}) {
+        files.insert(files.end(), {file, file.substr(0, file.rfind(':'))});
+      }
+    }
+  }
+  return files;
+}
+
+/// One array may take the place of another, but nothing else that the command reads would survive it.
+void checkDestroysNothing(const std::string& output, const Arguments& arguments) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(output, ignored)) return;
+  std::string start(6, '\0');
+  if (std::ifstream(output, std::ios::binary).read(start.data(), std::ssize(start)) && start == "\x93NUMPY") return;
+  const fs::path target = fs::canonical(output, ignored);
+  for (const fs::path& read : filesReadBy(arguments)) {
+    for (fs::path place = target; place.has_relative_path(); place = place.parent_path()) {  // a model may be a folder
+      if (!fs::equivalent(place, read, ignored)) continue;
+      fail<UsageError>("--output would overwrite {}, which this command reads", detail::quote(output));
+    }
+  }
+}
+
 /// A file for each of the outputs, or "" for none.
 std::vector<std::string> outputFilesOf(const Arguments& arguments, const std::vector<std::string>& names) {
   std::vector<std::string> files = assignFiles(arguments.outputs, names, "output");
-  std::set<std::string> distinct;
+  std::set<fs::path> distinct;
   for (const std::string& file : files) {
-    if (!file.empty() && !distinct.insert(file).second) {
+    if (file.empty()) continue;
+    checkDestroysNothing(file, arguments);
+    if (std::error_code ignored; !distinct.insert(fs::weakly_canonical(fs::absolute(file, ignored), ignored)).second) {
       fail<UsageError>("two outputs would go to {}", detail::quote(file));
     }
   }

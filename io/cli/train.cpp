@@ -1,4 +1,5 @@
 #include "core/fail.hpp"
+#include "interruption.hpp"
 #include "io/json.hpp"
 #include "model_outputs.hpp"
 #include "model_source.hpp"
@@ -31,10 +32,25 @@ Model loadCompiled(const Arguments& arguments) {
 Batch loadSamples(const Model& model, const Arguments& arguments) {
   Batch samples;
   samples.inputs = inputsOf(model, arguments).tensors;
+  // A model whose layers add its losses needs none.
+  const CompileOptions options = model.compileOptions();
+  const bool comparesTargets = !options.metrics.empty() || !options.weightedMetrics.empty() ||
+                               std::ranges::any_of(options.loss.list(), [](const Loss& loss) { return !!loss; });
+  if (arguments.targets.empty() && !comparesTargets) return samples;
   for (const std::string& file : assignFiles(arguments.targets, model.outputNames(), "target")) {
     samples.targets.push_back(loadArray(file));
   }
   return samples;
+}
+
+void printHistory(const History& history) {
+  Config lists;
+  for (const auto& [name, values] : history) {
+    ConfigValue::List list;
+    for (const double value : values) list.push_back(finiteOrNull(value));
+    lists.set(name, list);
+  }
+  fmt::print("{}\n", detail::writeJson(Config{{"history", lists}}));
 }
 
 }  // namespace
@@ -45,7 +61,7 @@ void fit(const Arguments& arguments) {
     outputFormatOf(output);
     if (!std::filesystem::is_other(output)) detail::PendingFile{output};
   }
-  const std::unique_ptr<Cluster> cluster = joinMpiJob();
+  std::unique_ptr<Cluster> cluster = joinMpiJob();
   Model model = loadCompiled(arguments);
   const Batch samples = loadSamples(model, arguments);
   FitOptions options{.epochs = arguments.epochs,
@@ -55,18 +71,25 @@ void fit(const Arguments& arguments) {
                      .threads = arguments.threads,
                      .cluster = cluster.get()};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
-  const History history = detail::withContext(detail::printable(arguments.model),
-                                              [&] { return model.fit(samples.inputs, samples.targets, options); });
-  if (cluster && cluster->rank() != 0) return;
-  saveToAll(model, arguments.outputs);
-  if (!arguments.json) return;
-  Config lists;
-  for (const auto& [name, values] : history) {
-    ConfigValue::List list;
-    for (const double value : values) list.push_back(finiteOrNull(value));
-    lists.set(name, list);
+  Interruption interruption(cluster.get());
+  options.callbacks = {std::ref(interruption)};
+  std::optional<Interrupted> stop;
+  try {
+    detail::withContext(detail::printable(arguments.model),
+                        [&] { model.fit(samples.inputs, samples.targets, options); });
+  } catch (const Interrupted& interrupted) {
+    stop = interrupted;
   }
-  fmt::print("{}\n", detail::writeJson(Config{{"history", lists}}));
+  if (!cluster || cluster->rank() == 0) {
+    saveToAll(model, arguments.outputs);
+    if (arguments.json) printHistory(interruption.history());
+    if (stop) {
+      note(fmt::format("interrupted: saved the model as it was after {} to {}", interruption.lastStep(),
+                       detail::printable(fmt::to_string(fmt::join(arguments.outputs, ", ")))));
+    }
+  }
+  cluster.reset();  // in good order, or mpirun would kill the process that is saving
+  if (stop) throw Interrupted{*stop};
 }
 
 void evaluate(const Arguments& arguments) {

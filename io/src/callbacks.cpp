@@ -52,7 +52,7 @@ ModelCheckpoint::ModelCheckpoint(std::filesystem::path path, ModelCheckpointOpti
 void ModelCheckpoint::onEpochEnd(TrainingRun& run) {
   if (!run.isChief) return;
   if (options_.saveBestOnly) {
-    const Monitor monitor(run.logs, options_.monitor, options_.mode);
+    const Monitor monitor(run, options_.monitor, options_.mode);
     if (!monitor.beats(best_)) return;
     best_ = monitor.value();
   }

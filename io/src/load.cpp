@@ -8,6 +8,7 @@
 #include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_reader.hpp"
+#include "load.hpp"
 #include "models/model_graph.hpp"
 #include "weights/optimizer_state.hpp"
 
@@ -66,9 +67,10 @@ std::optional<Backend> backendOf(const Source& weights) {
 /// lamina saves a model as `forKeras3` rewrites it, so its weights are in that model's order and shapes.
 template <class Read>
 void readAsSaved(const Hdf5Reader& file, const ReadModel& target, const Read& read) {
-  if (!file.text(".", laminaVersionKey) || target.isFromLamina) return read(target.model, target.order);
-  const Exported exported = forKeras3(target.model, legacyRootOf(file).has_value());
-  read(exported.model, LayerOrder());
+  if (!file.text(".", laminaVersionKey) || target.isFromLamina) return read(target.model, target.traits);
+  const Exported exported = forKeras3(target.model, {.forLegacyLayout = legacyRootOf(file).has_value(),
+                                                     .asFirstRelease = !file.text(".", laminaFormatKey)});
+  read(exported.model, SavedTraits());
   exported.copyWeightsBack();
 }
 
@@ -84,7 +86,8 @@ Hdf5Reader openArchivedWeights(const Archive& archive, const Model& model, bool 
 
 void readWeights(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
   const Source::Kind kind = source.kind();
-  if (kind == Source::Kind::Json) return readWeightTree(openShards(source), nullptr, target.model, target.order);
+  if (kind == Source::Kind::Json)
+    return readWeightTree(openShards(source), nullptr, target.model, target.traits).commit();
   const std::optional<Archive> archive = kind == Source::Kind::Hdf5 ? std::nullopt : std::optional(openArchive(source));
   if (archive && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
     throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
@@ -92,15 +95,18 @@ void readWeights(const Source& source, const ReadModel& target, std::optional<Ba
   const std::shared_ptr<Compilation>& compilation = ModelGraph::of(target.model).compilation();
   const bool resumes = archive && target.mayResume && compilation;
   const Hdf5Reader file = archive ? openArchivedWeights(*archive, target.model, resumes) : Hdf5Reader(source);
-  readAsSaved(file, target, [&](const Model& model, const LayerOrder& order) {
+  readAsSaved(file, target, [&](const Model& model, const SavedTraits& traits) {
     const std::optional<std::string> root = legacyRootOf(file);
-    if (!root) return readWeightTree({file}, archive ? &*archive : nullptr, model, order);
-    Conventions conventions = conventionsOf(file, *root);
+    Conventions conventions = root ? conventionsOf(file, *root) : Conventions();
     if (backend) conventions.isTheano = backend == Backend::Theano;
     conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
-    return readLegacyWeights(file, *root, model, order, conventions);
+    conventions.sharesNames = target.hasOwnWeights;
+    Assignments weights = root ? readLegacyWeights(file, *root, model, traits, conventions)
+                               : readWeightTree({file}, archive ? &*archive : nullptr, model, traits);
+    if (resumes) readOptimizerState(file, target.model, *compilation);
+    source.checkUnchanged();
+    weights.commit();
   });
-  if (resumes) readOptimizerState(file, target.model, *compilation);
 }
 
 void loadWeightsFrom(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
@@ -111,19 +117,19 @@ void loadWeightsFrom(const Source& source, const ReadModel& target, std::optiona
   });
 }
 
-Model loadFrom(const Source& source, LoadOptions options) {
+Model architectureFrom(const Source& source, const LoadOptions& options) {
+  return reading(source, [&] { return readArchitecture(source, options).model; });
+}
+
+}  // namespace
+
+Model detail::loadFrom(const Source& source, LoadOptions options) {
   const Source weights = options.weights.empty() ? source : Source(options.weights);
   if (!options.backend) options.backend = reading(weights, [&] { return backendOf(weights); });
   const ReadModel read = reading(source, [&] { return readArchitecture(source, options); });
   loadWeightsFrom(weights, read, options.backend);
   return read.model;
 }
-
-Model architectureFrom(const Source& source, const LoadOptions& options) {
-  return reading(source, [&] { return readArchitecture(source, options).model; });
-}
-
-}  // namespace
 
 Model loadModel(const std::filesystem::path& path, const LoadOptions& options) {
   return loadFrom(Source(path), options);

@@ -9,7 +9,9 @@
 #include "keras/compile_config.hpp"
 #include "keras/dialect.hpp"
 #include "keras/model_writer.hpp"
+#include "layers/nesting.hpp"
 #include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
 #include "weights/optimizer_state.hpp"
 #include "weights/weights.hpp"
 
@@ -23,18 +25,26 @@ using namespace detail;
 
 namespace {
 
+/// A file holds only a model's graph.
+void checkSavable(const Layer& layer) {
+  if (const auto* model = dynamic_cast<const Model*>(&layer)) checkIsGraph(*model, "save more of it than its weights");
+  for (const LayerPtr& inner : layersInside(layer)) checkSavable(*inner);
+}
+
 // These take a model that is exported already.
 
 std::string configOf(const Model& model, const std::optional<Config>& compileConfig = {}) {
   Config config = writeModel(model);
   if (compileConfig) config.set("compile_config", *compileConfig);
   config.set(laminaVersionKey, version());
+  config.set(laminaFormatKey, laminaFormat);
   return writeJson(config);
 }
 
 Hdf5Writer markedFile() {
   Hdf5Writer file;
   file.setText(".", laminaVersionKey, std::string(version()));
+  file.setText(".", laminaFormatKey, std::to_string(laminaFormat));
   return file;
 }
 
@@ -99,7 +109,8 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   if (format != SaveFormat::Json && !model.isBuilt()) {
     fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
   }
-  const Exported exported = forKeras3(model, format == SaveFormat::LegacyH5);
+  if (format != SaveFormat::Weights) checkSavable(model);
+  const Exported exported = forKeras3(model, {.forLegacyLayout = format == SaveFormat::LegacyH5});
   if (format != SaveFormat::Json) exported.copyWeightsIn();
   PendingFile file(path);
   switch (format) {
@@ -121,6 +132,9 @@ void saveWeights(const Model& model, const std::filesystem::path& path) {
   saveModel(model, path);
 }
 
-std::string modelToJson(const Model& model) { return configOf(forKeras3(model).model); }
+std::string modelToJson(const Model& model) {
+  checkSavable(model);
+  return configOf(forKeras3(model).model);
+}
 
 }  // namespace lamina

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "keras/layer_classes.hpp"
 #include "keras/model_reader.hpp"
+#include "load.hpp"
 
 #include <algorithm>
 
@@ -92,7 +93,7 @@ ModelSummary summarizeFile(const File& file, LoadOptions options) {
     addShapeHints(found, saved, options);
     return found;
   });
-  if (!options.weights.empty() && summary.problems.empty()) loadModel(file, options);
+  if (!options.weights.empty() && summary.problems.empty()) loadFrom(source, options);
   return summary;
 }
 

@@ -28,24 +28,33 @@ class LayerSet {
   Layers layers_;
 };
 
-const LayerState::CallRecord& recordOf(const Layer& layer, std::size_t call) {
-  const std::vector<LayerState::CallRecord>& calls = LayerAccess::state(layer).calls;
-  if (call >= calls.size()) {
-    fail<ValueError>("{} has no call {}: it was called {}", label(layer), call, countOf(calls.size(), "time"));
+Links::CallShapes recordOf(const Layer& layer, std::size_t call) {
+  const Links& links = LayerAccess::state(layer).links;
+  std::optional<Links::CallShapes> shapes = links.shapesOf(call);
+  if (!shapes) {
+    fail<ValueError>("{} has no call {}: it was called {}", label(layer), call, countOf(links.callCount(), "time"));
   }
-  return calls[call];
+  return std::move(*shapes);
 }
 
+bool wasCalled(const Layer& layer) { return LayerAccess::state(layer).links.callCount() != 0; }
+
 std::shared_ptr<Call> livingCall(const Layer& layer, std::size_t call) {
-  std::shared_ptr<Call> alive = recordOf(layer, call).call.lock();
+  recordOf(layer, call);  // refuses one that was never made
+  std::shared_ptr<Call> alive = LayerAccess::state(layer).links.call(call);
   if (!alive) fail<ValueError>("call {} of {} is gone, as no Symbol or Model holds its output", call, label(layer));
   return alive;
 }
 
 }  // namespace
 
-const TensorType& Symbol::type() const { return call_->outputs[index_]; }
-Layer& Symbol::layer() const { return *call_->layer; }
+Call& Symbol::call() const {
+  if (!call_) throw ValueError("the Symbol was moved from");
+  return *call_;
+}
+
+const TensorType& Symbol::type() const { return call().outputs[index_]; }
+Layer& Symbol::layer() const { return *call().layer; }
 
 Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, const MaskedTensors& results)
     : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)) {
@@ -86,8 +95,8 @@ Symbols LayerAccess::link(const Layer& layer, const Symbols& inputs, const CallO
   layer.name();  // settled now, so that unnamed layers are numbered in the order in which they are called
   const auto call = std::make_shared<Call>(layer.share(), inputs, options, results);
   Symbols outputs = outputsOf(call);
-  state(layer).calls.push_back({call, shapesOf(inputs), shapesOf(outputs)});
-  for (const Symbol& operand : operandsOf(inputs, options)) state(operand.layer()).consumers.emplace_back(call);
+  state(layer).links.addCall(call, {shapesOf(inputs), shapesOf(outputs)});
+  for (const Symbol& operand : operandsOf(inputs, options)) state(operand.layer()).links.addConsumer(call);
   return outputs;
 }
 
@@ -124,9 +133,7 @@ Symbol Layer::operator()(const Symbol& input, const CallOptions& options) const 
 
 Layers Layer::inboundLayers() const {
   LayerSet layers;
-  for (const LayerState::CallRecord& record : state_->calls) {
-    const std::shared_ptr<Call> call = record.call.lock();
-    if (!call) continue;
+  for (const std::shared_ptr<Call>& call : checkedState().links.calls()) {
     for (const Symbol& operand : operandsOf(call->inputs, call->options)) layers.add(LayerAccess::call(operand).layer);
   }
   return layers.take();
@@ -134,19 +141,17 @@ Layers Layer::inboundLayers() const {
 
 Layers Layer::outboundLayers() const {
   LayerSet layers;
-  for (const std::weak_ptr<Call>& consumer : state_->consumers) {
-    if (const std::shared_ptr<Call> call = consumer.lock()) layers.add(call->layer);
-  }
+  for (const std::shared_ptr<Call>& call : checkedState().links.consumers()) layers.add(call->layer);
   return layers.take();
 }
 
 std::shared_ptr<Model> Layer::parentModel() const {
-  const std::shared_ptr<Parent> parent = state_->parent.lock();
+  const std::shared_ptr<Parent> parent = checkedState().links.parent();
   return parent ? parent->model() : nullptr;
 }
 
 Symbols Layer::inputSymbols(std::size_t call) const {
-  if (Symbols own = ownInputs(); call == 0 && state_->calls.empty() && !own.empty()) return own;
+  if (Symbols own = ownInputs(); call == 0 && !wasCalled(*this) && !own.empty()) return own;
   const std::shared_ptr<Call> alive = livingCall(*this, call);
   return alive->inputs.empty() ? LayerAccess::outputsOf(alive) : alive->inputs;  // an input is its own
 }
@@ -154,22 +159,22 @@ Symbols Layer::inputSymbols(std::size_t call) const {
 Symbol Layer::input(std::size_t call) const { return onlyInput(*this, inputSymbols(call), "inputSymbols"); }
 
 Shapes Layer::inputShapes(std::size_t call) const {
-  if (state_->calls.empty()) return shapesOf(inputSymbols(call));
-  const LayerState::CallRecord& record = recordOf(*this, call);
+  if (!wasCalled(*this)) return shapesOf(inputSymbols(call));
+  const Links::CallShapes record = recordOf(*this, call);
   return record.inputs.empty() ? record.outputs : record.inputs;
 }
 
 Shape Layer::inputShape(std::size_t call) const { return onlyInput(*this, inputShapes(call), "inputShapes"); }
 
 Symbols Layer::outputSymbols(std::size_t call) const {
-  if (Symbols own = ownOutputs(); call == 0 && state_->calls.empty() && !own.empty()) return own;
+  if (Symbols own = ownOutputs(); call == 0 && !wasCalled(*this) && !own.empty()) return own;
   return LayerAccess::outputsOf(livingCall(*this, call));
 }
 
 Symbol Layer::output(std::size_t call) const { return onlyOutput(*this, outputSymbols(call), "outputSymbols"); }
 
 Shapes Layer::outputShapes(std::size_t call) const {
-  return state_->calls.empty() ? shapesOf(outputSymbols(call)) : recordOf(*this, call).outputs;
+  return !wasCalled(*this) ? shapesOf(outputSymbols(call)) : recordOf(*this, call).outputs;
 }
 
 Shape Layer::outputShape(std::size_t call) const { return onlyOutput(*this, outputShapes(call), "outputShapes"); }
@@ -177,7 +182,7 @@ Shape Layer::outputShape(std::size_t call) const { return onlyOutput(*this, outp
 void Layer::buildFromInboundLayers(std::size_t call) const { build(recordOf(*this, call).inputs); }
 
 Shape Layer::computeOutputShapeFromInboundLayers(std::size_t call) const {
-  const Shapes& inputs = recordOf(*this, call).inputs;
+  const Shapes inputs = recordOf(*this, call).inputs;
   if (inputs.empty()) return outputShape(call);  // an input has no layers before it
   return onlyOutput(*this, computeOutputShape(inputs), "outputShapes");
 }

@@ -34,7 +34,13 @@ void Builder::addLayer(std::string name, const Layer& layer) {
   state_->sublayers.push_back({std::move(name), layer.share()});
 }
 
-Tensor Context::weight(std::string_view name) const { return evaluation_->read(findVariable(*state_, name)); }
+Tensor Context::weight(std::string_view name) const {
+  const VariablePtr& variable = findVariable(*state_, name);
+  const Tensor value = evaluation_->read(variable);
+  const std::optional<Lora>& lora = state_->common.lora;
+  const bool isAdapted = lora && lora->base == variable;
+  return isAdapted ? lora->merge(value, evaluation_->read(lora->a), evaluation_->read(lora->b)) : Tensor(value);
+}
 
 const Tensors& Context::initialState() {
   stateWasRead_ = true;

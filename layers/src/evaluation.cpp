@@ -6,7 +6,9 @@
 #include "core/fail.hpp"
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
+#include "layers/nesting.hpp"
 #include "layers/penalties.hpp"
+#include "layers/tensor_config.hpp"
 #include "layers/vocabulary.hpp"
 
 #include <algorithm>
@@ -30,7 +32,52 @@ void unbuildSince(std::uint64_t number, const Layer& layer) {
   if (layer.className() != "Sequential") state.sublayers.clear();  // whose layers were added, not declared
 }
 
+/// Counts the calls that this thread is inside, since a layer of the user's may call itself.
+class CallDepth {
+ public:
+  CallDepth() {
+    if (depth() == maxNesting) fail<ValueError>("layers may call each other at most {} deep", maxNesting);
+    ++depth();
+  }
+  CallDepth(const CallDepth&) = delete;
+  CallDepth& operator=(const CallDepth&) = delete;
+  ~CallDepth() { --depth(); }
+
+ private:
+  static int& depth() {
+    static thread_local int count = 0;
+    return count;
+  }
+};
+
+/// A bare type in which each unknown size is `size`.
+Tensor withSizesKnown(const Tensor& x, std::int64_t size) {
+  Shape shape;
+  for (const Dim own : x.shape()) shape.append(own.valueOr(size));
+  return TensorAccess::abstract({shape, x.dtype()});
+}
+
+/// As Keras 3 casts the floats that it gives to a layer with another dtype.
+Tensors inDTypeOf(const Layer& layer, Tensors inputs) {
+  const std::string& dtype = LayerAccess::state(layer).common.dtype;
+  if (dtype.empty() || layer.className() == "InputLayer") return inputs;
+  for (Tensor& input : inputs) input = input.dtype() == DType::Float32 ? castByName(input, dtype) : input;
+  return inputs;
+}
+
 }  // namespace
+
+Masks effectiveMasks(Masks own, const ForwardOptions& options) {
+  if (options.inputMasks.size() > own.size()) {
+    fail<ValueError>("it got {} for {}", countOf(options.inputMasks.size(), "mask"), countOf(own.size(), "input"));
+  }
+  const Masks named = namedMasks(options, own.size());
+  for (std::size_t index = 0; index < own.size(); ++index) {
+    if (options.quirks.dropsMasks) own[index].reset();
+    if (named[index]) own[index] = ops::cast(*named[index], DType::Bool);
+  }
+  return own;
+}
 
 Tensors placeholders(const Shapes& shapes) {
   Tensors tensors;
@@ -41,8 +88,9 @@ Tensors placeholders(const Shapes& shapes) {
 
 Evaluation::Results Evaluation::call(const Layer& layer, const Tensors& inputs, Masks masks,
                                      const ForwardOptions& options, bool training) {
+  const CallDepth depth;
   // Other threads wait for a first call to end, and one that fails leaves the layer unbuilt.
-  LayerState& state = *layer.state_;
+  LayerState& state = layer.checkedState();
   std::unique_lock firstCall(state.mutex);
   if (state.built) {
     firstCall.unlock();
@@ -61,8 +109,10 @@ Evaluation::Results Evaluation::callChecked(const Layer& layer, const Tensors& i
                                             const ForwardOptions& options, bool training) {
   const Shapes shapes = shapesOf(inputs);
   const auto place = [&] { return label(layer); };
+  const bool wasBuilt = layer.isBuilt();
   withContext(place, [&] { prepare(layer, shapes); });
   if (kind_ == Kind::Shapes && layer.overridesOutputShape()) {
+    if (!wasBuilt) buildInnerLayers(layer, inputs, options);
     Tensors outputs = placeholders(layer.computeOutputShape(shapes));
     Masks none(outputs.size());
     return {std::move(outputs), std::move(none)};
@@ -74,10 +124,28 @@ Evaluation::Results Evaluation::callChecked(const Layer& layer, const Tensors& i
   return results;
 }
 
+/// Only `forward` knows what they are given, and here it needs real sizes. So it is traced with made-up ones, twice,
+/// which shows whether the weights depend on those. If they do, they have to wait for the first real call.
+void Evaluation::buildInnerLayers(const Layer& layer, const Tensors& inputs, const ForwardOptions& options) {
+  const std::vector<LayerState::Sublayer>& sublayers = layer.checkedState().sublayers;
+  if (std::ranges::all_of(sublayers, [](const LayerState::Sublayer& inner) { return inner.layer->isBuilt(); })) return;
+  const std::uint64_t number = nextBuildNumber();
+  try {
+    for (const std::int64_t size : {96, 192}) {
+      const auto known = [size](const Tensor& x) { return withSizesKnown(x, size); };
+      Tensors operands;
+      std::ranges::transform(inputs, std::back_inserter(operands), known);
+      ofShapes().forward(layer, operands, {}, convertArguments(options, known), false);
+    }
+  } catch (const Error&) {
+    for (const LayerState::Sublayer& inner : sublayers) unbuildSince(number, *inner.layer);
+  }
+}
+
 Context Evaluation::contextFor(const Layer& layer, const ForwardOptions& options, bool training) {
   Context context;
   context.evaluation_ = this;
-  context.state_ = layer.state_.get();
+  context.state_ = &layer.checkedState();
   context.options_ = &options;
   context.training_ = options.training.value_or(training);
   return context;
@@ -85,12 +153,15 @@ Context Evaluation::contextFor(const Layer& layer, const ForwardOptions& options
 
 Context Evaluation::enter(Context& outer, const Layer& layer, const Shapes& inputs) {
   static const ForwardOptions none;
+  if (of(outer).kind_ == Kind::TracedWithLosses && layer.checkedState().common.activityRegularizer) {
+    fail<ValueError>("{} has an activity regularizer, which only the layer around it can have", label(layer));
+  }
   prepare(layer, inputs);
   return of(outer).contextFor(layer, none, outer.training());
 }
 
 Tensors& Evaluation::stateOf(const Layer* stateful, const Shapes& shapes) {
-  const LayerState* owner = stateful != nullptr ? stateful->state_.get() : nullptr;
+  const LayerState* owner = stateful != nullptr ? &stateful->checkedState() : nullptr;
   const auto known = std::ranges::find(carriedStates_, owner, &CarriedState::owner);
   if (owner != nullptr && known != carriedStates_.end()) return known->values;
   const bool isCarried = carriesState();
@@ -109,6 +180,7 @@ Shapes Evaluation::traceShapes(const Layer& layer, const Shapes& inputs) {
   if (!layer.isBuilt()) {  // built on the side, for this once
     subject->state_ = std::make_shared<LayerState>();
     subject->state_->name = layer.name();
+    subject->state_->common.dtype = layer.checkedState().common.dtype;
   }
   Tensors operands = placeholders(inputs);
   const Vocabulary* vocabulary = Vocabulary::of(layer);
@@ -128,7 +200,7 @@ Shapes Evaluation::traceShapes(const Layer& layer, const Shapes& inputs) {
 
 void Evaluation::prepare(const Layer& layer, const Shapes& inputs) {
   layer.checkInputs(inputs);
-  LayerState& state = *layer.state_;
+  LayerState& state = layer.checkedState();
   const std::scoped_lock lock(state.mutex);
   if (state.built) return;
   LayerState declared;  // so that a `build` that throws leaves nothing behind
@@ -137,12 +209,14 @@ void Evaluation::prepare(const Layer& layer, const Shapes& inputs) {
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) {  // those declare theirs in Keras' order
     std::ranges::stable_partition(declared.variables, [](const VariablePtr& own) { return own->options().trainable; });
   }
-  // So that a saved file says it too, as Keras goes by each layer's own flag.
   for (const LayerState::Sublayer& inner : declared.sublayers) {
-    if (!state.trainable) inner.layer->setTrainable(false);
+    checkNesting({inner.layer}, &state);
+    if (!state.trainable && !inner.layer->checkedState().keepsOwnFlag) inner.layer->setTrainable(false);
   }
   state.buildNumber = nextBuildNumber();
+  state.builtFor = inputs;
   state.variables = std::move(declared.variables);
+  declareLora(layer);
   state.sublayers.insert(state.sublayers.end(), declared.sublayers.begin(), declared.sublayers.end());
   state.built = true;
 }
@@ -150,12 +224,13 @@ void Evaluation::prepare(const Layer& layer, const Shapes& inputs) {
 Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& inputs, Masks masks,
                                         const ForwardOptions& options, bool training) {
   masks.resize(inputs.size());
-  if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
-  if (options.valueMask && masks.size() > 1) masks[1] = ops::cast(*options.valueMask, DType::Bool);
   Context context = contextFor(layer, options, training);
-  context.masks_ = options.quirks.ignoreMask ? Masks(masks.size()) : masks;
-
-  Results results{layer.forward(inputs, context), {}};
+  const Masks effective = effectiveMasks(masks, options);
+  context.masks_ = options.quirks.ignoreMask ? Masks(masks.size()) : effective;
+  if (!options.quirks.passesOwnMask) masks = effective;
+  Results results{layer.checkedState().common.dtype.empty() ? layer.forward(inputs, context)
+                                                            : layer.forward(inDTypeOf(layer, inputs), context),
+                  {}};
   if (kind_ == Kind::TracedWithLosses) {
     addActivityLosses(layer, results.values);
     // A shared layer's next call goes on from this one's updates.

@@ -1,4 +1,5 @@
 #include "fields.hpp"
+#include "layers/common_options.hpp"
 
 #include <algorithm>
 
@@ -15,6 +16,7 @@ Config Fields::write(const BuiltInLayer& layer, const EncodeLayer& encode) {
   Fields fields;
   fields.encodeLayer_ = &encode;
   fields.describe(*std::static_pointer_cast<BuiltInLayer>(layer.share()));  // a copy, as `describe` is not const
+  writeCommonOptions(layer, fields.written_);
   return std::move(fields.written_);
 }
 

@@ -44,8 +44,15 @@ std::string detail::label(const Layer& layer) {
 }
 
 Layer::Layer(std::string name, bool trainable) : state_(std::make_shared<LayerState>()) {
-  state_->name = std::move(name);
-  state_->trainable = trainable;
+  checkedState().name = std::move(name);
+  checkedState().trainable = trainable;
+}
+
+Layer::Layer(const Layer& other) : state_(other.state_) { checkedState(); }
+
+LayerState& Layer::checkedState() const {
+  if (!state_) throw ValueError("the layer or model was moved from");
+  return *state_;
 }
 
 void Layer::build(const Shapes& /*inputs*/, Builder& /*builder*/) const {}
@@ -82,20 +89,20 @@ Tensor Layer::forward(const Tensor& input, const ForwardOptions& options) const 
 
 std::string Layer::name() const {
   // Not in the constructor, where the class is not known yet.
-  const std::scoped_lock lock(state_->mutex);
-  if (!std::exchange(state_->nameIsSettled, true)) {
-    if (state_->name.empty()) {
-      state_->name = nextName(className());
+  const std::scoped_lock lock(checkedState().mutex);
+  if (!std::exchange(checkedState().nameIsSettled, true)) {
+    if (checkedState().name.empty()) {
+      checkedState().name = nextName(className());
     } else {
-      reserveName(className(), state_->name);
+      reserveName(className(), checkedState().name);
     }
   }
-  return state_->name;
+  return checkedState().name;
 }
 
 bool Layer::isBuilt() const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->built;
+  const std::scoped_lock lock(checkedState().mutex);
+  return checkedState().built;
 }
 
 Weights Layer::weights() const {
@@ -122,14 +129,15 @@ void Layer::setWeight(std::string_view name, const Tensor& value) {
 std::int64_t Layer::paramCount() const { return countParameters(*this, false); }
 std::int64_t Layer::trainableParamCount() const { return countParameters(*this, true); }
 
-bool Layer::isTrainable() const { return state_->trainable; }
+bool Layer::isTrainable() const { return checkedState().trainable; }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the layer, though not this handle
 void Layer::setTrainable(bool trainable) {
-  if (state_->trainable.exchange(trainable) != trainable) {
+  if (checkedState().trainable.exchange(trainable) != trainable) {
     // A frozen BatchNormalization computes something else in a call that is fixed to training.
-    for (const VariablePtr& variable : state_->variables) variable->touch();
+    for (const VariablePtr& variable : checkedState().variables) variable->touch();
   }
-  for (const LayerState::Sublayer& inner : state_->sublayers) inner.layer->setTrainable(trainable);
+  for (const LayerState::Sublayer& inner : checkedState().sublayers) inner.layer->setTrainable(trainable);
 }
 
 std::string Layer::toString() const {

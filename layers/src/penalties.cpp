@@ -4,6 +4,7 @@
 #include <lamina/layers/built_in.hpp>
 
 #include "core/fail.hpp"
+#include "layers/state.hpp"
 
 namespace lamina::detail {
 
@@ -61,6 +62,7 @@ Tensor constrain(const Constraint& constraint, const Tensor& weight) {
 }
 
 Regularizer activityRegularizerOf(const Layer& layer) {
+  if (const Regularizer& common = LayerAccess::state(layer).common.activityRegularizer) return common;
   // MultiHeadAttention hands its own to its projections.
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr || layer.className() == "MultiHeadAttention") return {};
   const Config config = layer.config();

@@ -3,6 +3,7 @@
 #include <lamina/layers.hpp>
 
 #include "fields.hpp"
+#include "layers/added_measures.hpp"
 #include "layers/state.hpp"
 
 #include <map>
@@ -40,7 +41,8 @@ std::vector<Family> families() {
   return {
       {"core",
        {make<Dense, 1>, makeEmpty<EinsumDense, std::string, Shape>, make<Identity>, make<Embedding, 1, 1>,
-        make<ReversibleEmbedding, 1, 1>, make<Masking>, make<Highway>, make<MaxoutDense, 1>}},
+        make<ReversibleEmbedding, 1, 1>, make<Masking>, make<Highway>, make<MaxoutDense, 1>, make<AddLoss>,
+        make<AddMetric>}},
       {"activation",
        {makeEmpty<Activation, ActivationFunction>, make<ELU>, make<LeakyReLU>, make<PReLU>, make<ReLU>, make<Softmax>,
         make<ThresholdedReLU>, make<ParametricSoftplus>, make<SReLU>}},
@@ -174,6 +176,7 @@ std::string_view familyOfClass(std::string_view className) {
 LayerPtr makeBuiltIn(std::string_view className, const Config& config, const DecodeLayer& decode) {
   const std::shared_ptr<BuiltInLayer> layer = classes().at(std::string(className)).make();
   Fields::read(*layer, config, decode);
+  readCommonOptions(config, *layer);
   return layer;
 }
 
@@ -198,7 +201,10 @@ LayerPtr withOptions(const Layer& layer, const Config& changes) {
 
 Config configOf(const Layer& layer, const EncodeLayer& encode) {
   const auto* builtIn = dynamic_cast<const BuiltInLayer*>(&layer);
-  return builtIn != nullptr ? Fields::write(*builtIn, encode) : layer.config();
+  if (builtIn != nullptr) return Fields::write(*builtIn, encode);
+  Config config = layer.config();
+  writeCommonOptions(layer, config);
+  return config;
 }
 
 }  // namespace lamina::detail

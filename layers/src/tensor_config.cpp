@@ -3,7 +3,10 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 
+#include <lamina/core/ops/elementwise.hpp>
+
 #include <algorithm>
+#include <span>
 
 namespace lamina::detail {
 namespace {
@@ -12,6 +15,16 @@ void collect(const ConfigValue& value, const Shape& shape, std::vector<const Con
   if (shape.rank() == 0) return numbers.push_back(&value);
   if (shape[0] != value.list().size()) throw ValueError("the rows of an array differ in length");
   for (const ConfigValue& item : value.list()) collect(item, shape.slice(1), numbers);
+}
+
+template <class T>
+ConfigValue nested(std::span<const T> values, const Shape& shape) {
+  if (shape.rank() == 0) return values[0];
+  ConfigValue::List rows;
+  const std::int64_t length = shape.slice(1).elementCount();
+  for (std::int64_t row = 0; row < shape[0].value(); ++row)
+    rows.push_back(nested(values.subspan(row * length), shape.slice(1)));
+  return rows;
 }
 
 DType narrowestFor(const ConfigValue& number) {
@@ -38,6 +51,29 @@ Tensor tensorFromConfig(const ConfigValue& value, std::optional<DType> dtype) {
     for (const ConfigValue* number : numbers) values.push_back(number->as<T>());
     return Tensor::of(shape, std::move(values));
   });
+}
+
+ConfigValue configFromTensor(const Tensor& tensor) {
+  return visitNumeric(tensor.dtype(), [&]<class T>(T) { return nested(tensor.values<T>(), tensor.shape()); });
+}
+
+std::optional<std::pair<std::int64_t, std::int64_t>> rangeOfNarrowType(std::string_view name) {
+  for (const int bits : {8, 16, 32}) {
+    const std::int64_t count = std::int64_t{1} << bits;
+    if (name == fmt::format("uint{}", bits)) return std::pair(0, count - 1);
+    if (name == fmt::format("int{}", bits) && bits < 32) return std::pair(-count / 2, count / 2 - 1);
+  }
+  return std::nullopt;
+}
+
+Tensor castByName(const Tensor& x, std::string_view name) {
+  const DType dtype = nearestDType(name);
+  if (const auto range = rangeOfNarrowType(name)) {
+    const auto [least, greatest] = *range;
+    return ops::cast(ops::mod(ops::cast(x, DType::Int64) - least, greatest - least + 1) + least, dtype);
+  }
+  if (dtype != DType::Float32 && name != toString(dtype)) fail<ValueError>("lamina cannot cast to {}", quote(name));
+  return ops::cast(x, dtype);
 }
 
 DType nearestDType(std::string_view name) {

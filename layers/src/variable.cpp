@@ -18,11 +18,12 @@ class Collector {
   void visit(const Layer& layer, const std::string& prefix, bool trainable) {
     const LayerState& state = LayerAccess::state(layer);
     if (!visited_.insert(&state).second) return;
-    // As in Keras 3, freezing a nested model only sets its layers' flags, which can be set back one by one.
-    if (prefix.empty() || !LayerAccess::isModel(layer)) trainable = trainable && state.trainable;
     for (const VariablePtr& variable : state.variables) {
       if (!visited_.insert(variable.get()).second) continue;
-      found_.push_back({prefix + variable->name(), variable, trainable && variable->options().trainable, &layer});
+      // As in Keras 3, freezing a nested model or a wrapper only sets its layers' flags, which can be set back.
+      const bool isAdapted = state.common.lora && state.common.lora->base == variable;
+      const bool trains = trainable && state.trainable && variable->options().trainable && !isAdapted;
+      found_.push_back({prefix + variable->name(), variable, trains, &layer});
     }
     for (const auto& [name, sublayer] : state.sublayers) visit(*sublayer, prefix + name + "/", trainable);
   }
@@ -66,7 +67,7 @@ void Variable::assign(const Tensor& value) {
 
 std::vector<HeldVariable> variablesOf(const Layer& layer) {
   Collector collector;
-  collector.visit(layer, "", true);
+  collector.visit(layer, "", layer.isTrainable());
   return collector.take();
 }
 

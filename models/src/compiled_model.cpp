@@ -1,7 +1,7 @@
 #include "compiled_model.hpp"
 
 #include "core/random.hpp"
-#include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
 #include "streaming.hpp"
 
 namespace lamina::detail {
@@ -16,7 +16,7 @@ CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs,
   Evaluation evaluation = Evaluation::into(trace, kept != KeptState::OfNoLayers);
   evaluation.setStreaming(kept == KeptState::OfAllLayers);
   evaluation.expectTextLengths(textLengths_);
-  Tensors outputs = ModelGraph::of(model).run(evaluation, traced, {}, false).values;
+  Tensors outputs = runModel(model, evaluation, traced).values;
   carryover_ = {evaluation, outputs};
   if (carryover_.drawsRandomNumbers()) seed_ = static_cast<std::int64_t>(nextSeed());
   plan_ = compile(trace, outputs);

@@ -30,7 +30,7 @@ Endpoints::Endpoints(const std::map<std::string, Symbol>& named) {
 
 Model::Model(const Endpoints& inputs, const Endpoints& outputs, const ModelOptions& options)
     : LayerOf(options.name), graph_(std::make_shared<ModelGraph>(LayerAccess::sharedState(*this), false)) {
-  graph_->connect(inputs, outputs);
+  ModelGraph::of(*this).connect(inputs, outputs, {});
 }
 
 Model::Model(const ModelOptions& options)
@@ -38,18 +38,18 @@ Model::Model(const ModelOptions& options)
 
 Model::Model(std::shared_ptr<ModelGraph> graph) : LayerOf(std::string()), graph_(std::move(graph)) {}
 
-std::string Model::className() const { return graph_->isSequential() ? "Sequential" : "Functional"; }
+std::string Model::className() const { return ModelGraph::of(*this).isSequential() ? "Sequential" : "Functional"; }
 
 const Symbols& Model::inputs() const { return wired(*this).inputs().symbols(); }
 const Symbols& Model::outputs() const { return wired(*this).outputs().symbols(); }
 Symbol Model::input() const { return onlyInput(*this, inputs(), "inputs"); }
 Symbol Model::output() const { return onlyOutput(*this, outputs(), "outputs"); }
-Symbols Model::ownInputs() const { return graph_->inputs().symbols(); }
-Symbols Model::ownOutputs() const { return graph_->outputs().symbols(); }
+Symbols Model::ownInputs() const { return ModelGraph::of(*this).inputs().symbols(); }
+Symbols Model::ownOutputs() const { return ModelGraph::of(*this).outputs().symbols(); }
 
 std::vector<std::string> Model::inputNames() const {
   std::vector<std::string> names = wired(*this).inputs().keys();
-  while (names.size() < inputs().size()) names.push_back(graph_->steps()[names.size()].layer->name());
+  while (names.size() < inputs().size()) names.push_back(ModelGraph::of(*this).steps()[names.size()].layer->name());
   return names;
 }
 
@@ -66,7 +66,7 @@ Layers Model::layers() const {
 }
 
 Layer& Model::layer(std::string_view name) const {
-  Layer* found = graph_->find(name);
+  Layer* found = ModelGraph::of(*this).find(name);
   if (found != nullptr) return *found;
   std::vector<std::string> names;
   for (const LayerPtr& inner : layers()) names.push_back(inner->name());
@@ -74,18 +74,23 @@ Layer& Model::layer(std::string_view name) const {
 }
 
 Tensors Model::forward(const Tensors& inputs, Context& context) const {
-  Evaluation::Results results = graph_->run(Evaluation::of(context), inputs, context.masks(), context.training());
+  Evaluation& evaluation = Evaluation::of(context);
+  if (evaluation.graphStandIn) {
+    Evaluation::setOutputMasks(context, {});
+    return evaluation.graphStandIn(inputs);
+  }
+  Evaluation::Results results = ModelGraph::of(*this).run(evaluation, inputs, context.masks(), context.training());
   Evaluation::setOutputMasks(context, std::move(results.masks));
   return std::move(results.values);
 }
 
 Masks Model::computeMask(const Tensors& inputs, const Masks& masks) const {
   Evaluation evaluation = Evaluation::eager();
-  return graph_->run(evaluation, inputs, masks, false).masks;
+  return ModelGraph::of(*this).run(evaluation, inputs, masks, false).masks;
 }
 
 Tensors Model::predict(const Tensors& inputs, const PredictOptions& options) const {
-  return graph_->predictor().predict(*this, inputs, options);
+  return ModelGraph::of(*this).predictor().predict(*this, inputs, options);
 }
 
 Tensor Model::predict(const Tensor& input, const PredictOptions& options) const {

@@ -1,41 +1,20 @@
 #include "models/model_graph.hpp"
 
 #include <lamina/core/ops/elementwise.hpp>
+#include <lamina/layers/attention.hpp>
 #include <lamina/layers/core.hpp>
 
 #include "core/fail.hpp"
+#include "layers/constant.hpp"
+#include "layers/nesting.hpp"
+#include "mask_flow.hpp"
 #include "predictor.hpp"
 #include "traversal.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace lamina::detail {
-
-namespace {
-
-/// When each value loses its mask to a call with `clearsInputMasks`.
-class ClearedMasks {
- public:
-  explicit ClearedMasks(const std::vector<ModelGraph::Step>& steps) {
-    for (const ModelGraph::Step& step : steps) {
-      if (!step.arguments.quirks.clearsInputMasks) continue;
-      for (const auto& [source, output] : step.inputs) {
-        ModelGraph::Turn& earliest = turns_.try_emplace({source, output}, step.turn).first->second;
-        earliest = std::min(earliest, step.turn);
-      }
-    }
-  }
-
-  bool before(ModelGraph::Turn turn, ModelGraph::Value value) const {
-    const auto found = turns_.find({value.step, value.output});
-    return found != turns_.end() && found->second < turn;
-  }
-
- private:
-  std::map<std::pair<std::size_t, std::size_t>, ModelGraph::Turn> turns_;
-};
-
-}  // namespace
 
 ModelGraph::ModelGraph(std::shared_ptr<LayerState> state, bool sequential)
     : state_(std::move(state)), sequential_(sequential), predictor_(std::make_unique<Predictor>()) {}
@@ -65,9 +44,7 @@ MaskedTensors ModelGraph::StepCall::make(Evaluation& evaluation) const {
 
 MaskedTensors ModelGraph::StepCall::enter(const Caller& caller) const {
   const auto& model = dynamic_cast<const Model&>(*step->layer);
-  Masks masks = operands.masks;
-  if (options.mask) masks.at(0) = ops::cast(*options.mask, DType::Bool);
-  if (options.quirks.ignoreMask) masks.clear();
+  const Masks masks = options.quirks.ignoreMask ? Masks() : effectiveMasks(operands.masks, options);
   return withContext(
       [&] { return label(model); },
       [&] { return of(model).run(operands.values, masks, options.training.value_or(training), caller); });
@@ -76,6 +53,7 @@ MaskedTensors ModelGraph::StepCall::enter(const Caller& caller) const {
 std::vector<Provenance> ModelGraph::StepCall::origins() const {
   const Tensors values = operandsOf(operands.values, options);
   std::vector<Provenance> found;
+  if (values.size() != operandsOf(step->inputs, step->arguments).size()) return found;  // the run has changed them
   for (const Value& operand : operandsOf(step->inputs, step->arguments)) {
     found.push_back({values[found.size()].shape(), graph->steps()[operand.step].layer.get()});
   }
@@ -94,14 +72,36 @@ void ModelGraph::Wiring::chain(const Layer& layer, const Connector& connect) {
   for (std::size_t output = 0; output < results.size(); ++output) outputValues.push_back({steps.size() - 1, output});
 }
 
-void ModelGraph::connect(const Endpoints& inputs, const Endpoints& outputs) {
+Model ModelGraph::assemble(const Endpoints& inputs, const Endpoints& outputs, std::string name, const Extras& extras) {
+  Model model{std::shared_ptr<ModelGraph>()};
+  LayerAccess::state(model).name = std::move(name);
+  model.graph_ = std::make_shared<ModelGraph>(LayerAccess::sharedState(model), false);
+  model.graph_->connect(inputs, outputs, extras);
+  return model;
+}
+
+void ModelGraph::connect(const Endpoints& inputs, const Endpoints& outputs, const Extras& extras) {
   if (inputs.symbols().empty() || outputs.symbols().empty()) throw ValueError("a model needs an input and an output");
-  Traversal traversal = traverse(inputs.symbols(), outputs.symbols());
+  Symbols ends = outputs.symbols();
+  ends.insert(ends.end(), extras.measures.begin(), extras.measures.end());
+  Traversal traversal = traverse(inputs.symbols(), ends);
+  traversal.outputs.resize(outputs.symbols().size());
+  std::unordered_map<const LayerState*, std::size_t> places;
+  for (const LayerPtr& layer : extras.order) places.emplace(&LayerAccess::state(*layer), places.size());
+  std::ranges::stable_sort(traversal.layers, {}, [&](const LayerPtr& layer) {
+    const auto found = places.find(&LayerAccess::state(*layer));
+    return found != places.end() ? found->second : places.size();
+  });
+  inputForm_ = extras.inputForm;
+  outputForm_ = extras.outputForm;
   wiring_.inputs = inputs;
   wiring_.outputs = outputs;
   wiring_.outputValues = std::move(traversal.outputs);
   wiring_.steps = std::move(traversal.steps);
-  for (const Step& step : wiring_.steps) size_.add(*step.layer);
+  for (const Step& step : wiring_.steps) {
+    size_.add(*step.layer);
+    noteQuirks(step);
+  }
   for (const LayerPtr& layer : traversal.layers) {
     checkNameIsFree(*layer);
     adopt(layer);
@@ -113,18 +113,23 @@ void ModelGraph::start(const Symbol& input) {
   Wiring wiring{input, input, traverse({input}, {input}).steps, {{0, 0}}};
   for (const LayerPtr& layer : sequence_) wiring.chain(*layer);
   wiring_ = std::move(wiring);
+  for (const Step& step : wiring_.steps) noteQuirks(step);
   state_->built = true;
 }
 
 void ModelGraph::append(const Layer& layer, const Connector& connect) {
   if (&LayerAccess::state(layer) == state_.get()) throw ValueError("a model cannot contain itself");
-  if (!state_->calls.empty() || !state_->parent.expired()) {
+  if (state_->links.callCount() != 0 || state_->links.parent()) {
     throw ValueError("a Sequential model cannot grow once it is a layer of another");
   }
   checkNameIsFree(layer);
   ExpandedSize size = size_;
   size.add(layer);
-  if (isWired()) wiring_.chain(layer, connect);
+  checkNesting({layer.share()}, state_.get());
+  if (isWired()) {
+    wiring_.chain(layer, connect);
+    noteQuirks(wiring_.steps.back());
+  }
   size_ = size;
   sequence_.push_back(layer.share());
   adopt(sequence_.back());
@@ -141,7 +146,56 @@ void ModelGraph::checkNameIsFree(const Layer& layer) const {
 void ModelGraph::adopt(const LayerPtr& layer) {
   if (!byName_.emplace(layer->name(), layer).second) return;
   state_->sublayers.push_back({layer->name(), layer});
-  LayerAccess::state(*layer).parent = weak_from_this();
+  LayerAccess::state(*layer).links.setParent(weak_from_this());
+}
+
+void ModelGraph::noteQuirks(const Step& step) {
+  const auto* nested = dynamic_cast<const Model*>(step.layer.get());
+  changesSharedMasks_ = changesSharedMasks_ || step.arguments.quirks.clearsInputMasks ||
+                        step.arguments.quirks.attachesMasks || (nested != nullptr && of(*nested).changesSharedMasks_);
+}
+
+bool ModelGraph::leaksMasksAsKeras2() const {
+  return std::ranges::any_of(steps(), [](const Step& step) {
+    return step.arguments.quirks.attachesMasks && step.arguments.quirks.dropsMasks;
+  });
+}
+
+std::vector<std::size_t> ModelGraph::stepOrder(bool asKeras) const {
+  std::vector<std::size_t> order(steps().size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto afterInputs = order.begin() + std::ssize(inputs().symbols());
+  if (asKeras)
+    std::ranges::stable_sort(afterInputs, order.end(), {}, [this](std::size_t step) { return steps()[step].turn; });
+  return order;
+}
+
+bool ModelGraph::isOptional(Value value) const {
+  const auto* input =
+      value.step < steps().size() ? dynamic_cast<const InputLayer*>(steps()[value.step].layer.get()) : nullptr;
+  return input != nullptr && input->isOptional();
+}
+
+/// An optional input that was not given is as Python's None: no mask, no state, or no key.
+void ModelGraph::omitLeftOut(StepCall& call) const {
+  const Step& step = *call.step;
+  if (std::ranges::none_of(operandsOf(step.inputs, step.arguments), [this](Value value) { return isOptional(value); }))
+    return;
+  ForwardOptions& options = call.options;
+  const auto omit = [](Mask& mask) { mask = mask && isLeftOut(*mask) ? Mask() : mask; };
+  for (Mask* mask : {&options.mask, &options.valueMask, &options.attentionMask}) omit(*mask);
+  std::ranges::for_each(options.inputMasks, omit);
+  if (std::erase_if(options.initialState, isLeftOut) != 0) options.quirks.ignoreMask = false;
+  if (dynamic_cast<const Model*>(step.layer.get()) != nullptr) return;
+  for (std::size_t index = step.inputs.size(); index-- > 0;) {
+    if (!isOptional(step.inputs[index]) || !isLeftOut(call.operands.values[index])) continue;
+    if (index != 2 || dynamic_cast<const AttentionLayer*>(step.layer.get()) == nullptr) {
+      fail<ValueError>("{} needs the input {}, which was left out", label(*step.layer),
+                       quote(steps()[step.inputs[index].step].layer->name()));
+    }
+    call.operands.values[2] = call.operands.values[1];
+    call.operands.masks[2] = call.operands.masks[1];
+  }
 }
 
 Layer* ModelGraph::find(std::string_view name) const {
@@ -169,28 +223,29 @@ Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, b
     fail<ShapeError>("expected {}, but got {}", countOf(inputCount, "input"), inputs.size());
   }
 
-  std::vector<Evaluation::Results> results;
-  results.reserve(steps().size());
-  const ClearedMasks cleared(steps());
-  const auto gather = [&](const std::vector<Value>& values, Turn turn) {
-    Evaluation::Results gathered;
-    for (const auto& [step, output] : values) {
-      gathered.values.push_back(results[step].values.at(output));
-      gathered.masks.push_back(cleared.before(turn, {step, output}) ? std::nullopt : results[step].masks.at(output));
+  std::vector<Tensors> values(steps().size());
+  MaskFlow flow(*this, training);
+  const auto valueOf = [&](Value value) { return values[value.step].at(value.output); };
+  const auto gather = [&](const std::vector<Value>& wanted) {
+    MaskedTensors gathered;
+    for (const Value value : wanted) {
+      gathered.values.push_back(valueOf(value));
+      gathered.masks.push_back(flow.of(value));
     }
     return gathered;
   };
-  for (const Step& step : steps()) {
-    const std::size_t index = results.size();
-    Evaluation::Results operands =
-        index < inputCount ? Evaluation::Results{{inputs[index]}, {index < masks.size() ? masks[index] : Mask()}}
-                           : gather(step.inputs, step.turn);
-    ForwardOptions options =
-        convertArguments(step.arguments, [&](Value value) { return gather({value}, step.turn).values[0]; });
-    results.push_back(caller({this, &step, std::move(operands), std::move(options), training}));
-    checkOutputCount(step, results.back());
+  for (const std::size_t index : flow.order()) {
+    const Step& step = steps()[index];
+    StepCall call{this, &step, gather(step.inputs), convertArguments(step.arguments, valueOf), training};
+    if (index < inputCount) call.operands = {{inputs[index]}, {index < masks.size() ? masks[index] : Mask()}};
+    omitLeftOut(call);
+    flow.attach(index, call.options);
+    MaskedTensors results = caller(call);
+    checkOutputCount(step, results);
+    values[index] = std::move(results.values);
+    flow.record(index, std::move(results.masks));
   }
-  return gather(outputValues(), {1, 0});  // after every step
+  return gather(outputValues());
 }
 
 std::shared_ptr<Model> ModelGraph::model() {

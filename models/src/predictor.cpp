@@ -5,7 +5,9 @@
 #include "core/fail.hpp"
 #include "core/staging.hpp"
 #include "core/tensor_access.hpp"
+#include "layers/constant.hpp"
 #include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
 #include "progress_bar.hpp"
 
 #include <algorithm>
@@ -15,15 +17,26 @@ namespace {
 
 constexpr std::size_t cachedShapes = 8;
 
+/// The numbers of the inputs, but for the optional ones that are left out.
+std::vector<std::size_t> givenInputs(const Model& model, const Tensors& inputs) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  std::vector<std::size_t> given;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (!graph.isOptional({index, 0}) || !isLeftOut(inputs[index])) given.push_back(index);
+  }
+  return given;
+}
+
 /// Broadcasting would otherwise pair one sample of an input with all those of another.
 void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
-  if (inputs.size() < 2 || inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
-  for (std::size_t index = 1; index < inputs.size(); ++index) {
-    if (model.inputs()[index].shape().front() == model.inputs()[0].shape().front() &&
-        inputs[index].shape().front() != inputs[0].shape().front()) {
+  if (inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
+  const std::vector<std::size_t> given = givenInputs(model, inputs);
+  for (const std::size_t index : given) {
+    if (index != given[0] && model.inputs()[index].shape().front() == model.inputs()[given[0]].shape().front() &&
+        inputs[index].shape().front() != inputs[given[0]].shape().front()) {
       const std::vector<std::string> names = model.inputNames();
-      fail<ShapeError>("the input {} has {} samples, but {} has {}", quote(names[0]), inputs[0].shape()[0],
-                       quote(names[index]), inputs[index].shape()[0]);
+      fail<ShapeError>("the input {} has {} samples, but {} has {}", quote(names[given[0]]),
+                       inputs[given[0]].shape()[0], quote(names[index]), inputs[index].shape()[0]);
     }
   }
 }
@@ -31,15 +44,16 @@ void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
 }  // namespace
 
 std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs) {
+  const std::vector<std::size_t> given = givenInputs(model, inputs);
   const auto hasFreeBatch = [](const Symbol& symbol) { return symbol.shape().rank() > 0 && symbol.shape()[0] == None; };
-  const auto matchesFirst = [&](const Tensor& input) {
-    return input.rank() > 0 && input.shape()[0] == inputs[0].shape()[0];
+  const auto matchesFirst = [&](std::size_t index) {
+    return inputs[index].rank() > 0 && inputs[index].shape()[0] == inputs[given[0]].shape()[0];
   };
   const ModelGraph& graph = ModelGraph::of(model);
-  const bool splits = !inputs.empty() && std::ranges::all_of(inputs, matchesFirst) &&
+  const bool splits = !given.empty() && std::ranges::all_of(given, matchesFirst) &&
                       std::ranges::all_of(graph.inputs().symbols(), hasFreeBatch) &&
                       std::ranges::all_of(graph.outputs().symbols(), hasFreeBatch);
-  return splits ? std::optional(inputs[0].shape()[0].value()) : std::nullopt;
+  return splits ? std::optional(inputs[given[0]].shape()[0].value()) : std::nullopt;
 }
 
 void buildFor(const Model& model, const Tensors& inputs) {
@@ -62,7 +76,7 @@ std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const s
     }
   }
   Evaluation evaluation = Evaluation::ofShapes();
-  ModelGraph::of(model).run(evaluation, batch, {}, false);
+  runModel(model, evaluation, batch);
   return evaluation.textLengths();
 }
 
@@ -81,12 +95,12 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
     const std::int64_t count = std::min(options.batchSize, samples - first);
     std::vector<TensorType> types;
     for (const Tensor& input : inputs) {
-      types.push_back({inBatches ? input.shape().with(0, count) : input.shape(), input.dtype()});
+      types.push_back({inBatches && !isLeftOut(input) ? input.shape().with(0, count) : input.shape(), input.dtype()});
     }
 
     Runner runner = borrow(model, types, measureTexts(model, inputs, types, first));
     for (std::size_t index = 0; index < inputs.size(); ++index) {
-      const std::int64_t start = first * inputs[index].shape().slice(1).elementCount();
+      const std::int64_t start = isLeftOut(inputs[index]) ? 0 : first * inputs[index].shape().slice(1).elementCount();
       stage(inputs[index], start, types[index].shape.elementCount(), runner.executor.input(index));
     }
     runner.compiled->run(runner.executor, pool);
@@ -108,7 +122,8 @@ Predictor::Runner Predictor::borrow(const Model& model, const std::vector<Tensor
   // Compiling under the lock makes the threads that arrive together wait for one plan, not make one each.
   const std::scoped_lock lock(mutex_);
   auto entry = std::ranges::find_if(entries_, [&](const Entry& known) {
-    return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths;
+    return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths &&
+           known.modelClass == classOf(model);
   });
   if (entry != entries_.end() && entry->compiled->isCurrent()) {
     entries_.splice(entries_.begin(), entries_, entry);
@@ -116,7 +131,7 @@ Predictor::Runner Predictor::borrow(const Model& model, const std::vector<Tensor
     auto compiled = std::make_shared<const CompiledModel>(model, types, KeptState::OfNoLayers, textLengths);
     // Only now, so that the new plan could take over the packed weights that did not change.
     entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
-    entries_.push_front({std::move(compiled), {}});
+    entries_.push_front({std::move(compiled), classOf(model)});
     if (entries_.size() > cachedShapes) entries_.pop_back();
   }
   Entry& found = entries_.front();

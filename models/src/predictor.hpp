@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <typeindex>
 #include <vector>
 
 namespace lamina::detail {
@@ -33,7 +34,8 @@ class Predictor {
 
   struct Entry {
     std::shared_ptr<const CompiledModel> compiled;
-    std::vector<Executor> idle;
+    std::type_index modelClass;  // since a subclass and its base are handles to one graph
+    std::vector<Executor> idle{};
   };
 
   Runner borrow(const Model& model, const std::vector<TensorType>& types, const std::vector<Dim>& textLengths);

@@ -4,6 +4,7 @@
 
 #include "compiled_model.hpp"
 #include "core/fail.hpp"
+#include "core/ids.hpp"
 #include "core/memory.hpp"
 #include "core/staging.hpp"
 
@@ -109,8 +110,13 @@ struct Session::State {
 
 Session::Session(const Model& model, const SessionOptions& options) : state_(std::make_unique<State>(model, options)) {}
 
-Session::Session(const Session& other) : state_(std::make_unique<State>(*other.state_)) {
-  state_->pool = makeThreadPool(state_->threads);
+Session::State& Session::state() const {
+  if (!state_) throw ValueError("the Session was moved from");
+  return *state_;
+}
+
+Session::Session(const Session& other) : state_(std::make_unique<State>(other.state())) {
+  state().pool = makeThreadPool(state().threads);
 }
 
 Session::Session(Session&&) noexcept = default;
@@ -121,30 +127,30 @@ Session::~Session() = default;
 void Session::setInput(std::size_t index, const Tensor& value) {
   const auto& [shape, dtype] = inputType(index);
   if (value.shape() != shape && (shape[0] != 1 || value.shape() != shape.slice(1))) {
-    fail<ShapeError>("the input {} has the shape {}, but got {}", quote(state_->inputs.names[index]), shape,
+    fail<ShapeError>("the input {} has the shape {}, but got {}", quote(state().inputs.names[index]), shape,
                      value.shape());
   }
   if (dtype == DType::String || value.dtype() == DType::String) {
-    state_->inputs.checkHolds(index, value.dtype());
-    std::ranges::copy(value.values<std::string>(), state_->inputs.strings.at(index).begin());
+    state().inputs.checkHolds(index, value.dtype());
+    std::ranges::copy(value.values<std::string>(), state().inputs.strings.at(index).begin());
   } else {
-    stage(ops::cast(value, dtype), 0, shape.elementCount(), state_->executor.input(index));
+    stage(toIds(value, dtype), 0, shape.elementCount(), state().executor.input(index));
   }
 }
 
 Tensor Session::outputTensor(std::size_t index) const {
   const TensorType& type = outputType(index);
-  if (type.dtype == DType::String) return Tensor::of(type.shape, state_->outputs.strings.at(index));
+  if (type.dtype == DType::String) return Tensor::of(type.shape, state().outputs.strings.at(index));
   TensorAssembly copy;
-  copy.append(type, state_->executor.output(index));
+  copy.append(type, state().executor.output(index));
   return copy.finish();
 }
 
-void Session::run() { state_->run(nullptr); }
+void Session::run() { state().run(nullptr); }
 
 std::vector<LayerProfile> Session::profile() {
   std::vector<StepProfile> steps;
-  state_->run(&steps);
+  state().run(&steps);
   std::vector<LayerProfile> layers;
   std::map<Trace::Origin, std::size_t> places;  // each call of a layer has an origin of its own
   for (const StepProfile& step : steps) {
@@ -158,21 +164,21 @@ std::vector<LayerProfile> Session::profile() {
   return layers;
 }
 
-void Session::resetStates() { state_->compiled->resetStates(state_->executor); }
+void Session::resetStates() { state().compiled->resetStates(state().executor); }
 
-const TensorType& Session::inputType(std::size_t index) const { return state_->inputs.typeOf(index); }
-const TensorType& Session::outputType(std::size_t index) const { return state_->outputs.typeOf(index); }
-std::size_t Session::inputIndex(std::string_view name) const { return state_->inputs.indexOf(name); }
-std::size_t Session::outputIndex(std::string_view name) const { return state_->outputs.indexOf(name); }
+const TensorType& Session::inputType(std::size_t index) const { return state().inputs.typeOf(index); }
+const TensorType& Session::outputType(std::size_t index) const { return state().outputs.typeOf(index); }
+std::size_t Session::inputIndex(std::string_view name) const { return state().inputs.indexOf(name); }
+std::size_t Session::outputIndex(std::string_view name) const { return state().outputs.indexOf(name); }
 
 void* Session::inputData(std::size_t index, DType dtype) {
-  state_->inputs.checkHolds(index, dtype);
-  return dtype == DType::String ? state_->inputs.strings.at(index).data() : state_->executor.input(index);
+  state().inputs.checkHolds(index, dtype);
+  return dtype == DType::String ? state().inputs.strings.at(index).data() : state().executor.input(index);
 }
 
 const void* Session::outputData(std::size_t index, DType dtype) const {
-  state_->outputs.checkHolds(index, dtype);
-  return dtype == DType::String ? state_->outputs.strings.at(index).data() : state_->executor.output(index);
+  state().outputs.checkHolds(index, dtype);
+  return dtype == DType::String ? state().outputs.strings.at(index).data() : state().executor.output(index);
 }
 
 }  // namespace lamina

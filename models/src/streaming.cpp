@@ -8,6 +8,7 @@
 #include "core/outline.hpp"
 #include "core/tensor_access.hpp"
 #include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
 
 #include <algorithm>
 #include <set>
@@ -30,7 +31,7 @@ class StepFollower {
 
   ModelGraph::Caller caller() {
     return [this](const ModelGraph::StepCall& call) {
-      return dynamic_cast<const Model*>(call.step->layer.get()) != nullptr ? call.enter(caller()) : follow(call);
+      return asGraph(*call.step->layer) != nullptr ? call.enter(caller()) : follow(call);
     };
   }
 
@@ -121,6 +122,7 @@ void checkStreams(const Model& model, const std::vector<TensorType>& pieces) {
   }
   if (steps < 2) return;
 
+  checkIsGraph(model, "tell that it takes a sequence in pieces");
   StepFollower follower;
   Tensors inputs;
   for (const auto& [shape, dtype] : pieces) {

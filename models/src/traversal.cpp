@@ -3,6 +3,7 @@
 #include <lamina/layers/core.hpp>
 
 #include "core/fail.hpp"
+#include "layers/constant.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -60,6 +61,7 @@ class Walker {
     }
     Layers layers;
     for (const Step& step : steps_) {
+      if (ConstantLayer::valueOf(*step.layer) != nullptr) continue;
       if (!std::exchange(rankOf(step.layer).listed, true)) layers.push_back(step.layer);
     }
     std::ranges::stable_sort(layers, {}, [this](const LayerPtr& layer) {
@@ -102,7 +104,7 @@ class Walker {
     const LayerPtr& layer = input != inputs_.end() ? steps_[input->second].layer : call.layer;
     ranks_.try_emplace(&LayerAccess::state(*layer), Rank{layer, std::ssize(ranks_)});
     if (input != inputs_.end() || finished_.contains(&call)) return;
-    if (call.inputs.empty()) {
+    if (call.inputs.empty() && ConstantLayer::valueOf(*layer) == nullptr) {
       fail<ValueError>("the outputs depend on the input {}, which is not among the model's inputs",
                        quote(layer->name()));
     }

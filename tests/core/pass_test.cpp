@@ -153,6 +153,19 @@ TEST_CASE("a projection to heads takes its bias and scale, and attention transpo
   CHECK(stepCount(attention, {noise({2, 7, 5}), noise({5, 3, 4}, 2), noise({3, 4}, 3)}) == 5);
 }
 
+TEST_CASE("the switch for a pass reaches a loop's body") {
+  const auto arenaWith = [](const Passes& passes) {
+    Trace trace;
+    const Tensor x = trace.input({{2, 1024}});
+    const auto step = [](const ScanValues& before) {
+      const Tensor& item = before.items[0];
+      return ScanValues{{ops::tanh(item) * ops::exp(item) + ops::abs(item) * before.carries[0]}};
+    };
+    return compile(trace, ops::scan(step, {{Tensor::zeros({1024})}, {x}}).carries, passes)->arenaBytes();
+  };
+  CHECK(arenaWith({}) < arenaWith({.fuseElementwise = false}));  // which keeps what lies between the ops
+}
+
 TEST_CASE("a transpose that moves nothing costs nothing") {
   CHECK(stepCount([](const Tensors& in) { return Tensors{ops::moveAxis(in[0], 0, 1)}; }, {noise({1, 5, 3})}) == 0);
   CHECK(stepCount([](const Tensors& in) { return Tensors{ops::moveAxis(in[0], 0, 1)}; }, {noise({2, 5, 3})}) == 1);

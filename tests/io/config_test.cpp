@@ -56,8 +56,7 @@ TEST_CASE("the release that wrote a config decides what its words mean") {
   CHECK_REFUSES(FormatError, "Keras '4.0.0'", run(oneLayer("Flatten", R"("trainable": true)", "4.0.0")));
 }
 
-TEST_CASE("a dtype that makes a layer a cast is refused, and Keras 2 freezes all inside a frozen model") {
-  CHECK_REFUSES(FormatError, "would cast", run(oneLayer("Identity", R"("dtype": "int32")", "3.0.5")));
+TEST_CASE("Keras 2 freezes all inside a frozen model") {
   const Model model = modelFromJson(R"({"class_name": "Sequential", "keras_version": "2.4.0", "config": {"layers": [
       {"class_name": "Sequential", "config": {"name": "base", "trainable": false, "layers": [
         {"class_name": "Dense", "config": {"name": "a", "trainable": true, "units": 1, "batch_input_shape": [null, 1]}}

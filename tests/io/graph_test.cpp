@@ -58,7 +58,7 @@ TEST_CASE("an op or an argument that lamina lacks is refused by name") {
   std::string ofIntegers = tensorFlowOp("math.reduce_mean", "");
   ofIntegers.insert(ofIntegers.find(R"("batch_input_shape")"), R"("dtype": "int32", )");
   CHECK_REFUSES(FormatError, "mean of integers", modelFromJson(ofIntegers));
-  CHECK_REFUSES(FormatError, "wrap around", modelFromJson(tensorFlowOp("cast", R"("dtype": "uint8")")));
+  CHECK_REFUSES(FormatError, "cannot cast to 'uint64'", modelFromJson(tensorFlowOp("cast", R"("dtype": "uint64")")));
 }
 
 }  // namespace

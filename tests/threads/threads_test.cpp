@@ -47,6 +47,19 @@ TEST_CASE("the first predict of a model that is not built yet") {
   atOnce([&](int) { return difference(model.predict(ramp({1, 3})), Tensor::full({1, 2}, 6)); });
 }
 
+TEST_CASE("calling one model on Symbols, and asking it for its links") {
+  const Symbol x = Input({2});
+  const Model shared(x, Dense(2)(x));
+  atOnce([&](int) {
+    for (int call = 0; call < 200; ++call) {
+      const Model around(x, shared(x));
+      if (shared.outputShape(call) != Shape{None, 2} || x.layer().outboundLayers().empty()) return "a link is missing";
+    }
+    return "";
+  });
+  CHECK_NOTHROW(shared.outputShape(799));
+}
+
 TEST_CASE("Sessions, both new and copied") {
   const Model model = network();
   const Tensor image = noise({1, 24, 24, 16});

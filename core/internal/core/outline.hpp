@@ -16,6 +16,9 @@ class Outline {
 
   Tensor input(const TensorType& type);
 
+  /// How many ops and inputs it has recorded.
+  int size() const;
+
   /// Two for each multiply-add in the products and convolutions since the last call. NaN if a size in one is None.
   double takeFlops();
 

@@ -22,7 +22,11 @@ constexpr float unitInterval(std::uint64_t bits) { return static_cast<float>(bit
 std::uint64_t nextSeed();
 
 /// Numbers in [0, 1), as a pure function of `key`: two int64 values, a seed and the number of the run. A given `seed`
-/// replaces the key's, and `stream` tells apart the draws of one run.
+/// replaces the key's, and `stream` tells apart the draws of one run. Each step of an `ops::scan` gets other numbers.
 Tensor randomUniform(const Tensor& key, const Shape& shape, std::optional<std::int64_t> seed, int stream);
+
+/// In the step of an `ops::scan`: gives all the steps of that loop the same numbers, as a recurrent layer's dropout
+/// has.
+void shareDrawsAmongSteps();
 
 }  // namespace lamina::detail

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,5 +34,14 @@ std::string runFilter(std::vector<std::string> command, std::string_view input);
 
 /// Waits until what was written to `file` is on the disk. False, with errno set, if it could not be.
 bool flushToDisk(std::FILE* file);
+
+/// The same for the names in a folder, as far as its file system can.
+void flushToDisk(const std::filesystem::path& folder);
+
+/// Whether this process may change the file, and it is not marked read-only, which even root should heed.
+bool isWritable(const std::filesystem::path& file);
+
+/// Gives `file` the owner, the group and the permissions of `original`, as far as this process may.
+void takeOverAccess(std::FILE* file, const std::filesystem::path& original);
 
 }  // namespace lamina::detail

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -70,7 +71,7 @@ struct Tokenizer {
   /// The tokens of several texts, as one sequence.
   std::vector<std::string> operator()(std::span<const std::string_view> texts) const;
   /// The same for each row of a matrix of strings.
-  std::vector<std::vector<std::string>> eachRow(const Tensor& rows) const;
+  void forEachRow(const Tensor& rows, const std::function<void(std::span<const std::string>)>& visit) const;
 };
 
 /// The int64 id of each token.

@@ -1,3 +1,4 @@
+#include "core/fail.hpp"
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
 #include "cpu/formula.hpp"
@@ -6,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace lamina::detail::cpu {
 namespace {
@@ -85,17 +87,25 @@ Kernel prepare(const op::Select& op, const Signature& signature) {
 }
 
 Kernel prepare(const op::Cast& op, const Signature& signature) {
-  return visitNumeric(signature.operands[0].dtype, [&]<class From>(From) {
+  Kernel cast = visitNumeric(signature.operands[0].dtype, [&]<class From>(From) {
     return visitNumeric(op.dtype, [&]<class To>(To) {
       return mapElements<To, From>(signature, [](From value) { return convert<To>(value); });
     });
   });
+  if (!op.givesIds) return cast;
+  return {[run = std::move(cast.run), count = signature.operands[0].shape.elementCount()](const Launch& launch) {
+    for (const float value : std::span(launch.operand(0), count)) {
+      if (!(value >= 0 || value <= -1)) fail<ValueError>("expected whole numbers, but got {}", value);
+    }
+    run(launch);
+  }};
 }
 
-Kernel prepare(const op::Random& op, const Signature& /*signature*/) {
-  return {[op](const Launch& launch) {
+Kernel prepare(const op::Random& op, const Signature& signature) {
+  return {[op, operands = signature.operands.size()](const Launch& launch) {
     const auto* key = launch.operand<std::int64_t>(0);
-    const std::uint64_t seed = randomBits(randomBits(op.seed.value_or(key[0]), key[1]), op.stream);
+    std::uint64_t seed = randomBits(randomBits(op.seed.value_or(key[0]), key[1]), op.stream);
+    for (std::size_t loop = 1; loop < operands; ++loop) seed = randomBits(seed, *launch.operand<std::int32_t>(loop));
     launch.pool->forEach(op.shape.elementCount(), 4,
                          [&](std::int64_t index) { launch.result()[index] = unitInterval(randomBits(seed, index)); });
   }};

@@ -10,8 +10,8 @@
 
 namespace lamina::detail::cpu {
 
-Signature signatureOf(const Graph& graph, const Node& node) {
-  Signature signature{.result = node.type};
+Signature signatureOf(const Graph& graph, const Node& node, const Passes& passes) {
+  Signature signature{.result = node.type, .passes = passes};
   for (const NodeId operand : node.operands) {
     signature.operands.push_back(graph[operand].type);
     signature.constants.push_back(graph.constant(operand));

@@ -1,6 +1,7 @@
 // The CPU back end. A kernel is prepared once for its shapes, and then runs without allocating.
 #pragma once
 
+#include "core/program.hpp"
 #include "cpu/thread_pool.hpp"
 #include "graph/graph.hpp"
 
@@ -16,9 +17,10 @@ struct Signature {
   std::vector<TensorType> operands{};
   std::vector<const Tensor*> constants{};  ///< For each operand, its value if that never changes
   TensorType result{};
+  Passes passes{};  ///< For an op that has a graph inside it
 };
 
-Signature signatureOf(const Graph& graph, const Node& node);
+Signature signatureOf(const Graph& graph, const Node& node, const Passes& passes = {});
 
 /// The memory for one run of a kernel. The result overlaps no operand, unless the kernel allows that.
 struct Launch {

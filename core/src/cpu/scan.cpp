@@ -28,7 +28,7 @@ class Loop {
       operand += isInput ? 1 : 0;
     }
     body.setOutputs(op.body->outputs());
-    plan_ = std::make_shared<const Plan>(optimize(std::move(body), {}));
+    plan_ = std::make_shared<const Plan>(optimize(std::move(body), signature.passes), signature.passes);
     for (const TensorType& type : plan_->outputs().types) outputBytes_.push_back(byteCount(type));
   }
 

@@ -95,6 +95,7 @@ struct Formula {
 struct Cast {
   static constexpr std::string_view name = "cast";
   DType dtype{};
+  bool givesIds = false;  ///< See `toIds`
 };
 
 struct Reshape {
@@ -198,7 +199,7 @@ struct Hash {
   bool crosses = false;
 };
 
-/// See `randomUniform`.
+/// See `randomUniform`. After the key, its operands are the steps of the loops around it.
 struct Random {
   static constexpr std::string_view name = "random";
   Shape shape;

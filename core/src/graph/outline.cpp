@@ -12,6 +12,8 @@ Tensor Outline::input(const TensorType& type) {
   return TensorAccess::traced(graph_, graph_->add({op::Input{}, {}, type}));
 }
 
+int Outline::size() const { return graph_->size(); }
+
 double Outline::takeFlops() {
   double flops = 0;
   for (; counted_ < graph_->size(); ++counted_) flops += countFlops(*graph_, (*graph_)[counted_]);

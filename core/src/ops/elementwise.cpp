@@ -2,7 +2,9 @@
 #include <lamina/core/ops/layout.hpp>
 
 #include "core/fail.hpp"
+#include "core/ids.hpp"
 #include "core/random.hpp"
+#include "ops/loop_steps.hpp"
 #include "ops/rules.hpp"
 
 #include <algorithm>
@@ -16,7 +18,16 @@ Tensor Operand::integer(std::int64_t number) {
 }
 
 Tensor detail::randomUniform(const Tensor& key, const Shape& shape, std::optional<std::int64_t> seed, int stream) {
-  return apply(op::Random{shape, seed, stream}, {key}, {shape});
+  Tensors operands = loopStepsWithin(key);
+  operands.insert(operands.begin(), key);
+  return apply(op::Random{shape, seed, stream}, operands, {shape});
+}
+
+Tensor detail::mayBeIds(const Tensor& x) { return ops::logicalOr(ops::greaterEqual(x, 0), ops::lessEqual(x, -1)); }
+
+Tensor detail::toIds(const Tensor& x, DType dtype) {
+  const bool truncates = x.dtype() == DType::Float32 && (dtype == DType::Int32 || dtype == DType::Int64);
+  return truncates ? apply(op::Cast{dtype, true}, {x}, {x.shape(), dtype}) : ops::cast(x, dtype);
 }
 
 namespace ops {

@@ -1,6 +1,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
+#include "core/ids.hpp"
 #include "core/tensor_access.hpp"
 #include "ops/rules.hpp"
 
@@ -23,7 +24,7 @@ Tensor firstMatch(const Tensor& x, const Tensor& extreme, int axis, bool keepDim
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   const int place = x.shape().resolveAxis(axis);
   const Shape shape = x.shape().slice(0, place) + indices.shape() + x.shape().slice(place + 1);
-  return apply(op::Gather{place}, {x, cast(indices, DType::Int64)}, {shape, x.dtype()});
+  return apply(op::Gather{place}, {x, toIds(indices)}, {shape, x.dtype()});
 }
 
 Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis) {
@@ -33,13 +34,13 @@ Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int ax
       !shape.slice(place, place + indices.rank()).isCompatibleWith(indices.shape())) {
     fail<ShapeError>("the updates {} do not have the indices' shape {} at axis {}", shape, indices.shape(), axis);
   }
-  return apply(op::ScatterAdd{place}, {toFloat(updates), cast(indices, DType::Int64)},
+  return apply(op::ScatterAdd{place}, {toFloat(updates), toIds(indices)},
                {shape.slice(0, place) + Shape{size} + shape.slice(place + indices.rank())});
 }
 
 Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights) {
   const Shape rows = ids.shape().slice(0, -1);
-  const Tensor bins = cast(ids, DType::Int64);
+  const Tensor bins = toIds(ids);
   const Tensor counts = logicalAnd(greaterEqual(bins, 0), less(bins, depth.valueOr(0)));
   const Tensor firstBins = reshape(cast(arange(rows.product()), DType::Int64) * depth.valueOr(0), rows + Shape{1});
   return reshape(scatterAdd(where(counts, weights, 0), where(counts, firstBins + bins, 0), rows.product() * depth),
@@ -52,7 +53,7 @@ Tensor arange(Dim count) {
 }
 
 Tensor oneHot(const Tensor& indices, int depth) {
-  return toFloat(equal(expandDims(cast(indices, DType::Int64), -1), arange(depth)));
+  return toFloat(equal(expandDims(toIds(indices), -1), arange(depth)));
 }
 
 Tensor argmax(const Tensor& x, int axis, bool keepDims) { return firstMatch(x, max(x, {axis}, true), axis, keepDims); }

@@ -1,7 +1,10 @@
 #include <lamina/core/ops.hpp>
+#include <lamina/core/ops/indexing.hpp>
 
 #include "core/fail.hpp"
+#include "core/random.hpp"
 #include "core/tensor_access.hpp"
+#include "ops/loop_steps.hpp"
 #include "ops/rules.hpp"
 
 #include <algorithm>
@@ -11,6 +14,20 @@ namespace lamina::ops {
 using namespace detail;
 
 namespace {
+
+/// A loop whose step is being traced. They form a stack on each thread.
+struct OpenLoop {
+  explicit OpenLoop(Tensor number) : step(std::move(number)), outer(std::exchange(innermost, this)) {}
+  OpenLoop(const OpenLoop&) = delete;
+  OpenLoop& operator=(const OpenLoop&) = delete;
+  ~OpenLoop() { innermost = outer; }
+
+  static inline thread_local OpenLoop* innermost = nullptr;
+  Tensor step;
+  OpenLoop* outer;
+  bool isCounted = false;
+  bool sharesDraws = false;
+};
 
 Tensors joined(const ScanValues& values) {
   Tensors all = values.carries;
@@ -56,6 +73,7 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
   ScanValues before;
   for (const Tensor& carry : initial.carries) before.carries.push_back(parameter(carry.type()));
   for (const Tensor& item : initial.items) before.items.push_back(parameter({item.shape().slice(1), item.dtype()}));
+  OpenLoop loop(parameter({{}, DType::Int32}));
   const ScanValues after = step(before);
   checkStep(before, after);
 
@@ -70,8 +88,11 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
     for (const Shape& shape : shapes) results.push_back(TensorAccess::abstract({shape}));
   } else {
     body->setOutputs(joined(after));
+    // The step's number is one more sequence if anything reads it, and otherwise a constant that costs nothing.
+    operands.push_back(loop.isCounted ? arange(steps) : Tensor::of<std::int32_t>({}, {0}));
     for (const Tensor& captured : body->takeCaptures()) operands.push_back(captured);
-    const Tensor flat = apply(op::Scan{body, before.carries.size(), before.items.size()}, operands, {{total}});
+    const std::size_t sequences = before.items.size() + (loop.isCounted ? 1 : 0);
+    const Tensor flat = apply(op::Scan{body, before.carries.size(), sequences}, operands, {{total}});
     results = unpack(flat, shapes);
   }
   const auto firstItem = results.begin() + std::ssize(after.carries);
@@ -79,3 +100,23 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
 }
 
 }  // namespace lamina::ops
+
+namespace lamina::detail {
+
+Tensors loopStepsWithin(const Tensor& outside) {
+  const std::shared_ptr<Graph>& home = TensorAccess::graph(outside);
+  Tensors steps;
+  if (!home && !outside.hasValues()) return steps;  // only shapes are being inferred
+  for (ops::OpenLoop* loop = ops::OpenLoop::innermost; loop != nullptr; loop = loop->outer) {
+    const std::shared_ptr<Graph>& body = TensorAccess::graph(loop->step);
+    if (!body || (home && !body->isNewerThan(*home))) break;
+    if (loop->sharesDraws) continue;
+    loop->isCounted = true;
+    steps.push_back(loop->step);
+  }
+  return steps;
+}
+
+void shareDrawsAmongSteps() { ops::OpenLoop::innermost->sharesDraws = true; }
+
+}  // namespace lamina::detail

@@ -65,7 +65,7 @@ std::optional<NodeId> findOverwritable(const Node& node, NodeId id, const cpu::K
 
 }  // namespace
 
-Plan::Plan(const Graph& graph) {
+Plan::Plan(const Graph& graph, const Passes& passes) {
   Lifetimes lifetimes(graph);
   ArenaLayout arena;
   std::vector<Location> locations(graph.size());
@@ -83,7 +83,7 @@ Plan::Plan(const Graph& graph) {
     const Node& node = graph[id];
     if (node.operands.empty() || lifetimes.owner(id) != id) continue;
     checkMemoryBudget(byteCount(node.type), "the model's buffers");  // before a kernel makes tables of that order
-    Step step{.kernel = cpu::prepareAny(node.op, cpu::signatureOf(graph, node)),
+    Step step{.kernel = cpu::prepareAny(node.op, cpu::signatureOf(graph, node, passes)),
               .operands = {},
               .firstOperand = operandCount_,
               .origin = node.origin,
@@ -134,7 +134,7 @@ void Plan::run(std::byte* arena, const void* const* operands, ThreadPool& pool, 
 }
 
 std::shared_ptr<const Plan> compile(Trace trace, const Tensors& outputs, const Passes& passes) {
-  return std::make_shared<const Plan>(optimize(trace.finish(outputs), passes));
+  return std::make_shared<const Plan>(optimize(trace.finish(outputs), passes), passes);
 }
 
 }  // namespace lamina::detail

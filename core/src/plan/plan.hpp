@@ -37,7 +37,8 @@ class Plan {
     std::vector<Location> locations;
   };
 
-  explicit Plan(const Graph& graph);
+  /// The `passes` are for the graphs inside its ops. The graph itself has been through them.
+  Plan(const Graph& graph, const Passes& passes);
 
   const std::vector<Step>& steps() const { return steps_; }
   const Ends& inputs() const { return inputs_; }

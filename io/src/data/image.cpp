@@ -9,6 +9,7 @@
 
 #include <libexif/exif-data.h>
 #include <stb_image.h>
+#include <zlib.h>
 
 #include <array>
 #include <limits>
@@ -57,6 +58,24 @@ bool reachesItsEnd(std::span<const unsigned char> jpeg) {
   return false;
 }
 
+/// stb does not look at a PNG's checksums.
+void checkChunks(std::span<const unsigned char> png) {
+  constexpr std::size_t signatureBytes = 8;
+  const auto numberAt = [png](std::size_t at) {
+    if (at + 4 > png.size()) throw FormatError("the image is damaged or incomplete (it has no end)");
+    return std::uint32_t{png[at]} << 24U | std::uint32_t{png[at + 1]} << 16U | std::uint32_t{png[at + 2]} << 8U |
+           png[at + 3];
+  };
+  constexpr std::uint32_t lastChunk = 0x49454E44;  // "IEND"
+  for (std::size_t at = signatureBytes;; at += std::size_t{numberAt(at)} + 12) {
+    const std::size_t length = std::size_t{numberAt(at)} + 4;  // with its type
+    const std::uint32_t recorded = numberAt(at + 4 + length);
+    if (crc32_z(0, png.data() + at + 4, length) != recorded)
+      throw FormatError("the image is damaged (a checksum is wrong)");
+    if (numberAt(at + 4) == lastChunk) return;
+  }
+}
+
 /// Of the shape (height, width, channels).
 Tensor decode(std::string_view bytes, int channels) {
   if (!startsImage(bytes)) throw FormatError("this is neither a PNG nor a JPEG image");
@@ -64,6 +83,7 @@ Tensor decode(std::string_view bytes, int channels) {
   const std::span file(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   const auto size = static_cast<int>(file.size());
   if (file[0] == 0xFF && !reachesItsEnd(file)) throw FormatError("the image is damaged or incomplete (it has no end)");
+  if (file[0] != 0xFF) checkChunks(file);
   int columns = 0;
   int rows = 0;
   if (stbi_info_from_memory(file.data(), size, &columns, &rows, nullptr) == 0) refuse();

@@ -2,6 +2,7 @@
 #include <lamina/io/inputs.hpp>
 #include <lamina/io/npy.hpp>
 
+#include "core/ids.hpp"
 #include "core/spelling.hpp"
 #include "data/image.hpp"
 #include "data/image_input.hpp"
@@ -86,7 +87,7 @@ class InputLoader {
 
   Tensor join(Tensors parts) const {
     for (Tensor& part : parts) {
-      if (part.dtype() != DType::String && symbol().dtype() != DType::String) part = ops::cast(part, symbol().dtype());
+      if (part.dtype() != DType::String && symbol().dtype() != DType::String) part = toIds(part, symbol().dtype());
     }
     return ops::concatenate(parts);
   }

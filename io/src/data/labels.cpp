@@ -3,6 +3,8 @@
 #include "data/lines.hpp"
 #include "io/json.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <map>
 
 namespace lamina {
@@ -16,6 +18,10 @@ std::string labelIn(const ConfigValue& entry) {
   return entry.isList() && !entry.list().empty() ? entry.list().back().text() : entry.text();
 }
 
+bool isIndex(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+}
+
 std::vector<std::string> labelsIn(const ConfigValue& json) {
   std::vector<std::string> labels;
   if (!json.isConfig()) {
@@ -23,9 +29,14 @@ std::vector<std::string> labelsIn(const ConfigValue& json) {
     return labels;
   }
   std::map<std::string, std::string> byIndex;
+  const bool keysAreIndices = std::ranges::all_of(json.config(), isIndex, &Config::Entry::key);
   for (const auto& [key, entry] : json.config()) {
-    // The `class_indices` of Keras' generators map names to indices.
-    byIndex.insert(entry.isInteger() ? std::pair(entry.toString(), key) : std::pair(key, labelIn(entry)));
+    // The `class_indices` of Keras' generators map names to indices, which some programs save as text.
+    if (entry.isInteger() || (entry.isText() && !keysAreIndices && isIndex(entry.text()))) {
+      byIndex.emplace(entry.isText() ? entry.text() : entry.toString(), key);
+    } else {
+      byIndex.emplace(key, labelIn(entry));
+    }
   }
   while (labels.size() < json.config().size()) {
     const auto found = byIndex.find(std::to_string(labels.size()));
@@ -40,9 +51,10 @@ std::vector<std::string> labelsIn(const ConfigValue& json) {
 std::vector<std::string> loadLabels(const std::filesystem::path& path) {
   const Source source(path);
   // The name decides, as a plain list may well start with "[PAD]".
-  return reading(source, [&] {
-    return path.extension() == ".json" ? labelsIn(parseJson(source.readAll(maxJsonBytes))) : readLines(source);
-  });
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  const bool isJson = std::ranges::equal(path.extension().string(), std::string_view(".json"), {}, lower);
+  return reading(source,
+                 [&] { return isJson ? labelsIn(parseJson(source.readAll(maxJsonBytes))) : readLines(source); });
 }
 
 }  // namespace lamina

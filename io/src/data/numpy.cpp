@@ -5,6 +5,7 @@
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "data/numpy.hpp"
+#include "files/float16.hpp"
 #include "io/json.hpp"
 #include "io/output_files.hpp"
 
@@ -68,14 +69,6 @@ Array parseArray(std::string_view bytes) {
           bytes.substr(length)};
 }
 
-float halfToFloat(std::uint16_t bits) {
-  const int exponent = bits >> 10U & 0x1FU;
-  const auto fraction = static_cast<float>(bits & 0x3FFU);
-  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0x1F) size = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15U != 0 ? -size : size;
-}
-
 void checkLength(const Array& array, std::int64_t itemBytes) {
   const Dim expected = Dim(byteCount({array.shape, DType::Bool})) * itemBytes;
   if (expected != array.data.size()) {
@@ -126,9 +119,10 @@ Tensor decodeStrings(const Array& array, std::string_view digits) {
   return Tensor::of(array.shape, std::move(strings));
 }
 
-/// As `ops::cast` does it.
+/// As `toIds` does it.
 std::int64_t truncated(double value) {
-  return std::isnan(value) ? 0 : static_cast<std::int64_t>(std::clamp(value, -0x1p63, std::nextafter(0x1p63, 0)));
+  if (!(value >= 0 || value <= -1)) fail<FormatError>("expected whole numbers, but got {}", value);
+  return static_cast<std::int64_t>(std::clamp(value, -0x1p63, std::nextafter(0x1p63, 0)));
 }
 
 Tensor decodeAny(const Array& array, DType wanted) {

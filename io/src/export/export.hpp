@@ -23,8 +23,13 @@ struct Exported {
   void copyWeightsBack() const;
 };
 
+struct ExportOptions {
+  bool forLegacyLayout = false;
+  bool asFirstRelease = false;  ///< Orders the layers as lamina 0.1.0 did, to read the weights that it saved
+};
+
 /// Puts standard layers in the place of those that Keras 3 lacks or would run in another way. Where none would be
 /// exact, the layer stays, with an option that makes Keras refuse it. The `model` is left as it is.
-Exported forKeras3(const Model& model, bool forLegacyLayout = false);
+Exported forKeras3(const Model& model, const ExportOptions& options = {});
 
 }  // namespace lamina::detail

@@ -2,9 +2,14 @@
 
 #include <lamina/models/sequential.hpp>
 
+#include "export/leaked_masks.hpp"
 #include "export/rewrites.hpp"
 #include "keras/saved_names.hpp"
+#include "layers/added_measures.hpp"
+#include "layers/constant.hpp"
+#include "layers/evaluation.hpp"
 #include "layers/operation.hpp"
+#include "layers/penalties.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
@@ -19,20 +24,35 @@ StandIn standInFor(Site& site) {
   return std::nullopt;
 }
 
+/// For a model or a stand-in, which cannot have the original's.
+Symbols withActivityRegularizer(const Site& site, Symbols outputs) {
+  const Regularizer regularizer = activityRegularizerOf(site.layer);
+  if (!regularizer) return outputs;
+  for (Symbol& output : outputs) {
+    Identity penalty;
+    penalty.setActivityRegularizer(regularizer);
+    output = site.call(penalty, {output});
+  }
+  return outputs;
+}
+
 using Step = ModelGraph::Step;
 using Value = ModelGraph::Value;
 using MakeCall = std::function<Symbols(std::size_t step, const Symbols& inputs, const CallOptions& options)>;
 
-/// The outputs of every step.
-std::vector<Symbols> replay(const ModelGraph& graph, const Symbols& inputs, const MakeCall& makeCall) {
-  std::vector<Symbols> results;
-  for (const Symbol& input : inputs) results.push_back({input});
+/// Makes the calls of the steps in that `order`, and gives the outputs of every step.
+std::vector<Symbols> replay(const ModelGraph& graph, const std::vector<std::size_t>& order, const Symbols& inputs,
+                            const MakeCall& makeCall) {
+  std::vector<Symbols> results(order.size());
   const auto symbolOf = [&](Value value) { return results[value.step].at(value.output); };
-  while (results.size() < graph.steps().size()) {
-    const Step& step = graph.steps()[results.size()];
+  for (const std::size_t index : order) {
+    const Step& step = graph.steps()[index];
+    const Tensor* constant = ConstantLayer::valueOf(*step.layer);
     Symbols operands;
     for (const Value input : step.inputs) operands.push_back(symbolOf(input));
-    results.push_back(makeCall(results.size(), operands, convertArguments(step.arguments, symbolOf)));
+    results[index] = index < inputs.size() ? Symbols{inputs[index]}
+                     : constant != nullptr ? Symbols{ConstantLayer::make(*constant)}
+                                           : makeCall(index, operands, convertArguments(step.arguments, symbolOf));
   }
   return results;
 }
@@ -49,12 +69,13 @@ std::vector<bool> stepsThatKeepBatch(const Model& model) {
   }
   std::vector<bool> keeps(graph.steps().size());
   try {
-    replay(graph, inputs, [&](std::size_t step, const Symbols& operands, const CallOptions& options) {
-      Symbols outputs = Exporter::copyOf(*graph.steps()[step].layer)->invoke(operands, options);
-      const Shape batch = outputs[0].shape().slice(0, 1);
-      keeps[step] = batch.isKnown() && batch == operands[0].shape().slice(0, 1);
-      return outputs;
-    });
+    replay(graph, graph.stepOrder(false), inputs,
+           [&](std::size_t step, const Symbols& operands, const CallOptions& options) {
+             Symbols outputs = Exporter::copyOf(*graph.steps()[step].layer)->invoke(operands, options);
+             const Shape batch = outputs[0].shape().slice(0, 1);
+             keeps[step] = batch.isKnown() && batch == operands[0].shape().slice(0, 1);
+             return outputs;
+           });
   } catch (const ShapeError&) {
     keeps.assign(keeps.size(), false);  // the model needs some other batch size
   }
@@ -93,9 +114,9 @@ void copyReshaped(const Variable& from, Variable& to) { to.assign(ops::reshape(f
 
 }  // namespace
 
-Exporter::Exporter(const Model& model, Inlining& inlining, bool forLegacyLayout)
-    : inlining_(&inlining), names_(namesIn(model)) {
-  for (const LayerPtr& layer : forLegacyLayout ? model.layers() : Layers()) {
+Exporter::Exporter(const Model& model, Inlining& inlining, const ExportOptions& options)
+    : inlining_(&inlining), isAsFirstRelease_(options.asFirstRelease), names_(namesIn(model)) {
+  for (const LayerPtr& layer : options.forLegacyLayout ? model.layers() : Layers()) {
     for (const HeldVariable& held : variablesOf(*layer)) {
       if (*held.owner != *layer && held.owner->className() == "Normalization")
         hiddenNormalizations_.insert(&LayerAccess::state(*held.owner));
@@ -108,20 +129,24 @@ Symbols Exporter::exportSteps(const Model& model, const Symbols& inputs, const C
   const ModelGraph& graph = ModelGraph::of(model);
   const bool mayReorder = inlineDepth_ > 0 || (!graph.isSequential() && repeatsWeightedClass(model));
   std::vector<bool> keepsBatch;
-  const std::vector<Symbols> results =
-      replay(graph, inputs, [&](std::size_t index, const Symbols& operands, CallOptions options) {
+  LeakedMasks leaks(*this, graph);
+  const std::vector<Symbols> results = replay(
+      graph, graph.stepOrder(leaks.matter()), inputs, [&](std::size_t index, Symbols operands, CallOptions options) {
         const Layer& layer = *graph.steps()[index].layer;
+        leaks.applyTo(index, operands, options);
         surroundings.keepsBatch = [&, index]() -> bool {
           if (keepsBatch.empty()) keepsBatch = stepsThatKeepBatch(model);
           return keepsBatch[index];
         };
         if (!options.training && dynamic_cast<const Operation*>(&layer) == nullptr) options.training = fixed.training;
         Symbols outputs = exportCall(layer, operands, options, surroundings);
+        if (addsMeasure(layer)) measures_.push_back(outputs[0]);
         surroundings.orderMatters = surroundings.orderMatters || (mayReorder && !variablesOf(layer).empty());
         return outputs;
       });
   Symbols outputs;
-  for (const Value output : graph.outputValues()) outputs.push_back(results[output.step].at(output.output));
+  for (const Value output : graph.outputValues())
+    outputs.push_back(leaks.seen(output, results[output.step].at(output.output)));
   return outputs;
 }
 
@@ -135,12 +160,15 @@ Symbols Exporter::exportInline(const Model& model, Symbols inputs, const CallOpt
       input = site.op(input.shape().rank() < type.shape.rank() ? "ExpandDims" : "Squeeze", {input}, {{"axis", -1}});
     if (input.dtype() != type.dtype) input = site.op("Cast", {input}, {{"dtype", toString(type.dtype)}});
   }
-  if (options.mask) inputs[0] = withMask(site, site.op("Multiply", {inputs[0]}, {{"x2", 1}}), *options.mask);
-  const bool wasFrozen = std::exchange(isFrozen_, isFrozen_ || !model.isTrainable());
+  const std::vector<std::optional<Symbol>> masks = namedMasks(options, inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (!masks[index]) continue;
+    inputs[index] =
+        withMask(site, isAsFirstRelease_ ? copyOfTensor(site, inputs[index]) : inputs[index], *masks[index]);
+  }
   ++inlineDepth_;
   Symbols outputs = exportSteps(model, inputs, options, {.orderMatters = true});
   --inlineDepth_;
-  isFrozen_ = wasFrozen;
   return outputs;
 }
 
@@ -149,17 +177,24 @@ Model Exporter::exportModel(const Model& model, const Masks& masks) {
   Symbols inputs;
   for (std::size_t index = 0; index < model.inputs().size(); ++index) {
     const Step& step = graph.steps()[index];
-    inputs.push_back(inputLike(step.outputs[0], index < masks.size() ? masks[index] : Mask(), "input"));
+    inputs.push_back(inputLike(step.outputs[0], index < masks.size() ? masks[index] : Mask(), "input",
+                               graph.isOptional({index, 0})));
     rename(inputs.back().layer(), step.layer->name());
+    LayerAccess::state(inputs.back().layer()).common = LayerAccess::state(*step.layer).common;
   }
 
   const int outerDepth = std::exchange(inlineDepth_, 0);
+  Symbols outerMeasures = std::exchange(measures_, {});
   const Symbols outputs = exportSteps(model, inputs, {}, {});
   inlineDepth_ = outerDepth;
-  const Model functional(withKeysOf(graph.inputs(), inputs), withKeysOf(graph.outputs(), outputs),
-                         {.name = model.name()});
+  const Model functional =
+      ModelGraph::assemble(withKeysOf(graph.inputs(), inputs), withKeysOf(graph.outputs(), outputs), model.name(),
+                           {.measures = std::exchange(measures_, std::move(outerMeasures)),
+                            .inputForm = graph.inputForm(),
+                            .outputForm = graph.outputForm()});
   Model exported = graph.isSequential() ? asSequentialIfItCan(functional) : functional;
   LayerAccess::state(exported).trainable = model.isTrainable();
+  LayerAccess::state(exported).keepsOwnFlag = true;
   return exported;
 }
 
@@ -168,7 +203,7 @@ Model Exporter::exportModel(const Model& model, const Masks& masks) {
 LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const CallOptions& options) {
   Masks masks;
   for (const Symbol& input : inputs) masks.push_back(LayerAccess::mask(input));
-  if (options.mask) masks[0] = LayerAccess::placeholder(*options.mask);
+  masks = effectiveMasks(masks, convertArguments(options, LayerAccess::placeholder));
   std::vector<bool> masked;
   for (const Mask& mask : masks) masked.push_back(mask.has_value());
 
@@ -190,18 +225,23 @@ LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const
 
 Symbols Exporter::exportCall(const Layer& layer, const Symbols& inputs, const CallOptions& options,
                              const Surroundings& surroundings) {
-  if (const auto* model = dynamic_cast<const Model*>(&layer)) {
-    if (inlining_->models.contains(&LayerAccess::state(layer)))
-      return exportInline(*model, inputs, options, surroundings);
-    return exportNested(*model, inputs, options)->invoke(inputs, options);
-  }
   Site site(*this, layer, inputs, options, surroundings);
-  if (const std::optional<Symbols> outputs = standInFor(site)) {
+  adaptCall(site);
+  if (const auto* model = dynamic_cast<const Model*>(&layer)) {
+    return withActivityRegularizer(
+        site, inlining_->models.contains(&LayerAccess::state(layer))
+                  ? exportInline(*model, site.inputs, site.options, surroundings)
+                  : exportNested(*model, site.inputs, site.options)->invoke(site.inputs, site.options));
+  }
+  if (std::optional<Symbols> outputs = standInFor(site)) {
+    if (!site.hasVariant() && !isAsFirstRelease_) outputs = withActivityRegularizer(site, *outputs);
     // The name goes to the layer that gives the result, since that is what it is used to find.
     if (takeNameOf(layer)) rename(outputs->at(0).layer(), layer.name());
     return *outputs;
   }
-  const LayerPtr copy = part(layer, "", [&] { return copyOf(layer); });
+  // Keras gives each op one call, also where a model that is merged has several.
+  const bool isOp = dynamic_cast<const Operation*>(&layer) != nullptr && !isAsFirstRelease_;
+  const LayerPtr copy = part(layer, isOp ? std::to_string(parts_.size()) : "", [&] { return copyOf(layer); });
   if (takeNameOf(layer)) rename(*copy, layer.name());
   return copy->invoke(site.inputs, site.options);
 }
@@ -216,7 +256,8 @@ LayerPtr Exporter::part(const Layer& original, const std::string& role, const st
   if (!made) {
     made = make();
     rename(*made, freshName(original.name()));
-    LayerAccess::state(*made).trainable = original.isTrainable() && !isFrozen_;
+    LayerAccess::state(*made).trainable = original.isTrainable();
+    LayerAccess::state(*made).keepsOwnFlag = true;
   }
   return made;
 }
@@ -228,15 +269,17 @@ LayerPtr Exporter::copyOf(const Layer& layer) {
   state->trainable = layer.isTrainable();
   state->variables = original.variables;
   state->sublayers = original.sublayers;
+  state->common = original.common;
   LayerPtr copy = layer.share();
   LayerAccess::setState(*copy, state);
   rename(*copy, layer.name());
   return copy;
 }
 
-Symbol Exporter::inputLike(const TensorType& type, const Mask& mask, const std::string& stem) {
+Symbol Exporter::inputLike(const TensorType& type, const Mask& mask, const std::string& stem, bool isOptional) {
   Symbol input =
-      Input(type.shape.slice(1), {.batchSize = type.shape.front(), .dtype = type.dtype, .name = freshName(stem)});
+      Input(type.shape.slice(1),
+            {.batchSize = type.shape.front(), .dtype = type.dtype, .name = freshName(stem), .optional = isOptional});
   LayerAccess::assumeMask(input, mask);
   return input;
 }
@@ -266,12 +309,12 @@ void Exported::copyWeightsBack() const {
   }
 }
 
-Exported forKeras3(const Model& model, bool forLegacyLayout) {
+Exported forKeras3(const Model& model, const ExportOptions& options) {
   if (!model.isBuilt()) return {model};
   Inlining inlining(model);
   while (true) {
     const std::size_t merged = inlining.models.size();
-    Exporter exporter(model, inlining, forLegacyLayout);
+    Exporter exporter(model, inlining, options);
     const Model exported = exporter.exportModel(model, {});
     if (inlining.models.size() == merged) return {exported, exporter.takeCopies()};
   }

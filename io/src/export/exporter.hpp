@@ -23,7 +23,9 @@ struct Surroundings {
 class Exporter {
  public:
   /// It adds to `inlining` when it finds that it should have merged another model, and must then start again.
-  Exporter(const Model& model, Inlining& inlining, bool forLegacyLayout);
+  Exporter(const Model& model, Inlining& inlining, const ExportOptions& options);
+
+  bool isAsFirstRelease() const { return isAsFirstRelease_; }
 
   /// From the legacy layout, Keras loads a Normalization layer's weights but uses them only in the outermost model.
   bool losesStatisticsOf(const Layer& normalization) const {
@@ -40,7 +42,7 @@ class Exporter {
   /// A layer with the weights of another, but no calls yet.
   static LayerPtr copyOf(const Layer& layer);
   /// An input like `symbol`, for a model that will be called on it.
-  Symbol inputLike(const TensorType& type, const Mask& mask, const std::string& stem);
+  Symbol inputLike(const TensorType& type, const Mask& mask, const std::string& stem, bool isOptional = false);
   std::string freshName(const std::string& stem);
   static void rename(const Layer& layer, std::string name);
 
@@ -63,9 +65,10 @@ class Exporter {
   bool takeNameOf(const Layer& original);
 
   Inlining* inlining_;
+  bool isAsFirstRelease_;
+  Symbols measures_;  // of the model at hand
   std::set<const LayerState*> hiddenNormalizations_;
   int inlineDepth_ = 0;
-  bool isFrozen_ = false;  // by a model that is being merged
   std::set<std::string> names_;
   std::map<std::string, long> nextNumbers_;
   std::set<std::shared_ptr<LayerState>> named_;

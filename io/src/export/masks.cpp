@@ -108,9 +108,9 @@ std::optional<Symbol> maskOf(const Site& site, const Symbol& x) {
   return site.op("Any", {site.op("NotEqual", {onesWhereMasked}, {{"x2", 1}})}, {{"axis", -1}});
 }
 
-Symbol withoutMask(const Site& site, const Symbol& x) {
-  return isMasked(x) ? site.op("Multiply", {x}, {{"x2", 1}}) : x;
-}
+Symbol copyOfTensor(const Site& site, const Symbol& x) { return site.op("Multiply", {x}, {{"x2", 1}}); }
+
+Symbol withoutMask(const Site& site, const Symbol& x) { return isMasked(x) ? copyOfTensor(site, x) : x; }
 
 Symbol withMask(const Site& site, const Symbol& x, const Symbol& mask) {
   return site.enclose({x}, [&](const Symbols& inputs) { return Symbols{site.call(Identity(), inputs)}; })(
@@ -119,8 +119,8 @@ Symbol withMask(const Site& site, const Symbol& x, const Symbol& mask) {
 
 StandIn rewriteMasks(Site& site) {
   const CallOptions& options = site.options;
-  const bool hasMasks =
-      std::ranges::any_of(site.inputs, isMasked) || options.mask || options.valueMask || options.attentionMask;
+  const bool hasMasks = std::ranges::any_of(site.inputs, isMasked) || options.mask || options.valueMask ||
+                        options.attentionMask || !options.inputMasks.empty();
   const bool isRecurrent = site.is("Bidirectional") || dynamic_cast<const Recurrent*>(&site.layer) != nullptr;
   const bool hasOldRules = site.config.contains("old_mask_rules");
   const bool keepsInputMasks = site.is("MultiHeadAttention") && !options.quirks.clearsInputMasks;

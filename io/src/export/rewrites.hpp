@@ -18,10 +18,16 @@ StandIn rewriteMasks(Site& site);
 /// TensorFlow's own ops, and arithmetic on sizes.
 StandIn rewriteOperation(Site& site);
 
+/// Changes a call's inputs and options, for any layer or model, to those from which Keras 3 computes the same.
+void adaptCall(Site& site);
+
 // Keras passes masks along unseen. These bring them into the graph, and back out of it.
 
 /// Nothing if x has no mask, or one that does not cover all its axes but the last.
 std::optional<Symbol> maskOf(const Site& site, const Symbol& x);
+/// Another tensor to Keras, with the same elements and no mask.
+Symbol copyOfTensor(const Site& site, const Symbol& x);
+
 Symbol withoutMask(const Site& site, const Symbol& x);
 /// `x` must have no other readers.
 Symbol withMask(const Site& site, const Symbol& x, const Symbol& mask);

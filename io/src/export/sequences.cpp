@@ -68,21 +68,28 @@ StandIn bidirectional(const Site& site) {
 /// Its layer is exported on its own, for one step.
 StandIn timeDistributed(const Site& site) {
   Exporter& exporter = site.exporter();
-  const Mask mask = site.options.mask ? LayerAccess::placeholder(*site.options.mask) : LayerAccess::mask(site.x());
-  const bool masksWithinSteps = mask && mask->rank() > 2;
-  const Mask stepMask =
-      masksWithinSteps ? Mask(TensorAccess::abstract({Shape{None} + mask->shape().slice(2), DType::Bool})) : Mask();
-  const Symbol step =
-      exporter.inputLike({Shape{None} + site.x().shape().slice(2), site.x().dtype()}, stepMask, site.layer.name());
-  const Symbol result = exporter.exportCall(sublayer(site, 0), {step}, {}).at(0);
+  Symbols steps;
+  bool masksWithinSteps = false;
+  for (const Symbol& x : site.inputs) {
+    const Mask mask =
+        site.options.mask && steps.empty() ? LayerAccess::placeholder(*site.options.mask) : LayerAccess::mask(x);
+    const Mask stepMask = mask && mask->rank() > 2
+                              ? Mask(TensorAccess::abstract({Shape{None} + mask->shape().slice(2), DType::Bool}))
+                              : Mask();
+    masksWithinSteps = masksWithinSteps || stepMask;
+    steps.push_back(exporter.inputLike({Shape{None} + x.shape().slice(2), x.dtype()}, stepMask, site.layer.name()));
+  }
+  const Symbols results = exporter.exportCall(sublayer(site, 0), steps, {});
   // Keras 2 handed on the masks from inside, which Keras 3 cannot be made to.
-  if (site.config.contains("old_mask_rules") && (masksWithinSteps || LayerAccess::mask(result))) {
+  const bool masksResults =
+      std::ranges::any_of(results, [](const Symbol& result) { return LayerAccess::mask(result).has_value(); });
+  if (site.config.contains("old_mask_rules") && (masksWithinSteps || masksResults)) {
     exporter.noteMaskRewrite();
     return std::nullopt;
   }
   const LayerPtr wrapper = exporter.part(site.layer, "wrapper", [&] {
-    if (LayerAccess::call(result).inputs == Symbols{step}) return TimeDistributed(result.layer(), {}).share();
-    return TimeDistributed(Model(step, result, {.name = exporter.freshName(site.layer.name())}), {}).share();
+    if (LayerAccess::call(results[0]).inputs == steps) return TimeDistributed(results[0].layer(), {}).share();
+    return TimeDistributed(Model(steps, results, {.name = exporter.freshName(site.layer.name())}), {}).share();
   });
   return wrapper->invoke(site.inputs, site.options);
 }

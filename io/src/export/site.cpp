@@ -101,6 +101,7 @@ Model Site::enclose(const Symbols& operands, const std::function<Symbols(const S
 }
 
 LayerPtr Site::variant(const Config& changes) const {
+  hasVariant_ = true;
   return exporter_->part(layer, ConfigValue(changes).toString(),
                          [&] { return Exporter::copyOf(*withOptions(layer, changes)); });
 }

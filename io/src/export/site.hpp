@@ -36,6 +36,8 @@ class Site {
 
   /// The original with some other options, and the same weights.
   LayerPtr variant(const Config& changes) const;
+  bool hasVariant() const { return hasVariant_; }
+
   /// Exports a call of a variant, which may need more rewriting.
   Symbols callVariant(const Config& changes, const Symbols& operands, const CallOptions& arguments = {}) const;
 
@@ -48,6 +50,7 @@ class Site {
 
  private:
   Exporter* exporter_;
+  mutable bool hasVariant_ = false;
 };
 
 }  // namespace lamina::detail

@@ -1,6 +1,7 @@
 #include "core/spatial_axes.hpp"
 #include "export/rewrites.hpp"
 #include "layers/registry.hpp"
+#include "layers/tensor_config.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -110,6 +111,16 @@ StandIn upsampledFromCorners(const Site& site) {
   return Symbols{site.call(AveragePooling2D(size, {.strides = 1, .dataFormat = formatOf(site)}), {padded})};
 }
 
+/// Keras 3.15 rounds the integers that it interpolates, and clips them to their type by itself.
+Symbols upsampledIntegers(const Site& site) {
+  const auto mode = site.config.get<std::string>("integers");
+  const bool asFloats =
+      site.x().dtype() != DType::Float32 && !rangeOfNarrowType(mode) && !site.exporter().isAsFirstRelease();
+  const Symbol x = asFloats ? site.op("Cast", {site.x()}, {{"dtype", "float32"}}) : site.x();
+  const Symbol y = site.callVariant({{"integers", "round"}}, {x}, site.options)[0];
+  return {asFloats && mode == "truncate" ? site.op("Cast", {y}, {{"dtype", toString(site.x().dtype())}}) : y};
+}
+
 Symbol withChannelsLast(const Site& site) {
   const Symbol y =
       site.callVariant({{"data_format", "channels_last"}}, {site.call(Permute({2, 1}), site.inputs)}, site.options)[0];
@@ -127,6 +138,7 @@ StandIn rewriteWindows(Site& site) {
     if (site.config.contains("dilation_rate")) return convolution(site, padding);
     if (padding == Padding::TheanoSame) return Symbols{theanoPool(site)};
   }
+  if (site.config.contains("integers")) return upsampledIntegers(site);
   if (site.config.contains("half_pixel_centers")) return upsampledFromCorners(site);
   const bool isOnlyChannelsLast =
       site.is("Cropping1D") || (site.is("SpatialDropout1D") && !LayerAccess::mask(site.x()));

@@ -36,6 +36,15 @@ zip_t* openZip(const ZipSource& source, int flags, ZipError& error) {
   return archive;
 }
 
+zip_source_t* zipSourceOf(const Source& source, ZipError& error) {
+  if (source.isInMemory())
+    return zip_source_buffer_create(source.bytes().data(), source.bytes().size(), 0, error.get());
+  std::FILE* const stream = source.file().stream();
+  zip_source_t* const bytes = zip_source_filep_create(stream, 0, source.size(), error.get());
+  if (bytes == nullptr) std::fclose(stream);
+  return bytes;
+}
+
 /// The folder that holds the model's config.json, with its slash.
 std::string findPrefix(const std::vector<std::string>& names) {
   constexpr std::string_view config = "config.json";
@@ -56,10 +65,7 @@ std::string findPrefix(const std::vector<std::string>& names) {
 Archive::Archive(Source source) : source_(std::move(source)) {
   if (source_.kind() == Source::Kind::Folder) return;
   ZipError error;
-  const ZipSource bytes(source_.isInMemory()
-                            ? zip_source_buffer_create(source_.bytes().data(), source_.bytes().size(), 0, error.get())
-                            : zip_source_file_create(source_.path().c_str(), 0, 0, error.get()),
-                        zip_source_free);
+  const ZipSource bytes(zipSourceOf(source_, error), zip_source_free);
   zip_t* archive = openZip(bytes, ZIP_RDONLY, error);
   if (archive == nullptr) fail<FormatError>("the zip archive is damaged or incomplete ({})", error.message());
   zip_.reset(archive, zip_discard);
@@ -79,8 +85,7 @@ std::optional<std::uint64_t> Archive::locate(const std::string& name) const {
 }
 
 bool Archive::contains(const std::string& name) const {
-  std::error_code ignored;
-  return zip_ ? locate(name).has_value() : std::filesystem::exists(source_.path() / name, ignored);
+  return zip_ ? locate(name).has_value() : source_.file().contains(name);
 }
 
 std::vector<std::string> Archive::list(const std::string& folder) const {
@@ -103,7 +108,7 @@ Source Archive::open(const std::string& name, std::int64_t limit) const {
   if (const std::optional<std::uint64_t> index = locate(name)) {
     return withContext(printable(name), [&] { return inflate(*index, limit); });
   }
-  return Source(source_.path() / name);
+  return source_.member(name);
 }
 
 Source Archive::inflate(std::uint64_t index, std::int64_t limit) const {

@@ -4,6 +4,8 @@
 
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
+#include "files/float16.hpp"
+#include "files/hdf5_driver.hpp"
 #include "files/hdf5_handle.hpp"
 #include "files/screening/screen.hpp"
 #include "io/json.hpp"
@@ -12,7 +14,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
 #include <cstring>
 #include <ranges>
@@ -24,35 +25,6 @@ using hdf5::check;
 using hdf5::Handle;
 
 namespace {
-
-/// Lends the bytes to the library, which only reads them. H5LTopen_file_image would, but leaks on every call.
-Handle openInMemory(const Source& source) {
-  void* const bytes = const_cast<char*>(source.bytes().data());
-  H5FD_file_image_callbacks_t borrow{
-      .image_malloc = [](std::size_t, H5FD_file_image_op_t, void* image) { return image; },
-      .image_memcpy = [](void* image, const void*, std::size_t, H5FD_file_image_op_t, void*) { return image; },
-      .image_realloc = nullptr,
-      .image_free = [](void*, H5FD_file_image_op_t, void*) { return 0; },
-      .udata_copy = [](void* image) { return image; },
-      .udata_free = [](void*) { return 0; },
-      .udata = bytes};
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_fapl_core(access, source.bytes().size(), false));
-  check(H5Pset_file_image_callbacks(access, &borrow));
-  check(H5Pset_file_image(access, bytes, source.bytes().size()));
-
-  // The library takes two open images of one name for the same file, and refuses a name that a file on disk has.
-  static std::atomic<std::size_t> opened = 0;
-  const std::string name = "/dev/null/lamina-image-" + std::to_string(opened++);
-  return Handle(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
-}
-
-Handle openFile(const Source& source) {
-  if (source.isInMemory()) return openInMemory(source);
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_file_locking(access, false, true));  // or a file that Python still has open could not be read
-  return Handle(H5Fopen(source.path().c_str(), H5F_ACC_RDONLY, access));
-}
 
 struct Link {
   std::string name;
@@ -114,13 +86,25 @@ std::shared_ptr<const void> findInPlace(const Source& source, hid_t dataset, hid
   return offset != HADDR_UNDEF && offset % elementSize(type.dtype) == 0 ? source.share(offset) : nullptr;
 }
 
-/// HDF5 has no such type, so it is stored as two opaque bytes: the upper half of a float.
-Tensor readBfloat16(hid_t dataset, hid_t type, const Shape& shape) {
-  std::vector<std::uint16_t> halves(shape.elementCount());
-  check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, halves.data()));
-  std::vector<float> values(halves.size());
-  std::ranges::transform(halves, values.begin(), [](std::uint32_t half) { return std::bit_cast<float>(half << 16U); });
-  return {shape, std::move(values)};
+/// The library's own conversion of halves goes bit by bit.
+bool isNativeHalf(hid_t type) {
+  std::array<std::size_t, 5> fields{};
+  return H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == 2 &&
+         H5Tget_order(type) == H5Tget_order(H5T_NATIVE_FLOAT) &&
+         H5Tget_fields(type, fields.data(), &fields[1], &fields[2], &fields[3], &fields[4]) >= 0 &&
+         fields == std::array<std::size_t, 5>{15, 10, 5, 0, 10};
+}
+
+template <float (*Widen)(std::uint16_t)>
+Tensor readHalves(hid_t dataset, hid_t type, const Shape& shape) {
+  const std::int64_t count = shape.elementCount();
+  const std::shared_ptr<void> halves = allocate(count * 2, "a weight");
+  std::memset(halves.get(), 0, count * 2);
+  check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, halves.get()));
+  std::shared_ptr<void> values = allocate(byteCount({shape}), "a weight");
+  std::ranges::transform(std::span(static_cast<const std::uint16_t*>(halves.get()), count),
+                         static_cast<float*>(values.get()), [](std::uint16_t half) { return Widen(half); });
+  return TensorAccess::adopt({shape}, std::move(values));
 }
 
 }  // namespace
@@ -129,7 +113,8 @@ Tensor readBfloat16(hid_t dataset, hid_t type, const Shape& shape) {
 struct Hdf5Reader::File {
   using Addresses = std::map<std::string, haddr_t>;
 
-  explicit File(Source bytes) : source(std::move(bytes)), screen(source), handle(openFile(source)) {}
+  explicit File(const Source& bytes)
+      : source(bytes.from(bytes.startOfHdf5().value_or(0))), screen(source), handle(hdf5::openSource(source)) {}
 
   Handle open(haddr_t address) const { return Handle(H5Oopen_by_addr(handle, address)); }
 
@@ -186,6 +171,11 @@ std::optional<std::vector<std::string>> Hdf5Reader::texts(const std::string& gro
   if (!contains(group)) return {};
   const haddr_t address = group == "." ? file_->screen.root() : file_->objects().at(group);
   if (!file_->screen.isGroup(address)) return {};
+  if (const hdf5::Attributes* known = file_->screen.attributesOf(address)) {
+    const auto found = known->find(attribute);
+    if (found == known->end()) return {};
+    return withContext("the attribute " + quote(attribute), [&] { return file_->screen.textsOf(found->second); });
+  }
   const Handle holder = file_->open(address);
   if (check(H5Aexists(holder, attribute.c_str())) == 0) return {};
   const Handle stored(H5Aopen(holder, attribute.c_str(), H5P_DEFAULT));
@@ -214,7 +204,10 @@ Tensor Hdf5Reader::read(const std::string& dataset, DType dtype) const {
   checkMemoryBudget(byteCount(result), quote(dataset));
   const Handle type(H5Dget_type(stored));
   const H5T_class_t family = H5Tget_class(type);
-  if (family == H5T_OPAQUE && H5Tget_size(type) == 2) return ops::cast(readBfloat16(stored, type, result.shape), dtype);
+  // Keras stores bfloat16 as two opaque bytes.
+  if (family == H5T_OPAQUE && H5Tget_size(type) == 2)
+    return ops::cast(readHalves<bfloat16ToFloat>(stored, type, result.shape), dtype);
+  if (isNativeHalf(type)) return ops::cast(readHalves<halfToFloat>(stored, type, result.shape), dtype);
   if (family != H5T_FLOAT && family != H5T_INTEGER && family != H5T_ENUM) {
     fail<FormatError>("{} does not hold numbers", quote(dataset));
   }

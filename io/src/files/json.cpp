@@ -1,12 +1,15 @@
 #include "io/json.hpp"
 
 #include "core/fail.hpp"
+#include "core/memory.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <span>
 
 namespace lamina::detail {
 namespace {
@@ -22,31 +25,51 @@ constexpr std::array<NonFinite, 3> nonFinite{{{"NaN", std::numeric_limits<double
                                               {"Infinity", std::numeric_limits<double>::infinity()},
                                               {"-Infinity", -std::numeric_limits<double>::infinity()}}};
 
-/// The parser knows no such numbers, so they pass through it as strings that start with a NUL.
-std::string quoteNonFinite(std::string_view text) {
-  std::string quoted;
-  quoted.reserve(text.size());
-  bool inString = false;
-  while (!text.empty()) {
-    const auto* number =
-        inString ? nonFinite.end() : std::ranges::find_if(nonFinite, [text](const NonFinite& candidate) {
-          return text.starts_with(candidate.spelling);
-        });
-    if (number != nonFinite.end()) {
-      quoted += fmt::format(R"("\u0000{}")", number->spelling);
-      text.remove_prefix(number->spelling.size());
-      continue;
+/// What one pass over the text finds out before it is parsed.
+struct Survey {
+  explicit Survey(std::string_view text) {
+    std::vector<std::size_t> open;
+    std::size_t copied = 0;
+    bool inString = false;
+    for (std::size_t at = 0; at < text.size() && open.size() <= maxJsonDepth; ++at) {
+      const char letter = text[at];
+      inString = inString != (letter == '"');
+      if (inString) {
+        at += letter == '\\' ? 1 : 0;
+      } else if (letter == '[' || letter == '{') {
+        open.push_back(lengths.size());
+        lengths.push_back(1);
+      } else if (!open.empty() && letter == ',') {
+        ++lengths[open.back()];
+      } else if (!open.empty() && (letter == ']' || letter == '}')) {
+        open.pop_back();
+      } else if (const NonFinite* number = nonFiniteAt(text.substr(at))) {
+        quoted += fmt::format(R"({}"\u0000{}")", text.substr(copied, at - copied), number->spelling);
+        copied = at + number->spelling.size();
+        at = copied - 1;
+      }
     }
-    const std::string_view next = text.substr(0, inString && text[0] == '\\' ? 2 : 1);
-    inString = inString != (next == "\"");
-    quoted += next;
-    text.remove_prefix(next.size());
+    if (copied != 0) quoted += text.substr(copied);
   }
-  return quoted;
-}
+
+  static const NonFinite* nonFiniteAt(std::string_view text) {
+    if (text[0] != 'N' && text[0] != 'I' && text[0] != '-') return nullptr;
+    const auto* found =
+        std::ranges::find_if(nonFinite, [text](const NonFinite& number) { return text.starts_with(number.spelling); });
+    return found != nonFinite.end() ? found : nullptr;
+  }
+
+  /// Of the lists and objects, as they open. Growing a long list step by step would take twice its memory.
+  std::vector<std::uint32_t> lengths;
+
+  /// The parser knows no NaN or infinity, so they pass through it as strings that start with a NUL. Empty without any.
+  std::string quoted;
+};
 
 class ValueBuilder final : public Json::json_sax_t {
  public:
+  explicit ValueBuilder(std::span<const std::uint32_t> lengths) : lengths_(lengths) {}
+
   ConfigValue take() { return std::move(result_); }
 
   bool null() override { return add(nullptr); }
@@ -89,6 +112,8 @@ class ValueBuilder final : public Json::json_sax_t {
   bool open(bool isObject) {
     if (open_.size() == maxJsonDepth) fail<FormatError>("the JSON is nested more than {} deep", maxJsonDepth);
     open_.push_back({isObject});
+    const std::uint32_t length = opened_ < lengths_.size() ? lengths_[opened_++] : 0;
+    if (length > 1) isObject ? open_.back().entries.reserve(length) : open_.back().items.reserve(length);
     return true;
   }
 
@@ -109,6 +134,8 @@ class ValueBuilder final : public Json::json_sax_t {
     return true;
   }
 
+  std::span<const std::uint32_t> lengths_;
+  std::size_t opened_ = 0;
   std::vector<Container> open_;
   ConfigValue result_;
 };
@@ -148,8 +175,12 @@ void append(const ConfigValue& value, std::string& json) {
 
 ConfigValue parseJson(std::string_view text) {
   if (std::ssize(text) > maxJsonBytes) fail<FormatError>("the JSON is over the limit of {} bytes", maxJsonBytes);
-  ValueBuilder builder;
-  Json::sax_parse(quoteNonFinite(text), &builder);
+  const Survey survey(text);
+  const auto values =
+      std::reduce(survey.lengths.begin(), survey.lengths.end(), std::int64_t{0}, std::plus<std::int64_t>());
+  checkMemoryBudget(values * std::int64_t{sizeof(ConfigValue)}, "the JSON");
+  ValueBuilder builder(survey.lengths);
+  Json::sax_parse(survey.quoted.empty() ? text : survey.quoted, &builder);
   return builder.take();
 }
 

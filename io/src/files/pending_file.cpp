@@ -14,13 +14,14 @@ namespace fs = std::filesystem;
 PendingFile::PendingFile(fs::path path) : path_(std::move(path)), target_(path_), file_(nullptr, std::fclose) {
   std::error_code error;
   const fs::file_status old = fs::status(path_, error);
+  if (fs::is_regular_file(old) && !isWritable(path_)) refuse(EACCES);  // which renaming would not heed
   if (fs::is_regular_file(old)) target_ = fs::canonical(path_, error);
   if (fs::is_regular_file(old) || !fs::exists(old)) {
     temporary_ = target_.parent_path() / fmt::format(".lamina-{:08x}.tmp", std::random_device()());
   }
   file_.reset(temporary_.empty() ? std::fopen(path_.c_str(), "wb") : std::fopen(temporary_.c_str(), "wbx"));
   if (!file_) refuse(errno);
-  if (fs::is_regular_file(old)) fs::permissions(temporary_, old.permissions(), error);
+  if (fs::is_regular_file(old)) takeOverAccess(file_.get(), target_);
 }
 
 PendingFile::PendingFile(PendingFile&& other) noexcept
@@ -51,6 +52,7 @@ void PendingFile::commit() {
   fs::rename(temporary_, target_, error);
   if (error) refuse(error.value());
   temporary_.clear();
+  flushToDisk(target_.has_parent_path() ? target_.parent_path() : ".");
 }
 
 void PendingFile::refuse(int errorNumber) const {

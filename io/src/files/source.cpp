@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
 #include <system_error>
 
 namespace lamina::detail {
@@ -29,36 +27,67 @@ constexpr std::array impostors = std::to_array<Impostor>({
 
 }  // namespace
 
-std::int64_t Source::size() const {
-  if (inMemory_) return std::ssize(bytes_);
-  std::error_code error;
-  const std::uintmax_t bytes = std::filesystem::file_size(path_, error);
-  if (error) {
-    fail<IoError>("cannot read it: {}",
-                  error == std::errc::not_supported ? "it is not a regular file" : error.message());
+const OpenFile& Source::file() const { return disk_->file ? *disk_->file : disk_->file.emplace(path()); }
+
+Source Source::member(const std::string& name) const {
+  // Only the latest few stay open, since a folder may have thousands.
+  constexpr std::size_t mostOpen = 16;
+  if (disk_->members.size() == mostOpen) {
+    checkUnchanged();
+    disk_->members.erase(disk_->members.begin());
   }
-  return static_cast<std::int64_t>(bytes);
+  Source inner(path() / name);
+  inner.disk_->file.emplace(name, &file());
+  return disk_->members.emplace_back(inner);
+}
+
+Source Source::from(std::int64_t offset) const {
+  Source rest = *this;
+  if (isInMemory()) rest.bytes_.remove_prefix(offset);
+  rest.skipped_ += offset;
+  return rest;
+}
+
+std::int64_t Source::size() const { return isInMemory() ? std::ssize(bytes_) : file().size() - skipped_; }
+
+void Source::read(std::int64_t offset, std::span<char> bytes) const {
+  if (!isInMemory()) return file().read(skipped_ + offset, bytes);
+  bytes_.copy(bytes.data(), bytes.size(), offset);
 }
 
 std::string Source::head(std::int64_t count) const {
-  if (inMemory_) return std::string(bytes_.substr(0, count));
   std::string bytes(std::min(count, size()), '\0');
-  if (!std::ifstream(path_, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
-    fail<IoError>("cannot read it: {}", std::generic_category().message(errno));
-  }
+  read(0, bytes);
   return bytes;
+}
+
+void Source::checkUnchanged() const {
+  if (isInMemory() || !disk_->file) return;
+  if (disk_->file->hasChanged()) throw IoError("it was written to while it was being read");
+  for (const Source& member : disk_->members) member.checkUnchanged();
+}
+
+std::optional<std::int64_t> Source::startOfHdf5() const {
+  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+  constexpr std::int64_t leastBlock = 512;
+  for (std::int64_t offset = 0; offset < size(); offset = std::max(2 * offset, leastBlock)) {
+    if (from(offset).head(signature.size()) == signature) return offset;
+  }
+  return std::nullopt;
 }
 
 std::string Source::readAll(std::int64_t limit) const {
   if (size() > limit) fail<FormatError>("its {} bytes are over the limit of {}", size(), limit);
-  return head(limit);
+  std::string bytes = head(limit);
+  checkUnchanged();
+  return bytes;
 }
 
 Source::Kind Source::kind() const {
-  if (std::error_code ignored; !inMemory_ && std::filesystem::is_directory(path_, ignored)) return Kind::Folder;
+  if (!isInMemory() && file().isFolder()) return Kind::Folder;
   const std::string start = head(4096);
   if (start.starts_with("PK")) return Kind::Zip;
-  if (start.starts_with("\x89HDF")) return Kind::Hdf5;
+  if (start.starts_with("\x89HDF") || startOfHdf5()) return Kind::Hdf5;
 
   std::string_view text = start;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);

@@ -1,37 +1,19 @@
 #include "keras/call_binding.hpp"
 
-#include <lamina/layers/attention.hpp>
-#include <lamina/layers/categories.hpp>
-#include <lamina/layers/merging.hpp>
-#include <lamina/layers/recurrent.hpp>
-
 #include "core/fail.hpp"
+#include "keras/call_signature.hpp"
 #include "keras/canonical.hpp"
+#include "keras/structure.hpp"
+#include "layers/constant.hpp"
 #include "layers/operation.hpp"
 #include "models/model_graph.hpp"
 #include "models/unknown_layer.hpp"
 
+#include <lamina/layers/attention.hpp>
+#include <lamina/layers/merging.hpp>
+
 namespace lamina::detail {
 namespace {
-
-// Arguments for what Keras 3 cannot be told: it overrides `training=True`, a recurrent layer that is given a state
-// ignores the mask that comes with its input, and MultiHeadAttention takes the masks off its inputs.
-constexpr std::string_view clearsMasksKey = "clears_input_masks";
-constexpr std::string_view alwaysTrainingKey = "always_training";
-constexpr std::string_view ignoreMaskKey = "ignore_mask";
-
-template <class Kind>
-bool is(const Layer& layer) {
-  return dynamic_cast<const Kind*>(&layer) != nullptr;
-}
-
-bool isRecurrent(const Layer& layer) { return is<Recurrent>(layer) || is<Bidirectional>(layer); }
-
-/// Keras 3 hands a recurrent layer the mask of its input only if that is its one tensor.
-template <class Value>
-bool keras3IgnoresMask(const Layer& layer, const CallArguments<Value>& arguments) {
-  return isRecurrent(layer) && !arguments.initialState.empty() && !arguments.mask;
-}
 
 /// From the config of a recurrent layer, or of a Bidirectional one.
 bool isStateful(const Config& config) {
@@ -39,12 +21,36 @@ bool isStateful(const Config& config) {
                                   : config.get("stateful", false);
 }
 
-/// Python's names for the first few parameters, which a call may give by position.
-std::vector<std::string_view> parameterNames(const Layer& layer) {
-  if (is<HeadedAttention>(layer)) return {"query", "value", "key"};
-  if (is<CategoryEncoding>(layer)) return {"inputs", "count_weights"};
-  return isRecurrent(layer) ? std::vector<std::string_view>{"sequences", "initial_state"}
-                            : std::vector<std::string_view>{"inputs"};
+/// All of a call's arguments by name.
+Config argumentsOf(const SavedCall& call, const CallSignature& signature) {
+  if (call.args.size() > signature.names.size()) {
+    fail<FormatError>("it is called with {} positional arguments", call.args.size());
+  }
+  Config arguments = call.kwargs;
+  for (std::size_t index = 0; index < call.args.size(); ++index)
+    arguments.set(signature.names[index], call.args[index]);
+  for (const std::string_view first : {"inputs", "sequence", "x", "data"}) {  // as other classes name it
+    if (!arguments.contains(signature.names[0])) renameKey(arguments, first, signature.names[0]);
+  }
+  return arguments;
+}
+
+/// A dictionary goes to a model's inputs by name, even if the model lists them in another order or takes only some.
+ConfigValue::List forInputsOf(const Model& model, const ConfigValue& value) {
+  if (!model.isBuilt() || !value.isConfig() || value.config().contains("class_name")) return flatten(value);
+  const ModelGraph& graph = ModelGraph::of(model);
+  std::vector<std::string> names = model.inputNames();
+  if (graph.inputForm().isConfig()) {
+    names.clear();
+    for (const Config::Entry& entry : graph.inputForm().config()) names.push_back(entry.key);
+  }
+  const bool hasKeys = graph.inputForm().isConfig() || !graph.inputs().keys().empty();
+  if (!hasKeys && !std::ranges::all_of(names, [&](const std::string& name) { return value.config().contains(name); })) {
+    return flatten(value);
+  }
+  ConfigValue::List chosen;
+  for (const std::string& name : names) chosen.push_back(value.config().at(name));
+  return flatten(chosen);
 }
 
 class Binder {
@@ -74,23 +80,23 @@ class Binder {
       for (const Reference& reference : referencesIn(call)) inputs.push_back((*resolve_)(reference));
       return;
     }
-    const std::vector<std::string_view> names = parameterNames(*layer_);
-    if (call.args.size() > names.size()) {
-      fail<FormatError>("it is called with {} positional arguments", call.args.size());
-    }
-    Config arguments = call.kwargs;
-    for (std::size_t index = 0; index < call.args.size(); ++index) arguments.set(names[index], call.args[index]);
-    for (const std::string_view name : names) {
-      if (name == "initial_state") continue;
-      for (const Symbol& input : inputsOf(arguments.get<ConfigValue>(name, {}))) inputs.push_back(input);
+    const CallSignature signature = signatureOf(*layer_);
+    Config arguments = argumentsOf(call, signature);
+    for (const std::string_view name : std::span(signature.names).first(signature.inputCount)) {
+      bindInputs(arguments.get<ConfigValue>(name, {}));
       arguments.erase(name);
     }
+    if (call.isFromKeras3 && call.args.size() < inputs.size() &&
+        (is<HeadedAttention>(*layer_) || isRecurrent(*layer_))) {
+      options.quirks.positionalInputs = static_cast<std::uint8_t>(call.args.size());
+    }
     for (const auto& [key, value] : arguments) {
-      if (!value.isNull() && !bindOption(key, value, call) && value != false) {
+      if (key == "mask") {
+        bindMask(value, call);
+      } else if (!value.isNull() && !bindOption(key, value, call) && value != false) {
         fail<FormatError>("lamina does not know its call argument {}", quote(key));
       }
     }
-
     if (!isRecurrent(*layer_)) return;
     if (inputs.size() > 1) {  // Keras 2 lists the states among the inputs
       options.initialState.assign(inputs.begin() + 1, inputs.end());
@@ -105,6 +111,16 @@ class Binder {
   CallOptions options;
 
  private:
+  using OptionalSymbols = std::vector<std::optional<Symbol>>;
+
+  void bindInputs(const ConfigValue& value) {
+    const auto* model = dynamic_cast<const Model*>(layer_);
+    for (const std::optional<Symbol>& input :
+         symbolsOf(model != nullptr ? forInputsOf(*model, value) : flatten(value))) {
+      if (input) inputs.push_back(*input);
+    }
+  }
+
   /// False if there is no such option.
   bool bindOption(std::string_view key, const ConfigValue& value, const SavedCall& call) {
     if (key == "training") {
@@ -116,11 +132,14 @@ class Binder {
     } else if (key == ignoreMaskKey) {
       options.quirks.ignoreMask = value.as<bool>();
     } else if (key == "initial_state") {
-      options.initialState = tensors(value);
-    } else if (key == "mask" || key == "query_mask") {
-      bindMask(untagged(value));
+      bindStates(value);
+    } else if (key == "query_mask") {
+      bindQueryMask(tensor(value));
     } else if (key == "value_mask") {
       options.valueMask = tensor(value);
+    } else if (key == "key_mask" && is<HeadedAttention>(*layer_) && inputs.size() >= 2) {
+      if (inputs.size() == 2) inputs.push_back(inputs[1]);
+      options.inputMasks = {{}, {}, tensor(value)};
     } else if (key == "attention_mask") {
       options.attentionMask = tensor(value);
     } else if (key == "reverse") {
@@ -130,57 +149,74 @@ class Binder {
     } else if (key == "return_attention_scores") {
       options.returnAttentionScores = value.as<bool>();
     } else {
-      // Some releases record the key's mask, which comes with it anyway.
-      return key == "key_mask" && dialect_.generation() == 3 && dialect_.isBefore({3, 15, 0}) && !inputs.empty() &&
-             (isSketch_ || LayerAccess::mask(inputs.back()));
+      return false;
     }
     return true;
   }
 
-  void bindMask(const ConfigValue& value) {
-    // For these, Keras records the masks that come with the inputs anyway.
-    if (!asReference(value) && (is<MergingLayer>(*layer_) || is<Model>(*layer_))) return;
-    const ConfigValue::List masks = value.isList() ? value.list() : ConfigValue::List{value};
-    if (!masks.empty() && !masks[0].isNull()) options.mask = tensor(masks[0]);
-    if (masks.size() > 1 && !masks[1].isNull()) options.valueMask = tensor(masks[1]);
+  void bindStates(const ConfigValue& value) {
+    // Keras 2 saves a list of constant matrices as it would one array.
+    const std::optional<Tensor> array = value.isList() ? asConstant(value) : std::nullopt;
+    for (const std::optional<Symbol>& state : symbolsOf(array && array->rank() > 2 ? value.list() : flatten(value))) {
+      if (state) options.initialState.push_back(*state);
+    }
+  }
+
+  /// Keras 3 passes on the mask that comes with the query, and since 3.8 MultiHeadAttention heeds no other.
+  void bindQueryMask(const Symbol& mask) {
+    const bool isKeras = !dialect_.isFirstLamina();
+    if (isKeras && is<MultiHeadAttention>(*layer_) && !dialect_.isBefore({3, 8, 0})) return;
+    options.mask = mask;
+    options.quirks.passesOwnMask = isKeras && !is<MultiHeadAttention>(*layer_);
+  }
+
+  void bindMask(const ConfigValue& value, const SavedCall& call) {
+    // Some releases record the masks that come with a merging layer's inputs.
+    if (is<MergingLayer>(*layer_) && !asReference(value)) return;
+    OptionalSymbols masks = symbolsOf(flatten(value));
+    const bool namesAny = std::ranges::any_of(masks, &std::optional<Symbol>::has_value);
+    CallQuirks& quirks = options.quirks;
+    if (!call.isFromKeras3 && dialect_.usesMasks()) {
+      // Whatever it was given, None too, Keras 2 did not look for others.
+      (dialect_.isStandalone() && !namesAny ? quirks.ignoreMask : quirks.dropsMasks) = true;
+    }
+    if (!dialect_.isFirstLamina()) {
+      quirks.dropsMasks = quirks.dropsMasks || (is<SingleHeadAttention>(*layer_) && !value.isNull());
+      quirks.attachesMasks = is<Model>(*layer_) && (namesAny || quirks.dropsMasks);
+      // Keras 3 looks only among the keywords for the mask to pass on.
+      quirks.passesOwnMask = call.isFromKeras3 && namesAny && !call.kwargs.contains("mask") && !is<Model>(*layer_);
+    }
+    masks.resize(std::max<std::size_t>(inputs.size(), 1));
+    if (is<Model>(*layer_) && masks.size() > 1 && namesAny) {
+      options.inputMasks = std::move(masks);
+      return;
+    }
+    options.mask = masks[0];
+    if (masks.size() > 1 && !isRecurrent(*layer_)) options.valueMask = masks[1];
   }
 
   Symbol tensor(const ConfigValue& value) const {
-    const Symbols found = tensors(value);
-    if (found.size() != 1) fail<FormatError>("expected one tensor as an argument, but got {}", found.size());
-    return found[0];
+    const OptionalSymbols found = symbolsOf(flatten(value));
+    if (found.size() != 1 || !found[0])
+      fail<FormatError>("expected one tensor as an argument, but got {}", found.size());
+    return *found[0];
   }
 
-  /// A dictionary goes to a model's inputs by name, even if the model lists them in another order.
-  Symbols inputsOf(const ConfigValue& value) const {
-    const auto* model = dynamic_cast<const Model*>(layer_);
-    if (model == nullptr || !model->isBuilt() || !value.isConfig() || asReference(value)) return tensors(value);
-    Symbols symbols;
-    for (const std::string& name : model->inputNames()) {
-      const Symbols named = tensors(value.config().at(name));
-      symbols.insert(symbols.end(), named.begin(), named.end());
+  /// Nothing for each null.
+  OptionalSymbols symbolsOf(const ConfigValue::List& leaves) const {
+    OptionalSymbols symbols;
+    for (const ConfigValue& leaf : leaves) {
+      if (const std::optional<Reference> reference = asReference(leaf)) {
+        symbols.emplace_back((*resolve_)(*reference));
+      } else if (const std::optional<Tensor> constant = leaf.isNumber() ? std::nullopt : asConstant(leaf)) {
+        symbols.emplace_back(ConstantLayer::make(*constant));
+      } else if (leaf.isNull()) {
+        symbols.emplace_back();
+      } else {
+        fail<FormatError>("expected a tensor, but it is called with the constant {:.80}", leaf.toString());
+      }
     }
     return symbols;
-  }
-
-  Symbols tensors(const ConfigValue& value) const {
-    checkHoldsOnlyTensors(value);
-    Symbols symbols;
-    for (const Reference& reference : referencesIn(value)) symbols.push_back((*resolve_)(reference));
-    return symbols;
-  }
-
-  /// A constant among the inputs would otherwise be left out without a word.
-  static void checkHoldsOnlyTensors(const ConfigValue& value) {
-    if (value.isNull() || asReference(value)) return;
-    const ConfigValue plain = untagged(value);
-    if (plain.isList()) {
-      for (const ConfigValue& item : plain.list()) checkHoldsOnlyTensors(item);
-    } else if (plain.isConfig()) {
-      for (const Config::Entry& entry : plain.config()) checkHoldsOnlyTensors(entry.value);
-    } else {
-      fail<FormatError>("expected another layer's output, but it is called with the constant {:.80}", plain.toString());
-    }
   }
 
   const Layer* layer_;
@@ -188,25 +224,6 @@ class Binder {
   bool isSketch_;
   const std::function<Symbol(const Reference&)>* resolve_;
 };
-
-ConfigValue::List positionalArguments(const Layer& layer, const ConfigValue::List& inputs) {
-  if (const auto* operation = dynamic_cast<const Operation*>(&layer)) return operation->arguments(inputs);
-  if (is<HeadedAttention>(layer)) return inputs;
-  if (is<CategoryEncoding>(layer)) return {inputs.begin(), inputs.begin() + 1};
-  if (is<MergingLayer>(layer)) return ConfigValue::List(1, inputs);
-  const auto* model = dynamic_cast<const Model*>(&layer);
-  return ConfigValue::List(
-      1, pack(inputs, model != nullptr ? ModelGraph::of(*model).inputs().keys() : std::vector<std::string>()));
-}
-
-void writeMasks(const Layer& layer, const CallArguments<ConfigValue>& arguments, Config& keywords) {
-  if (is<SingleHeadAttention>(layer) && (arguments.mask || arguments.valueMask)) {
-    return keywords.set("mask", ConfigValue::List{arguments.mask, arguments.valueMask});
-  }
-  if (arguments.mask) keywords.set(is<HeadedAttention>(layer) ? "query_mask" : "mask", *arguments.mask);
-  if (arguments.valueMask) keywords.set("value_mask", *arguments.valueMask);
-  if (arguments.attentionMask) keywords.set("attention_mask", *arguments.attentionMask);
-}
 
 }  // namespace
 
@@ -219,33 +236,6 @@ BoundCall bindCall(const Layer& layer, const SavedCall& call, const Dialect& dia
                 binder.checkKeras2Agrees();
               });
   return {std::move(binder.inputs), std::move(binder.options)};
-}
-
-Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const CallArguments<ConfigValue>& arguments) {
-  const auto* operation = dynamic_cast<const Operation*>(&layer);
-  Config keywords = operation != nullptr ? operation->keywords(inputs) : Config();
-  writeMasks(layer, arguments, keywords);
-  if (!arguments.initialState.empty()) keywords.set("initial_state", arguments.initialState);
-  if (arguments.useCausalMask) keywords.set("use_causal_mask", true);
-  if (arguments.returnAttentionScores) keywords.set("return_attention_scores", true);
-  if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
-  if (arguments.reverse) keywords.set("reverse", true);
-  if (is<CategoryEncoding>(layer) && inputs.size() > 1) keywords.set("count_weights", inputs[1]);
-  if (arguments.quirks.ignoreMask != keras3IgnoresMask(layer, arguments))
-    keywords.set(ignoreMaskKey, arguments.quirks.ignoreMask);
-  if (arguments.quirks.clearsInputMasks != is<MultiHeadAttention>(layer)) {
-    keywords.set(clearsMasksKey, arguments.quirks.clearsInputMasks);
-  }
-  Config call{{"args", positionalArguments(layer, inputs)}, {"kwargs", keywords}};
-  if (arguments.training == false) call.set(fixedModeKey, true);
-  return call;
-}
-
-ConfigValue pack(const ConfigValue::List& values, const std::vector<std::string>& keys) {
-  if (keys.empty()) return values.size() == 1 ? values[0] : ConfigValue(values);
-  Config named;
-  for (std::size_t index = 0; index < keys.size(); ++index) named.set(keys[index], values[index]);
-  return named;
 }
 
 }  // namespace lamina::detail

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "keras/quantized_policy.hpp"
+#include "layers/registry.hpp"
 #include "layers/tensor_config.hpp"
 
 #include <algorithm>
@@ -118,9 +119,9 @@ void dropHarmless(CanonicalLayer& layer) {
   if (kind == "BatchNormalization" && !options.get("renorm", false))
     eraseAll(options, {"renorm_momentum", "renorm_clipping"});
   if (kind == "BatchNormalization") eraseIfEquals(options, "keras1_mode", 0);
-  if (kind == "Dense" || kind == "EinsumDense" || kind == "Conv1D" || kind == "Conv2D" || kind == "Conv3D" ||
-      kind.ends_with("Embedding")) {
-    eraseAll(options, {"lora_rank", "lora_alpha"});  // the saved kernel has their product added
+  // A quantized kernel is frozen anyway, and is saved with the product added.
+  if (options.contains("quantization") || options.get<ConfigValue>("lora_rank", 0) == 0) {
+    if (!kind.empty()) eraseAll(options, {"lora_rank", "lora_alpha"});
   }
   if (kind == "ReversibleEmbedding") options.erase("reverse_dtype");
   if (kind == "Discretization") eraseAll(options, {"num_bins", "epsilon"});  // only for adapting
@@ -137,7 +138,26 @@ void dropHarmless(CanonicalLayer& layer) {
   if (kind.starts_with("SimpleRNN") || kind.starts_with("GRU") || kind.starts_with("LSTM")) {
     eraseAll(options, {"implementation", "use_cudnn"});
   }
-  if (kind == "InputLayer") eraseAll(options, {"batch_shape", "sparse"});
+  if (kind == "InputLayer") eraseAll(options, {"batch_shape", "sparse", "optional"});
+}
+
+/// Keras 3 casts the floats that a layer is given to its dtype, but for the layers that convert their inputs
+/// themselves.
+void keepIntegerDType(CanonicalLayer& layer, const std::string& policy, const Config& saved, const Dialect& dialect) {
+  const std::string& kind = layer.className;
+  if (policy.find("float") != std::string::npos || kind.empty() || kind == "InputLayer") return;
+  if (kind == "Rescaling" || kind == "Resizing") throw FormatError("lamina rescales and resizes only to floats");
+  const bool convertsItself =
+      familyOfClass(kind) == "preprocessing" || familyOfClass(kind) == "normalization" || kind.ends_with("Embedding");
+  if (dialect.generation() >= 3 && !convertsItself && saved.get("autocast", true)) layer.options.set("dtype", policy);
+}
+
+/// What UpSampling2D makes of integers that it interpolates.
+void markIntegerUpSampling(Config& options, const Dialect& dialect) {
+  if (options.get<std::string>("interpolation", "nearest") == "nearest") return;
+  if (dialect.isBefore({3, 6, 0}) || dialect.isFirstLamina()) {
+    options.set("integers", dialect.generation() < 3 || dialect.isFirstLamina() ? "float32" : "truncate");
+  }
 }
 
 }  // namespace
@@ -169,8 +189,14 @@ const ConfigValue* tupleItems(const ConfigValue& value) {
   return object.contains("items") ? &object.at("items") : &object.at("config").config().at("value");
 }
 
+bool isNested(const ConfigValue& value) {
+  const auto isContainer = [](const ConfigValue& item) { return item.isList() || item.isConfig(); };
+  return value.isList() ? std::ranges::any_of(value.list(), isContainer)
+                        : value.isConfig() && std::ranges::any_of(value.config(), isContainer, &Config::Entry::value);
+}
+
 ConfigValue untagged(const ConfigValue& value) {
-  if (value.isList()) {
+  if (value.isList() && isNested(value)) {
     ConfigValue::List items;
     for (const ConfigValue& item : value.list()) items.push_back(untagged(item));
     return items;
@@ -203,16 +229,11 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
                                              : untagged(value)});
   }
   const std::string policy = dtypeName(config.find("dtype"));
-  if ((className == "Rescaling" || className == "Resizing") && policy.find("float") == std::string::npos) {
-    throw FormatError("lamina rescales and resizes only to floats");
-  }
-  const bool casts = (className == "Activation" || className == "Identity") && dialect.generation() >= 3;
-  if (casts && policy.find("float") == std::string::npos) {
-    fail<FormatError>("its dtype {} would cast its input, which lamina does only for keras.ops.cast", quote(policy));
-  }
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
   readQuantization(policy, layer.options);
+  keepIntegerDType(layer, policy, config, dialect);
+  if (className == "UpSampling2D") markIntegerUpSampling(layer.options, dialect);
   if (className == "RandomCrop" && dialect.isBefore({3, 8, 0}))
     layer.options.set("at_inference", dialect.isBefore({3, 6, 0}) ? "resize" : "crop");
   if (dialect.generation() < 3) upgradeKeras2(layer, dialect);

@@ -28,6 +28,9 @@ void renameKey(Config& options, std::string_view from, std::string_view to);
 /// The list inside a tuple that Keras 2 or 3 tagged, or null if the value is something else.
 const ConfigValue* tupleItems(const ConfigValue& value);
 
+/// Whether it is a list or an object with more of those inside it. A long list of numbers need not be copied.
+bool isNested(const ConfigValue& value);
+
 /// Unwraps the arrays, tuples and functions that Keras tags with a class. Layers inside are left as they are.
 ConfigValue untagged(const ConfigValue& value);
 

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "keras/canonical.hpp"
+#include "keras/structure.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
@@ -22,6 +23,10 @@ Optimizer readOptimizer(const ConfigValue& saved) {
   if (saved.isText()) return saved.text();
   std::string name = classOf(saved.config());
   auto config = saved.config().get<Config>("config");
+  // Scaling the loss only keeps float16 gradients from vanishing.
+  if (name.find("LossScaleOptimizer") != std::string::npos && name.find('.') == std::string::npos) {
+    return readOptimizer(config.at("inner_optimizer"));
+  }
   if (config.contains("is_legacy_optimizer")) name = name.substr(name.rfind('>') + 1);  // tf.keras registers its own
   if (config.contains("lr")) config.set("learning_rate", config.at("lr"));
   if (config.get("decay", 0.0) == 0) config.erase("decay");
@@ -38,6 +43,21 @@ bool isObject(const ConfigValue& saved) { return saved.isConfig() && saved.confi
 
 bool isMeasure(const ConfigValue& saved) { return saved.isText() || (isObject(saved) && tupleItems(saved) == nullptr); }
 
+/// Keras 3 saves the function as an object, and tf.keras by name, as it does any metric that was given by name.
+template <class Kind>
+Kind wrappedFunction(Config config) {
+  const auto function = config.get("fn", config.at("name"));
+  if (!function.isText()) return {"MeanMetricWrapper", config};
+  config.erase("fn");
+  if (function == "cosine_similarity" || function == "cosine_proximity")
+    return {"CosineSimilarity", config};  // not the loss
+  config.set(
+      "fn",
+      Config{
+          {"module", "builtins"}, {"class_name", "function"}, {"config", function}, {"registered_name", "function"}});
+  return {"MeanMetricWrapper", config};
+}
+
 template <class Kind>
 Kind readMeasure(const ConfigValue& saved) {
   if (saved.isText()) return saved.text();
@@ -45,7 +65,7 @@ Kind readMeasure(const ConfigValue& saved) {
   if (options.isText()) return options.text();  // a function
   const std::string name = classOf(saved.config());
   Config config = options.config();
-  if (name == "MeanMetricWrapper") return config.get<std::string>("name");  // as tf.keras saves one given by name
+  if (name == "MeanMetricWrapper") return wrappedFunction<Kind>(std::move(config));
   if (config.get<std::string>("reduction", "") == "auto") config.erase("reduction");
   config.erase("fn");
   return {name, config};
@@ -58,9 +78,29 @@ ConfigValue::List itemsOf(const ConfigValue& saved) {
   return saved.isList() ? saved.list() : ConfigValue::List{saved};
 }
 
+/// A value for each output of a model whose outputs are lists and dicts inside each other. One may stand for several.
+void spreadOver(const ConfigValue& form, const ConfigValue& saved, ConfigValue::List& values) {
+  if (form.isNull()) return values.push_back(saved);
+  const bool isShared = saved.isNull() || saved.isNumber() || isMeasure(saved);
+  if (form.isConfig()) {
+    for (const auto& [key, inner] : form.config())
+      spreadOver(inner, isShared ? saved : saved.config().get<ConfigValue>(key, {}), values);
+    return;
+  }
+  const ConfigValue::List items = isShared ? ConfigValue::List(form.list().size(), saved) : itemsOf(saved);
+  if (items.size() != form.list().size())
+    fail<ValueError>("a list does not fit {}", countOf(form.list().size(), "output"));
+  for (std::size_t index = 0; index < items.size(); ++index) spreadOver(form.list()[index], items[index], values);
+}
+
 /// A value for each output, from a dict by name or a list in order. Null where a dict has none.
-ConfigValue::List byOutput(const ConfigValue& saved, const std::vector<std::string>& names) {
-  ConfigValue::List values(names.size());
+ConfigValue::List byOutput(const ConfigValue& saved, const Model& model) {
+  const std::vector<std::string> names = distinctOutputNames(model);
+  const ConfigValue& form = ModelGraph::of(model).outputForm();
+  ConfigValue::List values;
+  const bool isFlat = saved.isConfig() && !isObject(saved) ? !form.isConfig() : itemsOf(saved).size() == names.size();
+  if (!form.isNull() && !isFlat) return spreadOver(form, saved, values), values;
+  values.resize(names.size());
   if (saved.isConfig() && !isObject(saved)) {
     for (const auto& [name, value] : saved.config()) {
       const auto found = std::ranges::find(names, name);
@@ -74,40 +114,51 @@ ConfigValue::List byOutput(const ConfigValue& saved, const std::vector<std::stri
   return values;
 }
 
-std::vector<Metric> readMetrics(const ConfigValue& saved, const std::vector<std::string>& names,
-                                bool isFlatListShared) {
+/// An `.h5` file has the name under which a metric is logged, which starts with its output's.
+Metric withoutPrefix(const Metric& metric, const std::string& prefix) {
+  Config config = metric.config().value_or(Config());
+  const auto name = config.get<std::string>("name", "");
+  if (!name.starts_with(prefix)) return metric;
+  config.set("name", name.substr(prefix.size()));
+  return {metric.name(), config};
+}
+
+std::vector<Metric> readMetrics(const ConfigValue& saved, const Model& model, bool isFromH5) {
+  const std::vector<std::string> names = distinctOutputNames(model);
   std::vector<Metric> metrics;
   const ConfigValue::List items = itemsOf(saved);
-  if ((names.size() == 1 || isFlatListShared || items.empty()) && std::ranges::all_of(items, isMeasure)) {
+  if ((names.size() == 1 || isFromH5 || items.empty()) && std::ranges::all_of(items, isMeasure)) {
     for (const ConfigValue& item : items) metrics.push_back(readMeasure<Metric>(item));
     return metrics;
   }
-  const ConfigValue::List lists = byOutput(saved, names);
+  const ConfigValue::List lists = byOutput(saved, model);
   for (std::size_t output = 0; output < names.size(); ++output) {
     for (const ConfigValue& item : itemsOf(lists[output])) {
-      metrics.push_back(readMeasure<Metric>(item).forOutput(names[output]));
+      if (item.isNull()) continue;
+      const auto metric = readMeasure<Metric>(item);
+      const bool isPrefixed = isFromH5 && names.size() > 1;
+      metrics.push_back((isPrefixed ? withoutPrefix(metric, names[output] + "_") : metric).forOutput(names[output]));
     }
   }
   return metrics;
 }
 
 CompileOptions readOptions(const Config& saved, const Model& model) {
-  const std::vector<std::string> names = distinctOutputNames(model);
   const auto entry = [&](std::string_view key) { return saved.get<ConfigValue>(key, {}); };
   const bool isFromH5 = saved.contains("optimizer_config");
   CompileOptions options;
   options.optimizer = readOptimizer(saved.get<ConfigValue>(isFromH5 ? "optimizer_config" : "optimizer", "rmsprop"));
   const ConfigValue loss = entry("loss");
   std::vector<Loss> losses;
-  for (const ConfigValue& item : isMeasure(loss) ? ConfigValue::List{loss} : byOutput(loss, names)) {
+  for (const ConfigValue& item : isMeasure(loss) ? ConfigValue::List{loss} : byOutput(loss, model)) {
     losses.push_back(item.isNull() ? Loss() : readMeasure<Loss>(item));
   }
   options.loss = losses;
-  for (const ConfigValue& weight : byOutput(entry("loss_weights"), names)) {
+  for (const ConfigValue& weight : byOutput(entry("loss_weights"), model)) {
     options.lossWeights.push_back(weight.isNull() ? 1 : weight.as<double>());
   }
-  options.metrics = readMetrics(entry("metrics"), names, isFromH5);
-  options.weightedMetrics = readMetrics(entry("weighted_metrics"), names, isFromH5);
+  options.metrics = readMetrics(entry("metrics"), model, isFromH5);
+  options.weightedMetrics = readMetrics(entry("weighted_metrics"), model, isFromH5);
   return options;
 }
 
@@ -125,7 +176,7 @@ ConfigValue writeMeasure(const char* module, const Kind& measure) {
 ConfigValue likeOutputs(const ConfigValue::List& values, const Model& model) {
   if (std::ranges::all_of(values, &ConfigValue::isNull)) return {};
   const std::vector<std::string>& keys = ModelGraph::of(model).outputs().keys();
-  if (keys.empty()) return values.size() == 1 ? values[0] : values;
+  if (keys.empty()) return packOutputs(values, ModelGraph::of(model));
   Config named;
   for (std::size_t output = 0; output < keys.size(); ++output) {
     if (!values[output].isNull()) named.set(keys[output], values[output]);

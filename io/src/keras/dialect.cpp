@@ -49,6 +49,7 @@ Dialect::Version guessVersion(const Config& model) {
 
 Dialect::Dialect(const std::optional<std::string>& version, const Config& model, bool isTheano)
     : isTheano_(isTheano),
+      isFirstLamina_(model.contains(laminaVersionKey) && !model.contains(laminaFormatKey)),
       usesMasks_(hasEntry(model, concernsMasks)),
       usesAttentionScores_(hasEntry(model, [](const Config::Entry& entry) {
         return entry.key == "return_attention_scores" && entry.value == true;

@@ -12,6 +12,10 @@ namespace lamina::detail {
 /// Marks the configs and the HDF5 files that lamina wrote. Keras does not look at it.
 inline constexpr const char* laminaVersionKey = "lamina_version";
 
+/// Beside that, it numbers the revisions of what lamina writes. The first, of 0.1.0, has no such key.
+inline constexpr const char* laminaFormatKey = "lamina_format";
+inline constexpr int laminaFormat = 2;
+
 /// Which Keras wrote a config. The same words mean different things in different releases.
 class Dialect {
  public:
@@ -30,6 +34,9 @@ class Dialect {
   /// Keras from before it became a part of TensorFlow.
   bool isStandalone() const { return isBefore({2, 4, 0}) && !tensorFlow_; }
   bool isTheano() const { return isTheano_; }
+
+  /// Its files stay as that release ran them, also where Keras 3 runs them otherwise.
+  bool isFirstLamina() const { return isFirstLamina_; }
   /// Whether BatchNormalization kept the standard deviation where it later kept the variance.
   bool storesDeviations() const { return isBefore({1, 0, isTheano_ ? 7 : 6}); }
 
@@ -41,6 +48,7 @@ class Dialect {
   void parse(const std::string& version);
 
   bool isTheano_;
+  bool isFirstLamina_;
   bool usesMasks_;
   bool usesAttentionScores_;
   Version version_{};

@@ -3,6 +3,9 @@
 #include "core/fail.hpp"
 #include "keras/call_binding.hpp"
 #include "keras/canonical.hpp"
+#include "keras/narrow_integers.hpp"
+#include "keras/structure.hpp"
+#include "layers/added_measures.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
@@ -25,6 +28,7 @@ class GraphReader {
     if (dialect.generation() < 3) findFirstCallNumbers();
     for (std::size_t id = 0; id < calls_.size(); ++id) linkOperands(id);
     for (const Reference& output : referencesIn(outputs_)) markRead(calls_[callOf(output, true)], output, nullptr);
+    for (PendingCall& call : calls_) call.isRead = call.isRead || addsMeasure(*call.entry->layer);
     checkEveryCallIsRead();
   }
 
@@ -46,7 +50,12 @@ class GraphReader {
       fail<FormatError>("the layers form a cycle, so the inputs of {} can never be computed",
                         label(*stuck->entry->layer));
     }
-    return {endpoints(inputs_), endpoints(outputs_), {.name = name}};
+    ModelGraph::Extras extras{.inputForm = nestedFormOf(inputs_), .outputForm = nestedFormOf(outputs_)};
+    for (const PendingCall& call : calls_) {
+      extras.order.push_back(call.entry->layer);
+      if (addsMeasure(*call.entry->layer)) extras.measures.push_back(call.outputs[0]);
+    }
+    return ModelGraph::assemble(endpoints(inputs_), endpoints(outputs_), name, extras);
   }
 
  private:
@@ -73,9 +82,9 @@ class GraphReader {
     const Layer& layer = *call.entry->layer;
     const auto [inputs, options] = bindCall(layer, call.saved, dialect_, sketch_.has_value(),
                                             [&](const Reference& tensor) { return symbolOf(tensor, false); });
-    // Invoking a layer without inputs is an error, also in a sketch.
-    return sketch_ && !inputs.empty() ? Sketch::link(layer, inputs, options, call.recordedOutputs)
-                                      : layer.invoke(inputs, options);
+    if (inputs.empty()) return layer.invoke(inputs, options);  // which is an error, also in a sketch
+    if (sketch_) return Sketch::link(layer, inputs, options, call.recordedOutputs);
+    return fittedToIntegers(layer, inputs[0])->invoke(inputs, options);
   }
 
   void markRead(PendingCall& call, const Reference& read, const Config* reader) const {

@@ -45,6 +45,9 @@ std::optional<std::string> builtInClassOf(const Config& object) {
   if (saved == "GroupedQueryAttention") {
     saved = "GroupQueryAttention";  // Python's name for it, and the one it is exported as
   }
+  // FeatureSpace's own layers.
+  if (saved == "TFDConcat" && isFromKeras(object)) return "Concatenate";
+  if (saved == "TFDIdentity" && isFromKeras(object)) return "Identity";
   std::string name = withoutPackage(saved);
   if (saved == "CuDNNLSTM" || saved == "CuDNNGRU") return saved;
   if (!isBuiltInClass(name)) return std::nullopt;

@@ -9,10 +9,13 @@
 #include "keras/compile_config.hpp"
 #include "keras/graph_reader.hpp"
 #include "keras/layer_classes.hpp"
+#include "keras/narrow_integers.hpp"
 #include "keras/operation_reader.hpp"
 #include "keras/replacements.hpp"
 #include "keras/shared_layers.hpp"
+#include "layers/added_measures.hpp"
 #include "layers/registry.hpp"
+#include "layers/tensor_config.hpp"
 #include "models/model_graph.hpp"
 #include "models/unknown_layer.hpp"
 
@@ -43,7 +46,7 @@ class ModelReader {
                          quote(name), didYouMean(name, model.inputNames()));
       }
     }
-    return {model, std::move(order_), dialect_.storesDeviations(), object_->contains(laminaVersionKey)};
+    return {model, std::move(traits_), dialect_.storesDeviations(), object_->contains(laminaVersionKey)};
   }
 
   bool hasUnknownLayers() const { return hasUnknownLayers_; }
@@ -85,6 +88,8 @@ class ModelReader {
     LayerPtr layer = readReplacement(object);
     if (!layer) layer = isModelClass(object) ? readModelObject(object, false) : readPlainLayer(object);
     if (unknown_.count() == unknownBefore) shared_.add(object, name, layer);
+    if (!isModelClass(object)) traits_.setTrainable(*layer, layer->isTrainable());
+    LayerAccess::state(*layer).keepsOwnFlag = dialect_.generation() >= 3 && !dialect_.isFirstLamina();
     path_ = outer;
     return layer;
   }
@@ -94,7 +99,7 @@ class ModelReader {
     if (!layer) return nullptr;
     LayerAccess::state(*layer).name = nameOf(object);
     LayerAccess::state(*layer).trainable = object.at("config").config().get("trainable", true);
-    order_.setSavedClass(*layer, withoutPackage(object.get<std::string>("class_name")));
+    traits_.setClass(*layer, withoutPackage(object.get<std::string>("class_name")));
     return layer;
   }
 
@@ -119,6 +124,8 @@ class ModelReader {
       if (unknown_.count() == unknownBefore) throw;
       return Identity().share();  // a wrapper refused the stand-in for an unknown layer, which is the fault to report
     }
+    if (!layer) fail<ValueError>("the factory for {} gave no layer", quote(custom->className));
+    if (custom != nullptr) readCommonOptions(saved.options, *layer);
     checkAllKnown(saved.options, configOf(*layer, [](const Layer&) { return ConfigValue(); }));
     LayerState& state = LayerAccess::state(*layer);
     if (!saved.name.empty()) state.name = saved.name;
@@ -130,14 +137,16 @@ class ModelReader {
     if (!options_->ignoreUnknownOptions) checkOptionsAreKnown(saved, understood);
   }
 
-  Symbol makeInput(TensorType type, const std::string& name, bool isOutermost, bool isOnlyInput) {
+  Symbol makeInput(TensorType type, const std::string& name, bool isOutermost, bool isOnlyInput,
+                   bool isOptional = false) {
     const std::map<std::string, Shape>& shapes = options_->inputShapes;
     const auto chosen = shapes.find(isOnlyInput && !shapes.contains(name) ? "" : name);
     if (isOutermost && chosen != shapes.end()) {
       type.shape = Shape{type.shape.front()} + chosen->second;
       reshapedInputs_.insert(chosen->first);
     }
-    return Input(type.shape.slice(1), {.batchSize = type.shape.front(), .dtype = type.dtype, .name = name});
+    return Input(type.shape.slice(1),
+                 {.batchSize = type.shape.front(), .dtype = type.dtype, .name = name, .optional = isOptional});
   }
 
   Symbol readInput(const Config& object, bool isOutermost, bool isOnlyInput) {
@@ -147,7 +156,12 @@ class ModelReader {
       checkAllKnown(canonicalLayer("InputLayer", config, dialect_).options, {});
       const std::optional<TensorType> type = declaredInput(config);
       if (!type) throw FormatError("it has no shape");
-      return makeInput(*type, name, isOutermost, isOnlyInput);
+      Symbol input = makeInput(*type, name, isOutermost, isOnlyInput, config.get("optional", false));
+      if (const ConfigValue* dtype = config.find("dtype");
+          dtype != nullptr && dtype->isText() && rangeOfNarrowType(dtype->text())) {
+        LayerAccess::state(input.layer()).common.dtype = dtype->text();
+      }
+      return input;
     });
   }
 
@@ -158,10 +172,8 @@ class ModelReader {
     if (std::ssize(layersOf(config)) > ExpandedSize::maxLayers) {
       fail<FormatError>("a model is limited to {} layers", ExpandedSize::maxLayers);
     }
-    Layers layers;
-    const LayerPtr model = object.at("class_name") == "Sequential"
-                               ? readSequential(object, isOutermost, layers)
-                               : readFunctional(config.config(), isOutermost, layers);
+    const LayerPtr model = object.at("class_name") == "Sequential" ? readSequential(object, isOutermost)
+                                                                   : readFunctional(config.config(), isOutermost);
     if (config.isConfig()) {
       checkAllKnown(config.config(), {{"name", {}},
                                       {"trainable", {}},
@@ -171,14 +183,14 @@ class ModelReader {
                                       {"output_layers", {}},
                                       {"build_input_shape", {}}});
       LayerAccess::state(*model).trainable = config.config().get("trainable", true);
+      traits_.setTrainable(*model, model->isTrainable());
       // Before Keras 3, nothing inside a frozen model could train.
       if (dialect_.generation() < 3 && !model->isTrainable()) model->setTrainable(false);
     }
-    if (const auto* wired = dynamic_cast<const Model*>(model.get())) order_.set(*wired, layers);
     return model;
   }
 
-  LayerPtr readFunctional(const Config& config, bool isOutermost, Layers& layers) {
+  LayerPtr readFunctional(const Config& config, bool isOutermost) {
     const ConfigValue::List& saved = config.at("layers").list();
     const bool hasOneInput = std::ranges::count_if(saved, isInput) == 1;
     std::vector<GraphEntry> entries;
@@ -186,14 +198,15 @@ class ModelReader {
       const Config& object = entry.config();
       const std::optional<Symbol> input =
           isInput(entry) ? std::optional(readInput(object, isOutermost, hasOneInput)) : std::nullopt;
-      layers.push_back(input ? input->layer().share() : readMember(object));
-      entries.push_back({object.get("name", layers.back()->name()), layers.back(), &object, input,
+      const LayerPtr layer = input ? input->layer().share() : readMember(object);
+      entries.push_back({object.get("name", layer->name()), layer, &object, input,
                          replacements_.has(joinPath(path_, nameOf(object))) && isOperation(object, dialect_)});
     }
     return unknown_.empty() ? connectGraph(entries, config, dialect_, sketch_).share() : Identity().share();
   }
 
-  LayerPtr readSequential(const Config& object, bool isOutermost, Layers& layers) {
+  LayerPtr readSequential(const Config& object, bool isOutermost) {
+    Layers layers;
     const ConfigValue& config = object.at("config");
     std::optional<Symbol> input;
     std::map<std::string, std::pair<const Config*, LayerPtr>> byName;  // a layer that was added twice is saved twice
@@ -204,6 +217,7 @@ class ModelReader {
         continue;
       }
       const LayerPtr layer = readMember(*objects.emplace_back(&entry.config()));
+      if (addsMeasure(*layer)) fail<FormatError>("a Sequential model does not record what its {} reads", label(*layer));
       const auto [first, isNew] = byName.try_emplace(layer->name(), &entry.config(), layer);
       layers.push_back(isNew || !isSameLayer(*first->second.first, entry.config()) ? layer : first->second.second);
     }
@@ -215,7 +229,7 @@ class ModelReader {
     const ModelOptions options{.name = nameOf(object)};
     if (sketch_) return sketch_->sequence(input, layers, objects, options).share();
     Sequential model = input ? Sequential(*input, options) : Sequential(options);
-    for (const LayerPtr& layer : layers) model.add(*layer);
+    for (const LayerPtr& layer : layers) model.add(input ? *fittedToIntegers(*layer, model.outputs()[0]) : *layer);
     return model.share();
   }
 
@@ -249,7 +263,7 @@ class ModelReader {
   std::string path_;  // of the layer that is being read
   bool hasUnknownLayers_ = false;
   UnknownClasses unknown_;
-  LayerOrder order_;
+  SavedTraits traits_;
   std::deque<CanonicalLayer> canonical_;  // kept, since `shared_` points to the layers inside them
   SharedLayers shared_;
   std::set<std::string> reshapedInputs_;
@@ -259,7 +273,8 @@ class ModelReader {
 
 ReadModel readModel(const SavedModel& saved, const LoadOptions& options) {
   ReadModel read = ModelReader(saved, options).read();
-  read.mayResume = saved.dialect.generation() >= 3 && options.weights.empty();
+  read.hasOwnWeights = options.weights.empty();
+  read.mayResume = saved.dialect.generation() >= 3 && read.hasOwnWeights;
   if (options.compile) readCompileConfig(saved.object.get<ConfigValue>("compile_config", {}), read.model);
   return read;
 }

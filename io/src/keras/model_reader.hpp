@@ -9,9 +9,10 @@ namespace lamina::detail {
 
 struct ReadModel {
   Model model;
-  LayerOrder order;
+  SavedTraits traits;
   bool storesDeviations = false;
   bool isFromLamina = false;
+  bool hasOwnWeights = false;  ///< They come from the same file, and so have its layers' names
   bool mayResume = false;  ///< The weights come from the same file, in which an optimizer would have Keras 3's layout
 };
 

@@ -1,11 +1,13 @@
 #include "keras/model_writer.hpp"
 
-#include "keras/call_binding.hpp"
+#include "keras/call_writer.hpp"
 #include "keras/canonical.hpp"
 #include "keras/layer_classes.hpp"
 #include "keras/quantized_policy.hpp"
 #include "keras/saved_names.hpp"
 #include "keras/shared_layers.hpp"
+#include "keras/structure.hpp"
+#include "layers/constant.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
@@ -39,6 +41,19 @@ void replaceOldHardSigmoid(Config& config) {
   }
 }
 
+/// Keras would build a layer that serves as an activation only after it had failed to load its weights.
+void noteShapesOfActivations(const Layer& layer, Config& config) {
+  for (const auto& [name, inner] : identity(layer)->sublayers) {
+    if (!config.get<ConfigValue>(name, {}).isConfig() || !name.ends_with("activation") || variablesOf(*inner).empty())
+      continue;
+    const Shapes& shapes = identity(*inner)->builtFor;
+    if (shapes.size() != 1) continue;
+    auto object = config.get<Config>(name);
+    object.set("build_config", Config{{"input_shape", shapes[0]}});
+    config.set(name, std::move(object));
+  }
+}
+
 class ModelWriter {
  public:
   explicit ModelWriter(const Model& model) : names_(model) { countOccurrences(model); }
@@ -58,6 +73,7 @@ class ModelWriter {
       }
       dropUnknownInitializers(config);
       replaceOldHardSigmoid(config);
+      noteShapesOfActivations(layer, config);
       if (dynamic_cast<const BuiltInLayer*>(&layer) != nullptr) writeQuantization(config);
     } else if (ModelGraph::of(*model).isSequential()) {
       writeSequence(*model, config);
@@ -112,6 +128,7 @@ class ModelWriter {
       return ConfigValue::List{names_.of(layer), callNumbers[value.step] + skipped, value.output};
     };
     const auto tensor = [&](Value value) -> ConfigValue {
+      if (const Tensor* constant = ConstantLayer::valueOf(*steps[value.step].layer)) return writeConstant(*constant);
       const TensorType& type = steps[value.step].outputs[value.output];
       return Config{
           {"class_name", "__keras_tensor__"},
@@ -124,9 +141,9 @@ class ModelWriter {
       callNumbers.push_back(own.size());
       ConfigValue::List operands;
       for (const Value input : step.inputs) operands.push_back(tensor(input));
-      if (operands.empty()) {
+      if (inputs.size() < model.inputs().size()) {
         inputs.emplace_back(history({inputs.size(), 0}, true));
-      } else {
+      } else if (!operands.empty()) {
         own.emplace_back(writeCall(*step.layer, operands, convertArguments(step.arguments, tensor)));
       }
     }
@@ -141,8 +158,8 @@ class ModelWriter {
     ConfigValue::List outputs;
     for (const Value output : graph.outputValues()) outputs.emplace_back(history(output, true));
     config.set("layers", std::move(layers));
-    config.set("input_layers", pack(inputs, graph.inputs().keys()));
-    config.set("output_layers", pack(outputs, graph.outputs().keys()));
+    config.set("input_layers", packInputs(inputs, graph));
+    config.set("output_layers", packOutputs(outputs, graph));
   }
 
   SavedNames names_;

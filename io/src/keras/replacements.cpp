@@ -14,7 +14,7 @@ SavedLayers::SavedLayers(const Config& model) { addInside(model, ""); }
 void SavedLayers::addInside(const Config& object, const std::string& path) {
   const ConfigValue& config = object.at("config");
   if (!config.isConfig()) return add(config, path);
-  for (const char* key : {"layers", "layer", "backward_layer", "cells", "cell"}) {
+  for (const std::string_view key : innerKeys) {
     if (const ConfigValue* inner = config.config().find(key)) add(*inner, path);
   }
 }
@@ -22,7 +22,7 @@ void SavedLayers::addInside(const Config& object, const std::string& path) {
 void SavedLayers::add(const ConfigValue& value, const std::string& outer) {
   if (value.isList()) {
     for (const ConfigValue& item : value.list()) add(item, outer);
-  } else if (value.isConfig() && value.config().contains("class_name") && value.config().contains("config")) {
+  } else if (isLayer(value)) {
     const std::string name = nameOf(value.config());
     const std::string path = joinPath(outer, name);
     paths.push_back({path, name});

@@ -4,6 +4,7 @@
 
 #include "models/layer_paths.hpp"
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,13 @@ namespace lamina::detail {
 
 /// The layers in a saved model at any depth, with those inside wrappers.
 struct SavedLayers {
+  /// Of the options that hold other layers.
+  static constexpr std::array<std::string_view, 5> innerKeys{"layers", "layer", "backward_layer", "cells", "cell"};
+
+  static bool isLayer(const ConfigValue& value) {
+    return value.isConfig() && value.config().contains("class_name") && value.config().contains("config");
+  }
+
   explicit SavedLayers(const Config& model);
 
   std::vector<LayerPath> paths;

@@ -81,7 +81,7 @@ ConfigValue withTensorsTagged(const ConfigValue& value) {
     const ConfigValue::List history(value.list().begin(), value.list().begin() + 3);
     return Config{{"class_name", "__keras_tensor__"}, {"config", Config{{"keras_history", history}}}};
   }
-  if (value.isList()) {
+  if (value.isList() && isNested(value)) {
     ConfigValue::List items;
     for (const ConfigValue& item : value.list()) items.push_back(withTensorsTagged(item));
     return items;

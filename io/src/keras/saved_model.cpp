@@ -4,6 +4,7 @@
 #include "io/json.hpp"
 #include "keras/keras1.hpp"
 #include "keras/layer_classes.hpp"
+#include "keras/unnamed_layers.hpp"
 
 namespace lamina::detail {
 namespace {
@@ -40,7 +41,7 @@ SavedModel parseSavedModel(const SavedConfig& config, std::optional<Backend> bac
         "Python code, which the file lacks",
         quote(object.get<std::string>("class_name")));
   }
-  return {std::move(object), dialect, std::move(savedBy)};
+  return {withEveryLayerNamed(object), dialect, std::move(savedBy)};
 }
 
 const ConfigValue::List& layersOf(const ConfigValue& config) {

@@ -1,10 +1,10 @@
 #include "core/fail.hpp"
+#include "keras/dialect.hpp"
 #include "keras/saved_names.hpp"
+#include "weights/legacy_order.hpp"
 #include "weights/old_forms.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <unordered_set>
 
 namespace lamina::detail {
@@ -39,133 +39,27 @@ std::vector<std::string> weightNames(const Hdf5Reader& file, const std::string& 
   return listOrCount(file, group, "weight_names", "param");
 }
 
-/// A layer that is not a model, with weights that go together.
-struct Leaf {
-  LayerPtr layer;
-  bool isInFrozenModel;
-  std::vector<HeldVariable> variables;  ///< The trainable ones first
-};
-
-void collectLeaves(const LayerPtr& layer, const LayerOrder& order, bool frozen,
-                   std::unordered_set<const LayerState*>& seen, std::vector<Leaf>& leaves) {
-  if (!seen.insert(&LayerAccess::state(*layer)).second) return;
-  if (const auto* model = dynamic_cast<const Model*>(layer.get())) {
-    // Keras 3 restores a functional model's own flag, but not a Sequential one's.
-    frozen = frozen || (!model->isTrainable() && model->className() == "Functional");
-    for (const LayerPtr& inner : order.of(*model)) collectLeaves(inner, order, frozen, seen, leaves);
-  } else if (std::vector<HeldVariable> variables = variablesOf(*layer); !variables.empty()) {
-    std::ranges::stable_partition(variables, &HeldVariable::trainable);
-    leaves.push_back({layer, frozen, std::move(variables)});
-  }
+Orderer ordererOf(const Hdf5Reader& file, const std::string& version) {
+  if (file.text(".", laminaVersionKey)) return file.text(".", laminaFormatKey) ? Orderer::Lamina : Orderer::Other;
+  if (version.starts_with("3.")) return Orderer::Keras3;
+  return version.starts_with("2.") && !Dialect(version, {}, false).isStandalone() ? Orderer::TfKeras : Orderer::Other;
 }
 
-std::vector<Leaf> leavesOf(const LayerPtr& layer, const LayerOrder& order) {
-  std::unordered_set<const LayerState*> seen;
-  std::vector<Leaf> leaves;
-  collectLeaves(layer, order, false, seen, leaves);
-  return leaves;
-}
-
-struct Slot {
-  const Leaf* leaf;
-  const HeldVariable* held;
-};
-
-/// A nested model is one group: all its trainable weights, and then the rest. Releases differ on what freezing does.
-using IsTrainable = bool (*)(const Slot&);
-constexpr std::array<IsTrainable, 4> orderings{
-    [](const Slot& slot) { return slot.held->trainable && !slot.leaf->isInFrozenModel; },
-    [](const Slot& slot) { return slot.held->trainable; },
-    [](const Slot& slot) { return slot.held->variable->options().trainable; },
-    [](const Slot&) { return false; },
-};
-
-std::vector<Slot> slotsOf(const std::vector<Leaf>& leaves, IsTrainable isTrainable) {
-  std::vector<Slot> slots;
-  for (const Leaf& leaf : leaves) {
-    for (const HeldVariable& held : leaf.variables) slots.push_back({&leaf, &held});
-  }
-  std::ranges::stable_partition(slots, isTrainable);
-  return slots;
-}
-
-/// The layer whose name comes first among the leading parts of a weight's name, such as "model/dense/kernel:0".
-const Leaf* ownerOf(std::string_view weight, const std::map<std::string, const Leaf*, std::less<>>& byName) {
-  constexpr std::size_t none = std::string_view::npos;
-  for (; weight.find('/') != none; weight.remove_prefix(weight.find('/') + 1)) {
-    for (std::size_t end = weight.rfind('/'); end != none && end > 0; end = weight.rfind('/', end - 1)) {
-      if (const auto found = byName.find(weight.substr(0, end)); found != byName.end()) return found->second;
-    }
-  }
-  return nullptr;
-}
-
-/// Which layers were frozen as the weights were saved may not be on record, so names are the better guide, where they
-/// account for every weight.
-std::optional<std::vector<Slot>> slotsByName(const std::vector<Leaf>& leaves, const std::vector<std::string>& names) {
-  std::map<std::string, const Leaf*, std::less<>> byName;
-  for (const Leaf& leaf : leaves) {
-    if (!byName.emplace(leaf.layer->name(), &leaf).second) return std::nullopt;
-  }
-  std::map<const Leaf*, std::size_t> taken;
-  std::vector<Slot> slots;
-  for (const std::string& name : names) {
-    const Leaf* owner = ownerOf(name, byName);
-    if (owner == nullptr || taken[owner] == owner->variables.size()) return std::nullopt;
-    slots.push_back({owner, &owner->variables[taken[owner]++]});
-  }
-  return slots;
-}
-
-/// Vectors of one length are all that a wrong order could swap unnoticed, and their names are the same in every Keras 2
-/// and 3.
-bool isAnotherVector(const Slot& slot, std::string_view stored) {
-  constexpr std::array<std::string_view, 5> vectors{"bias", "gamma", "beta", "moving_mean", "moving_variance"};
-  stored.remove_prefix(stored.rfind('/') + 1);
-  stored = stored.substr(0, stored.find(':'));
-  const std::string& expected = slot.held->variable->name();
-  return stored != expected && std::ranges::count(vectors, stored) != 0 && std::ranges::count(vectors, expected) != 0;
-}
-
-std::vector<Slot> pairSlots(const std::vector<Leaf>& leaves, const std::vector<std::string>& names,
-                            const std::vector<StoredArray>& arrays) {
-  std::vector<Slot> usual = slotsOf(leaves, orderings[0]);
-  if (usual.size() != names.size()) return usual;
-  const auto fits = [&](const std::vector<Slot>& slots) {
-    for (std::size_t index = 0; index < slots.size(); ++index) {
-      const Shape stored = arrays[index].file.shape(arrays[index].path);
-      if (isAnotherVector(slots[index], names[index]) || stored != slots[index].held->variable->type().shape) {
-        return false;
-      }
-    }
-    return true;
-  };
-  if (leaves.size() == 1) return usual;
-  if (std::optional<std::vector<Slot>> named = slotsByName(leaves, names); named && fits(*named)) {
-    return std::move(*named);
-  }
-  for (const IsTrainable ordering : orderings) {
-    if (std::vector<Slot> slots = slotsOf(leaves, ordering); fits(slots)) return slots;
-  }
-  return usual;
-}
-
-void readGroup(const Hdf5Reader& file, const std::string& group, const LayerPtr& layer, const LayerOrder& order,
+void readGroup(const Hdf5Reader& file, const std::string& group, const LayerPtr& layer, const SavedTraits& traits,
                const Conventions& conventions, Assignments& assignments) {
   const std::vector<std::string> names = weightNames(file, group);
   std::vector<StoredArray> arrays;
   arrays.reserve(names.size());
   for (const std::string& name : names) arrays.push_back({file, join(group, name)});
 
-  const std::vector<Leaf> leaves = leavesOf(layer, order);
-  const std::vector<Slot> slots = pairSlots(leaves, names, arrays);
+  const std::vector<Slot> slots = pairSlots(layer, names, arrays, traits, conventions);
   std::vector<const HeldVariable*> variables;
   for (const Slot& slot : slots) {
     if (slots.size() == names.size() && isAnotherVector(slot, names[variables.size()])) {
-      fail<FormatError>("{}: the file has {} where its {} belongs", label(*slot.leaf->layer),
-                        quote(names[variables.size()]), quote(slot.held->path));
+      fail<FormatError>("{}: the file has {} where its {} belongs", label(*slot.leaf), quote(names[variables.size()]),
+                        quote(slot.held.path));
     }
-    variables.push_back(slot.held);
+    variables.push_back(&slot.held);
   }
   assignConverted(*layer, variables, arrays, conventions, assignments);
 }
@@ -194,7 +88,8 @@ Conventions conventionsOf(const Hdf5Reader& file, const std::string& root) {
     return file.text(".", attribute) ? file.text(".", attribute) : file.text(root, attribute);
   };
   const std::optional<std::string> backend = stated("backend");
-  if (backend) return {.isTheano = backend == "theano"};
+  if (backend)
+    return {.isTheano = backend == "theano", .orderer = ordererOf(file, stated("keras_version").value_or(""))};
   std::vector<std::string> names;
   for (const std::string& layer : layerNames(file, root))
     std::ranges::move(weightNames(file, join(root, layer)), std::back_inserter(names));
@@ -204,11 +99,11 @@ Conventions conventionsOf(const Hdf5Reader& file, const std::string& root) {
                         std::ranges::none_of(names, [](const std::string& name) { return name.ends_with(":0"); })};
 }
 
-void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order,
-                       const Conventions& conventions) {
+Assignments readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model,
+                              const SavedTraits& traits, const Conventions& conventions) {
   std::vector<std::string> groups = layerNames(file, root);
   std::erase_if(groups, [&](const std::string& name) { return weightNames(file, join(root, name)).empty(); });
-  Layers layers = order.of(model);
+  Layers layers = model.layers();
   std::erase_if(layers, [](const LayerPtr& layer) { return variablesOf(*layer).empty(); });
   if (groups.size() != layers.size()) {
     fail<FormatError>("the model has {} with weights, but the file has {}: {}", countOf(layers.size(), "layer"),
@@ -221,9 +116,9 @@ void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Mo
   }
   Assignments assignments;
   for (std::size_t index = 0; index < layers.size(); ++index) {
-    readGroup(file, join(root, groups[index]), layers[index], order, conventions, assignments);
+    readGroup(file, join(root, groups[index]), layers[index], traits, conventions, assignments);
   }
-  assignments.commit();
+  return assignments;
 }
 
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model) {
@@ -236,13 +131,12 @@ void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& 
   for (std::size_t index = 0; index < layers.size(); ++index) {
     const std::string group = join(root, groups[index]);
     file.addGroup(group);
-    const std::vector<Leaf> leaves = leavesOf(layers[index], {});
     std::vector<std::string> names;
     std::unordered_set<std::string> taken;
-    for (const Slot& slot : slotsOf(leaves, orderings[0])) {
-      std::string name = saved.of(*slot.leaf->layer) + "/" + slot.held->path;
+    for (const Slot& slot : slotsOf(layers[index], Orderer::Lamina, {})) {
+      std::string name = saved.of(*slot.leaf) + "/" + slot.held.path;
       while (!taken.insert(name).second) name.insert(0, "_");  // models inside may each have a layer of one name
-      file.addArray(join(group, name), slot.held->variable->value());
+      file.addArray(join(group, name), savedValueOf(*slot.held.owner, slot.held.variable));
       names.push_back(std::move(name));
     }
     writeList(file, group, "weight_names", names);

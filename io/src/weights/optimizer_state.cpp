@@ -5,18 +5,27 @@
 namespace lamina::detail {
 namespace {
 
-std::string pathOf(std::size_t index) { return fmt::format("optimizer/vars/{}", index); }
+std::string pathOf(std::size_t index, std::string_view group = "optimizer") {
+  return fmt::format("{}/vars/{}", group, index);
+}
+
+/// A model with float16 layers wraps its optimizer in one that scales the loss, whatever its config says.
+std::string_view groupOf(const Hdf5Reader& file) {
+  constexpr std::string_view inner = "optimizer/inner_optimizer";
+  return file.contains(pathOf(0, inner)) ? inner : "optimizer";
+}
 
 Tensor readArray(const Hdf5Reader& file, std::size_t index, const TensorType& type) {
-  if (file.shape(pathOf(index)) != type.shape) {
-    fail<FormatError>("its variable {} has the shape {}, not {}", index, file.shape(pathOf(index)), type.shape);
+  const std::string path = pathOf(index, groupOf(file));
+  if (file.shape(path) != type.shape) {
+    fail<FormatError>("its variable {} has the shape {}, not {}", index, file.shape(path), type.shape);
   }
-  return file.read(pathOf(index), type.dtype);
+  return file.read(path, type.dtype);
 }
 
 OptimizerState readState(const Hdf5Reader& file, const Model& model, const Optimizer& optimizer) {
   std::size_t stored = 0;
-  while (file.contains(pathOf(stored))) ++stored;
+  while (file.contains(pathOf(stored, groupOf(file)))) ++stored;
   OptimizerState state;
   std::size_t next = optimizer.learningRate().isSchedule() ? 1 : 2;
   if (stored > 0) state.iterations = readArray(file, 0, {{}, DType::Int64}).values<std::int64_t>()[0];

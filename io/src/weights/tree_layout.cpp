@@ -89,9 +89,18 @@ bool belongsToLayer(const std::vector<std::string>& parts) {
          std::ranges::find_first_of(parts, others) == parts.end();
 }
 
+/// Without LoRA's factors, whose product is saved as a part of the kernel.
+std::vector<VariablePtr> storedVariablesOf(const Layer& layer) {
+  const LayerState& state = LayerAccess::state(layer);
+  std::vector<VariablePtr> variables = state.variables;
+  std::erase_if(variables,
+                [&](const VariablePtr& own) { return state.common.lora && state.common.lora->isFactor(own); });
+  return variables;
+}
+
 class TreeReader {
  public:
-  TreeReader(const LayerOrder& order, const Archive* archive) : order_(&order), archive_(archive) {}
+  TreeReader(const SavedTraits& traits, const Archive* archive) : traits_(&traits), archive_(archive) {}
 
   void read(const Layer& layer, Group group) {
     if (Vocabulary* vocabulary = Vocabulary::of(layer))
@@ -100,7 +109,11 @@ class TreeReader {
     for (const auto& entry : group.takeFirst("vars").children) {
       if (entry.second->array) arrays.push_back(*entry.second->array);
     }
-    const std::vector<VariablePtr>& variables = LayerAccess::state(layer).variables;
+    if (const std::optional<Lora>& lora = LayerAccess::state(layer).common.lora) {
+      for (const VariablePtr& factor : {lora->a, lora->b})
+        assignments_.add(factor, Tensor::zeros(factor->type().shape));
+    }
+    const std::vector<VariablePtr> variables = storedVariablesOf(layer);
     Assignments::checkCount(layer, variables.size(), arrays.size());
     for (std::size_t index = 0; index < variables.size(); ++index)
       assignments_.add(layer, variables[index], arrays[index]);
@@ -108,8 +121,8 @@ class TreeReader {
     if (const auto* model = dynamic_cast<const Model*>(&layer)) {
       // Releases disagree on which numbers they skip, but within a class the order is always that of the layers.
       Group layers = group.takeFirst("layers");
-      for (const LayerPtr& inner : order_->of(*model)) {
-        if (claim(*inner)) read(*inner, layers.takeFirst(splitNumber(groupStem(order_->savedClassOf(*inner))).first));
+      for (const LayerPtr& inner : model->layers()) {
+        if (claim(*inner)) read(*inner, layers.takeFirst(splitNumber(groupStem(traits_->classOf(*inner))).first));
       }
       checkUsedUp(layers);
     } else {
@@ -120,7 +133,7 @@ class TreeReader {
     checkUsedUp(group);
   }
 
-  void commit() { assignments_.commit(); }
+  Assignments take() { return std::move(assignments_); }
 
  private:
   /// Whether the layer has weights that were not read yet. A shared layer is stored where it first occurs.
@@ -167,7 +180,7 @@ class TreeReader {
     }
   }
 
-  const LayerOrder* order_;
+  const SavedTraits* traits_;
   const Archive* archive_;  // null unless it has vocabularies
   Assignments assignments_;
   std::unordered_set<const LayerState*> seen_;
@@ -179,8 +192,8 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
   if (!written.insert(&state).second) return;
   file.addGroup(prefix + "vars");
   int index = 0;
-  for (const VariablePtr& variable : LayerAccess::state(layer).variables) {
-    file.addArray(prefix + "vars/" + std::to_string(index++), variable->value());
+  for (const VariablePtr& variable : storedVariablesOf(layer)) {
+    file.addArray(prefix + "vars/" + std::to_string(index++), savedValueOf(layer, variable));
   }
 
   if (const Vocabulary* vocabulary = Vocabulary::of(layer);
@@ -199,8 +212,8 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
 
 }  // namespace
 
-void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                    const LayerOrder& order) {
+Assignments readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                           const SavedTraits& traits) {
   Group root;
   for (const Hdf5Reader& shard : shards) {
     for (const std::string& path : shard.paths()) {
@@ -218,9 +231,9 @@ void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archiv
     root.descend(parts).asset = name;
     hasVocabularies = true;
   }
-  TreeReader reader(order, hasVocabularies ? archive : nullptr);
+  TreeReader reader(traits, hasVocabularies ? archive : nullptr);
   reader.read(model, std::move(root));
-  reader.commit();
+  return reader.take();
 }
 
 void writeWeightTree(Hdf5Writer& file, const Model& model) {

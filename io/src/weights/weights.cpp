@@ -3,31 +3,24 @@
 #include "core/fail.hpp"
 #include "models/model_graph.hpp"
 
-#include <unordered_set>
-
 namespace lamina::detail {
 
-void LayerOrder::set(const Model& model, const Layers& layers) {
-  Layers& kept = orders_[LayerAccess::sharedState(model)];
-  std::unordered_set<const LayerState*> seen;
-  for (const LayerPtr& layer : layers) {
-    const bool isInModel = ModelGraph::of(model).find(layer->name()) != nullptr;
-    if (isInModel && seen.insert(&LayerAccess::state(*layer)).second) kept.push_back(layer);
-  }
+void SavedTraits::setClass(const Layer& layer, std::string className) {
+  classes_[LayerAccess::sharedState(layer)] = std::move(className);
 }
 
-Layers LayerOrder::of(const Model& model) const {
-  const auto found = orders_.find(LayerAccess::sharedState(model));
-  return found != orders_.end() ? found->second : model.layers();
+std::string SavedTraits::classOf(const Layer& layer) const {
+  const auto found = classes_.find(LayerAccess::sharedState(layer));
+  return found != classes_.end() ? found->second : layer.className();
 }
 
-void LayerOrder::setSavedClass(const Layer& layer, std::string className) {
-  savedClasses_[LayerAccess::sharedState(layer)] = std::move(className);
+void SavedTraits::setTrainable(const Layer& layer, bool trainable) {
+  trainable_[LayerAccess::sharedState(layer)] = trainable;
 }
 
-std::string LayerOrder::savedClassOf(const Layer& layer) const {
-  const auto found = savedClasses_.find(LayerAccess::sharedState(layer));
-  return found != savedClasses_.end() ? found->second : layer.className();
+bool SavedTraits::isTrainable(const Layer& layer) const {
+  const auto found = trainable_.find(LayerAccess::sharedState(layer));
+  return found != trainable_.end() ? found->second : layer.isTrainable();
 }
 
 void Assignments::checkCount(const Layer& layer, std::size_t needed, std::size_t stored) {

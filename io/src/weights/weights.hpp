@@ -16,21 +16,20 @@
 
 namespace lamina::detail {
 
-/// The order of each model's layers. A loaded config's own order is the one that its weights were saved in.
-class LayerOrder {
+/// What a config said of its layers that decides where their weights are, and that the loaded ones no longer show.
+class SavedTraits {
  public:
-  /// Keeps the first of each of the `layers` that is in the model.
-  void set(const Model& model, const Layers& layers);
-  /// Keras' order, unless another was set.
-  Layers of(const Model& model) const;
-
   /// A layer that replaces another finds its weights under that one's class.
-  void setSavedClass(const Layer& layer, std::string className);
-  std::string savedClassOf(const Layer& layer) const;
+  void setClass(const Layer& layer, std::string className);
+  std::string classOf(const Layer& layer) const;
+
+  /// Its own flag, before that of a frozen model around it took over.
+  void setTrainable(const Layer& layer, bool trainable);
+  bool isTrainable(const Layer& layer) const;
 
  private:
-  std::unordered_map<std::shared_ptr<LayerState>, std::string> savedClasses_;
-  std::unordered_map<std::shared_ptr<LayerState>, Layers> orders_;
+  std::unordered_map<std::shared_ptr<LayerState>, std::string> classes_;
+  std::unordered_map<std::shared_ptr<LayerState>, bool> trainable_;
 };
 
 /// An array in a file, not yet read.
@@ -46,6 +45,8 @@ class Assignments {
   /// Compares the shapes before it reads the array, unless that was `converted` already.
   void add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
            const std::optional<Tensor>& converted = {});
+  void add(const VariablePtr& variable, const Tensor& value) { values_.emplace_back(variable, value); }
+
   void add(Vocabulary& vocabulary, Vocabulary::Contents contents) {
     vocabularies_.emplace_back(&vocabulary, std::move(contents));
   }
@@ -56,11 +57,16 @@ class Assignments {
   std::vector<std::pair<Vocabulary*, Vocabulary::Contents>> vocabularies_;
 };
 
+/// Who ordered the weights of a nested model in the legacy layout. Each goes by what is frozen, in its own way.
+enum class Orderer : std::uint8_t { Other, TfKeras, Keras3, Lamina };
+
 /// What decides the form of the arrays in the legacy layout.
 struct Conventions {
   bool isKeras1 = false;
   bool isTheano = false;
   bool storesDeviations = false;  ///< Only a config can tell this
+  Orderer orderer = Orderer::Other;
+  bool sharesNames = false;  ///< With the model, whose config is in the same file
 };
 
 /// The group that lists the layers, if the file has the legacy layout.
@@ -69,14 +75,14 @@ std::optional<std::string> legacyRootOf(const Hdf5Reader& file);
 Conventions conventionsOf(const Hdf5Reader& file, const std::string& root);
 
 /// The layout of `.h5` models, and of Keras 2's weights files: a group for each layer, listed in attributes of `root`.
-void readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const LayerOrder& order,
-                       const Conventions& conventions);
+Assignments readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model,
+                              const SavedTraits& traits, const Conventions& conventions);
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model);
 
 /// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide. The
 /// `archive`, if there is one, has the vocabularies in a tree of the same form.
-void readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                    const LayerOrder& order);
+Assignments readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                           const SavedTraits& traits);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
 
 }  // namespace lamina::detail

@@ -7,6 +7,7 @@
 #include "layers/state.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <optional>
 #include <unordered_map>
@@ -88,12 +89,20 @@ class Evaluation {
   /// For a layer whose masks come from the layers inside it, in place of `computeMask`.
   static void setOutputMasks(Context& context, Masks masks) { context.outputMasks_ = std::move(masks); }
 
+  /// If set, it runs in place of any model's graph, which shows what a subclass does around that.
+  std::function<Tensors(const Tensors& inputs)> graphStandIn;
+
   /// The shapes that `forward` gives, without building the layer itself.
   static Shapes traceShapes(const Layer& layer, const Shapes& inputs);
 
   const std::vector<Dependency>& dependencies() const { return dependencies_; }
   const std::vector<std::pair<VariablePtr, Tensor>>& updates() const { return updates_; }
+
+  /// Training minimises the sum of a loss' elements, and reports their mean, as it does a metric's.
+  void addLoss(const Tensor& loss) { losses_.push_back(loss); }
+  void addMetric(std::string name, const Tensor& values) { metrics_.emplace_back(std::move(name), values); }
   const Tensors& losses() const { return losses_; }
+  const std::vector<std::pair<std::string, Tensor>>& metrics() const { return metrics_; }
   /// Which input of the trace is the key, if any.
   std::optional<std::size_t> randomKeyInput() const { return randomKeyInput_; }
 
@@ -106,6 +115,7 @@ class Evaluation {
   Results callChecked(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options,
                       bool training);
   static void prepare(const Layer& layer, const Shapes& inputs);
+  static void buildInnerLayers(const Layer& layer, const Tensors& inputs, const ForwardOptions& options);
   Results forward(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options, bool training);
   Context contextFor(const Layer& layer, const ForwardOptions& options, bool training);
   void show(const VariablePtr& variable, const Tensor& value);
@@ -119,6 +129,7 @@ class Evaluation {
   std::vector<std::pair<VariablePtr, Tensor>> updates_;
   std::size_t shownUpdates_ = 0;
   Tensors losses_;
+  std::vector<std::pair<std::string, Tensor>> metrics_;
   std::optional<Tensor> randomKey_;
   std::optional<std::size_t> randomKeyInput_;
   int randomDraws_ = 0;
@@ -136,6 +147,9 @@ Shapes shapesOf(const std::vector<Value>& values) {
   for (const Value& value : values) shapes.push_back(value.shape());
   return shapes;
 }
+
+/// The masks that a call works with: those that it names, and otherwise those that came with its inputs.
+Masks effectiveMasks(Masks own, const ForwardOptions& options);
 
 /// A float32 tensor without values for each shape.
 Tensors placeholders(const Shapes& shapes);

@@ -3,6 +3,9 @@
 
 #include <lamina/layers/layer.hpp>
 
+#include "layers/call_arguments.hpp"
+#include "layers/common_options.hpp"
+#include "layers/links.hpp"
 #include "layers/variable.hpp"
 
 #include <atomic>
@@ -14,34 +17,12 @@
 
 namespace lamina::detail {
 
-/// Applies `convert` to each Symbol or Tensor among a call's arguments.
-template <class From, class Convert>
-auto convertArguments(const CallArguments<From>& arguments, const Convert& convert) {
-  CallArguments<std::invoke_result_t<Convert, From>> converted{.training = arguments.training,
-                                                               .useCausalMask = arguments.useCausalMask,
-                                                               .returnAttentionScores = arguments.returnAttentionScores,
-                                                               .reverse = arguments.reverse,
-                                                               .quirks = arguments.quirks};
-  if (arguments.mask) converted.mask = convert(*arguments.mask);
-  for (const From& state : arguments.initialState) converted.initialState.push_back(convert(state));
-  if (arguments.valueMask) converted.valueMask = convert(*arguments.valueMask);
-  if (arguments.attentionMask) converted.attentionMask = convert(*arguments.attentionMask);
-  return converted;
-}
-
-/// The inputs of a call, and then the Symbols or Tensors among its arguments.
-template <class Value>
-std::vector<Value> operandsOf(std::vector<Value> inputs, const CallArguments<Value>& arguments) {
-  convertArguments(arguments, [&](const Value& value) { return inputs.emplace_back(value); });
-  return inputs;
-}
-
 struct MaskedTensors {
   Tensors values;
   Masks masks;  ///< One for each value
 };
 
-/// One call of a layer: a node of the graph. An input is a call without inputs.
+/// One call of a layer: a node of the graph. An input or a constant is a call without inputs.
 struct Call {
   Call(LayerPtr called, Symbols symbols, CallOptions arguments, const MaskedTensors& results);
   Call(const Call&) = delete;
@@ -69,36 +50,31 @@ struct LayerState {
     LayerPtr layer;
   };
 
-  struct CallRecord {
-    std::weak_ptr<Call> call;
-    Shapes inputs;
-    Shapes outputs;
-  };
-
   std::recursive_mutex mutex;  // for what a layer settles on first use: its name, and being built
   std::string name;
   bool nameIsSettled = false;
   bool built = false;
   std::uint64_t buildNumber = 0;  // counts up over all layers
   std::atomic<bool> trainable = true;
+  bool keepsOwnFlag = false;  // when a frozen layer around it is built, as in a file of Keras 3
   std::atomic<std::int64_t> eagerRuns = 0;
   std::vector<VariablePtr> variables;
   std::vector<Sublayer> sublayers;
-  std::vector<CallRecord> calls;
-  std::vector<std::weak_ptr<Call>> consumers;
-  std::weak_ptr<Parent> parent;
+  Shapes builtFor;
+  CommonOptions common;
+  Links links;
 };
 
 /// The private side of Layer and Symbol.
 struct LayerAccess {
-  static LayerState& state(const Layer& layer) { return *layer.state_; }
+  static LayerState& state(const Layer& layer) { return layer.checkedState(); }
   static const std::shared_ptr<LayerState>& sharedState(const Layer& layer) { return layer.state_; }
   static void setState(Layer& layer, std::shared_ptr<LayerState> state) { layer.state_ = std::move(state); }
 
   /// One that has its input.
   static bool isModel(const Layer& layer) { return !layer.ownInputs().empty(); }
 
-  static const Call& call(const Symbol& symbol) { return *symbol.call_; }
+  static const Call& call(const Symbol& symbol) { return symbol.call(); }
   static std::size_t outputIndex(const Symbol& symbol) { return symbol.index_; }
   static Symbols outputsOf(const std::shared_ptr<Call>& call);
 
@@ -106,7 +82,7 @@ struct LayerAccess {
 
   static Tensor placeholder(const Symbol& symbol) { return call(symbol).placeholders.at(symbol.index_); }
   /// Lets an input have the mask that it will come with when its model is called.
-  static void assumeMask(const Symbol& input, const Mask& mask) { input.call_->masks.at(0) = mask; }
+  static void assumeMask(const Symbol& input, const Mask& mask) { input.call().masks.at(0) = mask; }
 
   /// The outputs of a call and their masks, without values. It builds the layer, but links nothing.
   static MaskedTensors infer(const Layer& layer, const Symbols& inputs, const CallOptions& options);

@@ -13,4 +13,13 @@ Tensor tensorFromConfig(const ConfigValue& value, std::optional<DType> dtype = {
 /// The dtype that lamina uses for one of Keras': float32 for every float, and int32 for the narrower integers.
 DType nearestDType(std::string_view name);
 
+/// The least and the greatest value of an integer type that lamina widens, such as "uint8". Nothing for any other.
+std::optional<std::pair<std::int64_t, std::int64_t>> rangeOfNarrowType(std::string_view name);
+
+/// To one of Keras' dtypes. As on TensorFlow, what a narrow integer cannot hold wraps around.
+Tensor castByName(const Tensor& x, std::string_view name);
+
+/// Nested lists of numbers, from which `tensorFromConfig` makes the tensor again.
+ConfigValue configFromTensor(const Tensor& tensor);
+
 }  // namespace lamina::detail

@@ -45,7 +45,7 @@ using VariablePtr = std::shared_ptr<Variable>;
 struct HeldVariable {
   std::string path;
   VariablePtr variable;
-  bool trainable;      ///< It is, and so is every layer on the way to it but for nested models
+  bool trainable;      ///< It is, and so are the layer that declared it and the one from which it is seen
   const Layer* owner;  ///< The one that declared it
 };
 

@@ -3,6 +3,7 @@
 #include <lamina/layers/text.hpp>
 
 #include "core/text.hpp"
+#include "layers/token_census.hpp"
 #include "layers/variable.hpp"
 
 #include <mutex>
@@ -45,7 +46,7 @@ class Vocabulary {
   /// Checks new contents. The `tokens` may start with the reserved ones, and the weights are for those that are listed.
   Contents prepare(std::vector<std::string> tokens, std::vector<float> idfWeights) const;
   void assign(Contents contents);
-  void adapt(const std::vector<std::vector<std::string>>& documents);
+  void adapt(const TokenCensus& census);
 
   /// With the reserved ones. Empty if there is no vocabulary yet.
   std::vector<std::string> listTokens() const;

@@ -30,7 +30,6 @@ const Combiner& combinerOf(MergeKind kind) {
   return inOrder.at(static_cast<std::size_t>(kind));
 }
 
-/// Samples are never paired by broadcasting.
 void checkBatchesMatch(const Shapes& inputs) {
   for (const Shape& input : inputs) {
     if (!input.front().isCompatibleWith(inputs[0].front())) {
@@ -64,8 +63,10 @@ std::string ElementwiseMerge::className() const { return combinerOf(kind_).class
 void ElementwiseMerge::checkInputs(const Shapes& inputs) const {
   if (kind_ == MergeKind::Subtract) checkInputCount(inputs, 2);
   if (inputs.empty()) throw ShapeError("expected at least one input");
-  checkBatchesMatch(inputs);
 }
+
+// As in Keras, only the first call checks this, so that a constant with a batch of 1 goes with any batch.
+void ElementwiseMerge::build(const Shapes& inputs, Builder& /*builder*/) const { checkBatchesMatch(inputs); }
 
 Tensor ElementwiseMerge::merge(const Tensors& inputs, Context& context) const {
   const int rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();

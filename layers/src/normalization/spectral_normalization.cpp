@@ -27,7 +27,7 @@ const VariablePtr& kernelOf(const Layer& layer) {
 
 SpectralNormalization::SpectralNormalization(const Layer& layer, const SpectralNormalizationOptions& options)
     : LayerOf(options.name, options.trainable),
-      layer_(layer.share()),
+      layer_(holdLayer(layer)),
       iterations_(checkPositive(options.powerIterations, "power_iterations")) {}
 
 void SpectralNormalization::describe(Fields& fields) {

@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
+#include "core/ids.hpp"
 #include "core/tensor_access.hpp"
 
 #include <algorithm>
@@ -115,7 +116,7 @@ Tensor tile(const OperationCall& call) {
 Tensor takeAlongAxis(const OperationCall& call) {
   const int axis = call.get<int>("axis");
   const Tensor rows = ops::moveAxis(call.tensor(), axis, -1);
-  const Tensor indices = ops::cast(ops::moveAxis(call.tensor("indices"), axis, -1), DType::Int64);
+  const Tensor indices = toIds(ops::moveAxis(call.tensor("indices"), axis, -1));
   const std::int64_t length = rows.shape().back().valueOr(1);
   const Tensor starts = ops::cast(ops::arange(rows.shape().slice(0, -1).product()), DType::Int64) * length;
   const Tensor within = ops::take(ops::arange(rows.shape().back()), indices);  // which also checks them

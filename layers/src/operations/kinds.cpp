@@ -33,12 +33,7 @@ Tensor flatIfNoAxis(const Tensor& x, const Call& call) {
 }
 
 Tensor castTo(const Tensor& x, const Call& call) {
-  const auto name = call.get<std::string>("dtype", std::string(toString(x.dtype())));
-  const DType dtype = nearestDType(name);
-  if (dtype != DType::Float32 && name != toString(dtype)) {
-    fail<ValueError>("lamina cannot cast to {}, which would wrap around", quote(name));
-  }
-  return ops::cast(x, dtype);
+  return castByName(x, call.get<std::string>("dtype", std::string(toString(x.dtype()))));
 }
 
 }  // namespace kinds

@@ -10,6 +10,21 @@
 
 namespace lamina::detail {
 
+namespace {
+
+/// TensorFlow takes a bare list for a tensor, and Keras does not.
+ConfigValue asArray(const ConfigValue& value) {
+  const ConfigValue* first = &value;
+  while (first->isList() && !first->list().empty()) first = first->list().data();
+  if (!value.isList() || !(first->isNumber() || first->isBool()) ||
+      std::ranges::any_of(value.list(), &ConfigValue::isConfig))
+    return value;
+  return Config{{"class_name", "__numpy__"},
+                {"config", Config{{"value", value}, {"dtype", lamina::toString(tensorFromConfig(value).dtype())}}}};
+}
+
+}  // namespace
+
 Tensor OperationCall::toTensor(const ConfigValue& value) const {
   if (!value.isConfig()) return tensorFromConfig(value);
   if (const std::optional<std::size_t> input = Operation::inputOf(value)) return inputs_->at(*input);
@@ -118,11 +133,12 @@ ConfigValue::List Operation::arguments(const ConfigValue::List& inputs) const {
   ConfigValue::List positional;
   for (const std::string_view key : kind_->operands) {
     ConfigValue value = parameters_.get<ConfigValue>(key, {});
-    if (value.isList() &&
-        (key == "x1" || key == "x2" || key == "indices")) {  // TensorFlow takes a bare list, and Keras does not
-      value =
-          Config{{"class_name", "__numpy__"},
-                 {"config", Config{{"value", value}, {"dtype", lamina::toString(tensorFromConfig(value).dtype())}}}};
+    constexpr std::array tensors{"x", "x1", "x2", "indices", "condition", "images"};
+    if (std::ranges::count(tensors, key) != 0) value = asArray(value);
+    if (key == "xs" || key == "operands") {
+      ConfigValue::List items;
+      for (const ConfigValue& item : value.list()) items.push_back(asArray(item));
+      value = std::move(items);
     }
     positional.push_back(filled(value, inputs));
   }

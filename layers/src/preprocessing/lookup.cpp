@@ -1,3 +1,4 @@
+#include "core/ids.hpp"
 #include "core/tensor_access.hpp"
 #include "fields.hpp"
 #include "layers/evaluation.hpp"
@@ -75,7 +76,17 @@ Tensor VocabularyLayer::vocabulary() const {
 }
 
 void VocabularyLayer::adapt(const Tensor& data) {
-  withContext([&] { return label(*this); }, [&] { vocabulary_->adapt(documentsOf(data)); });
+  TokenCensus census;
+  withContext([&] { return label(*this); },
+              [&] {
+                forEachDocument(data, [&](std::span<const std::string> document) { census.add(document); });
+                vocabulary_->adapt(census);
+              });
+}
+
+const Vocabulary& VocabularyLayer::tokens() const {
+  if (!vocabulary_) throw ValueError("the layer was moved from");
+  return *vocabulary_;
 }
 
 void VocabularyLayer::describeVocabulary(Fields& fields) {
@@ -122,7 +133,7 @@ void Lookup::describe(Fields& fields) { describeVocabulary(fields); }
 Tensor Lookup::transform(const Tensor& x, Context& context) const {
   const Settings& settings = tokens().settings();
   const Vocabulary::Contents contents = tokens().read(context);
-  const Tensor input = ops::cast(x, settings.invert ? DType::Int64 : settings.tokenType);
+  const Tensor input = toIds(x, settings.invert ? DType::Int64 : settings.tokenType);
   const bool runs = Evaluation::of(context).computesValues();
   if (settings.invert) {
     if (!runs) return TensorAccess::abstract({x.shape(), settings.tokenType});
@@ -137,16 +148,20 @@ Tensor Lookup::transform(const Tensor& x, Context& context) const {
   return runs && settings.mode == OutputMode::TfIdf ? encoded * tokens().paddedWeights(contents) : encoded;
 }
 
-std::vector<std::vector<std::string>> Lookup::documentsOf(const Tensor& data) const {
-  const Tensor values = ops::cast(data, tokens().settings().tokenType);
-  std::vector<std::vector<std::string>> documents(data.rank() > 1 ? data.shape()[0].value() : 1);
-  const std::int64_t count = data.shape().elementCount();
-  for (std::int64_t index = 0; index < count; ++index) {
-    documents[index / (count / std::ssize(documents))].push_back(
-        values.dtype() == DType::String ? values.values<std::string>()[index]
-                                        : std::to_string(values.values<std::int64_t>()[index]));
+void Lookup::forEachDocument(const Tensor& data, const DocumentVisitor& visit) const {
+  const Tensor values = toIds(data, tokens().settings().tokenType);
+  const std::int64_t documents = data.rank() > 1 ? data.shape()[0].value() : 1;
+  const std::int64_t length = data.shape().slice(data.rank() > 1 ? 1 : 0).elementCount();
+  std::vector<std::string> numbers(values.dtype() == DType::String ? 0 : length);
+  for (std::int64_t document = 0; document < documents; ++document) {
+    if (values.dtype() == DType::String) {
+      visit(values.values<std::string>().subspan(document * length, length));
+      continue;
+    }
+    std::ranges::transform(values.values<std::int64_t>().subspan(document * length, length), numbers.begin(),
+                           [](std::int64_t number) { return std::to_string(number); });
+    visit(numbers);
   }
-  return documents;
 }
 
 }  // namespace lamina::detail

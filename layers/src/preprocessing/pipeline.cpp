@@ -3,6 +3,7 @@
 #include "fields.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/naming.hpp"
+#include "layers/nesting.hpp"
 
 #include <map>
 
@@ -12,6 +13,11 @@ using namespace detail;
 
 Pipeline::Pipeline(std::initializer_list<AnyLayer> layers, const LayerOptions& options) : LayerOf(options.name) {
   for (const AnyLayer& layer : layers) layers_.push_back(layer.handle);
+  checkNesting(layers_);
+}
+
+Pipeline::Pipeline(Layers layers, const LayerOptions& options) : LayerOf(options.name), layers_(std::move(layers)) {
+  checkNesting(layers_);
 }
 
 void Pipeline::describe(Fields& fields) { fields.required("layers", layers_); }

@@ -91,8 +91,8 @@ Dim TextVectorization::sequenceLength(const Tensor& rows, Context& context) cons
   if (split_ == Split::Never && ngrams_.empty()) return rows.shape()[1];
   Dim longest = rows.hasValues() ? 0 : None;
   if (rows.hasValues()) {
-    for (const std::vector<std::string>& row : tokenizer().eachRow(rows))
-      longest = std::max(longest.value(), std::ssize(row));
+    tokenizer().forEachRow(
+        rows, [&](std::span<const std::string> row) { longest = std::max(longest.value(), std::ssize(row)); });
   }
   return Evaluation::of(context).settleTextLength(longest);
 }
@@ -116,8 +116,8 @@ Tensor TextVectorization::transform(const Tensor& x, Context& context) const {
   return runs && mode == OutputMode::TfIdf ? counts * tokens().paddedWeights(contents) : counts;
 }
 
-std::vector<std::vector<std::string>> TextVectorization::documentsOf(const Tensor& data) const {
-  return tokenizer().eachRow(asRows(data, data.rank() == 1 ? data.shape() : rowAxes(data.shape())));
+void TextVectorization::forEachDocument(const Tensor& data, const DocumentVisitor& visit) const {
+  tokenizer().forEachRow(asRows(data, data.rank() == 1 ? data.shape() : rowAxes(data.shape())), visit);
 }
 
 }  // namespace lamina

@@ -9,7 +9,6 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
-#include <unordered_set>
 
 namespace lamina::detail {
 namespace {
@@ -108,34 +107,43 @@ void Vocabulary::assign(Contents contents) {
   stamp_->touch();
 }
 
-void Vocabulary::adapt(const std::vector<std::vector<std::string>>& documents) {
-  struct Tally {
-    std::int64_t count = 0;
-    std::int64_t documents = 0;
-  };
-  std::unordered_map<std::string_view, Tally> tallies;
-  for (const std::vector<std::string>& document : documents) {
-    std::unordered_set<std::string_view> seen;
-    for (const std::string& token : document) {
-      if (token == settings_.reserved.maskToken || token == settings_.reserved.unknownToken) continue;
-      ++tallies[token].count;
-      tallies[token].documents += seen.insert(token).second ? 1 : 0;
-    }
-  }
-  std::vector<std::string> tokens;
-  tokens.reserve(tallies.size());
-  for (const auto& entry : tallies) tokens.emplace_back(entry.first);
+namespace {
+
+/// Orders numbers by their value, and strings by their first bytes.
+std::uint64_t sortKeyOf(std::string_view token, DType type) {
+  if (type != DType::String) return static_cast<std::uint64_t>(parseIntegerToken(token)) ^ std::uint64_t{1} << 63U;
+  std::uint64_t key = 0;
+  for (std::size_t at = 0; at < sizeof key; ++at)
+    key = key << 8U | (at < token.size() ? static_cast<unsigned char>(token[at]) : 0U);
+  return key;
+}
+
+}  // namespace
+
+void Vocabulary::adapt(const TokenCensus& census) {
   // Keras' order: the commonest first, and of those that are equally common the greatest.
-  std::ranges::sort(tokens, std::greater(), [&](std::string_view token) {
-    return std::tuple(tallies[token].count, settings_.tokenType == DType::String ? 0 : parseIntegerToken(token), token);
+  struct Ranked {
+    std::pair<std::int64_t, std::uint64_t> key;  // which spares most comparisons a look at the tokens
+    const TokenCensus::Tally* tally;
+  };
+  std::vector<Ranked> ranked;
+  for (const TokenCensus::Tally& tally : census.tallies()) {
+    if (tally.token == settings_.reserved.maskToken || tally.token == settings_.reserved.unknownToken) continue;
+    ranked.push_back({{tally.count, sortKeyOf(tally.token, settings_.tokenType)}, &tally});
+  }
+  std::ranges::sort(ranked, [](const Ranked& left, const Ranked& right) {
+    return left.key != right.key ? left.key > right.key : left.tally->token > right.tally->token;
   });
   if (settings_.maxTokens) {
-    tokens.resize(std::clamp<std::int64_t>(*settings_.maxTokens - settings_.reserved.count(), 0, std::ssize(tokens)));
+    ranked.resize(std::clamp<std::int64_t>(*settings_.maxTokens - settings_.reserved.count(), 0, std::ssize(ranked)));
   }
+  std::vector<std::string> tokens;
   std::vector<float> weights;
-  for (std::size_t index = 0; settings_.mode == OutputMode::TfIdf && index < tokens.size(); ++index) {
+  for (const Ranked& entry : ranked) {
+    tokens.push_back(entry.tally->token);
+    if (settings_.mode != OutputMode::TfIdf) continue;
     weights.push_back(
-        std::log1p(static_cast<float>(documents.size()) / static_cast<float>(1 + tallies[tokens[index]].documents)));
+        std::log1p(static_cast<float>(census.documentCount()) / static_cast<float>(1 + entry.tally->documents)));
   }
   assign(prepare(std::move(tokens), std::move(weights)));
 }

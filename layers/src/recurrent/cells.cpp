@@ -27,7 +27,7 @@ struct GateDropout {
   Shape rows;
 };
 
-/// A matrix product or a convolution. Random numbers do not depend on a loop's step, so all the steps share the masks.
+/// A matrix product or a convolution. All the steps of a sequence share the dropout's masks.
 Tensor multiply(const Tensor& x, const Tensor& kernel, const ConvOpOptions& window, const GateDropout& dropout,
                 std::optional<std::int64_t> seed, Context& context) {
   const bool isDense = kernel.rank() == 2;

@@ -2,6 +2,7 @@
 #include <lamina/layers/recurrent.hpp>
 
 #include "checks.hpp"
+#include "core/random.hpp"
 #include "fields.hpp"
 #include "layers/evaluation.hpp"
 #include "recurrent/settings.hpp"
@@ -121,6 +122,7 @@ Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   }
   const ScanValues end = ops::scan(
       [&](const ScanValues& before) {
+        shareDrawsAmongSteps();
         const Tensor input = stepsProject ? cell.project(before.items[0], {batch}, cellContext) : before.items[0];
         ScanValues after{cell.step(input, {before.carries.begin() + 1, before.carries.end()}, cellContext)};
         for (std::size_t index = 0; before.items.size() > 1 && index < after.carries.size(); ++index) {

@@ -1,6 +1,7 @@
 #include "fields.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/naming.hpp"
+#include "layers/nesting.hpp"
 #include "recurrent/settings.hpp"
 
 #include <map>
@@ -12,10 +13,13 @@ using namespace detail;
 StackedRNNCells::StackedRNNCells(std::initializer_list<AnyLayer> cells, const LayerOptions& options)
     : LayerOf(options.name) {
   for (const AnyLayer& each : cells) cells_.push_back(asCell(each.handle).share());
+  checkNesting(cells_);
 }
 
 StackedRNNCells::StackedRNNCells(Layers cells, const LayerOptions& options)
-    : LayerOf(options.name), cells_(std::move(cells)) {}
+    : LayerOf(options.name), cells_(std::move(cells)) {
+  checkNesting(cells_);
+}
 
 void StackedRNNCells::describe(Fields& fields) { fields.required("cells", cells_); }
 

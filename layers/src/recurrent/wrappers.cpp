@@ -105,35 +105,46 @@ void TimeDistributed::describe(Fields& fields) {
   if (!layer_) throw ValueError("it has no layer");
 }
 
-void TimeDistributed::checkInput(const Shape& input) const { checkMinimumRank(input, 3); }
+void TimeDistributed::checkInputs(const Shapes& inputs) const {
+  if (inputs.empty()) throw ShapeError("expected at least one input");
+  for (const Shape& input : inputs) {
+    checkMinimumRank(input, 3);
+    if (!input.slice(0, 2).isCompatibleWith(inputs[0].slice(0, 2))) {
+      fail<ShapeError>("the inputs {} and {} differ in their samples or their steps", inputs[0], input);
+    }
+  }
+}
 
-void TimeDistributed::addWeights(const Shape& /*input*/, Builder& builder) const {
+void TimeDistributed::build(const Shapes& /*inputs*/, Builder& builder) const {
   // Keras 3 would carry the state from each step to the next, and Keras 2 would not.
   if (layer_->config().get("stateful", false)) throw ValueError("it cannot hold a stateful layer");
   builder.addLayer("layer", *layer_);
 }
 
-Tensor TimeDistributed::transform(const Tensor& x, Context& context) const {
-  const Shape batchAndSteps = x.shape().slice(0, 2);
+Tensors TimeDistributed::forward(const Tensors& inputs, Context& context) const {
+  const Shape batchAndSteps = inputs[0].shape().slice(0, 2);
   const auto merged = [&](const Tensor& y) {
     return ops::reshape(y, Shape{batchAndSteps.product()} + y.shape().slice(2));
   };
   const auto parted = [&](const Tensor& y) { return ops::reshape(y, batchAndSteps + y.shape().slice(1)); };
-  const Mask& mask = context.mask();
-  const bool masksWithinSteps = mask && mask->rank() > 2;
+  MaskedTensors steps;
+  for (const Tensor& input : inputs) {
+    const Mask& mask = context.mask(steps.values.size());
+    steps.values.push_back(merged(input));
+    steps.masks.push_back(mask && mask->rank() > 2 ? Mask(merged(*mask)) : std::nullopt);
+  }
   Evaluation& evaluation = Evaluation::of(context);
   const bool wasStreaming = evaluation.setStreaming(false);  // what recurs inside it does so within one step
-  const MaskedTensors results = evaluation.call(
-      *layer_, {merged(x)}, {masksWithinSteps ? Mask(merged(*mask)) : std::nullopt}, {}, context.training());
+  MaskedTensors results = evaluation.call(*layer_, steps.values, steps.masks, {}, context.training());
   evaluation.setStreaming(wasStreaming);
 
   // Keras 3 just passes its input's mask on.
-  if (hasOldMaskRules() && (results.masks[0] || masksWithinSteps)) {
-    Tensor outer = results.masks[0] ? parted(*results.masks[0]) : *mask;
-    while (!results.masks[0] && outer.rank() > 2) outer = ops::any(outer, {-1});
-    Evaluation::setOutputMasks(context, {outer});
-  }
-  return parted(onlyOutput(*layer_, results.values, "a model"));
+  Mask passed = context.mask();
+  while (hasOldMaskRules() && passed && passed->rank() > 2) passed = ops::any(*passed, {-1});
+  for (Mask& mask : results.masks) mask = hasOldMaskRules() && mask ? parted(*mask) : passed;
+  Evaluation::setOutputMasks(context, std::move(results.masks));
+  for (Tensor& output : results.values) output = parted(output);
+  return std::move(results.values);
 }
 
 }  // namespace lamina

@@ -4,6 +4,7 @@
 #include "checks.hpp"
 #include "core/spatial_axes.hpp"
 #include "fields.hpp"
+#include "layers/tensor_config.hpp"
 
 namespace lamina::detail {
 
@@ -20,6 +21,7 @@ void UpSampling::describe(Fields& fields) {
   if (rank_ == 2) {
     fields("interpolation", options_.interpolation);
     fields.extension("half_pixel_centers", options_.halfPixelCenters, true);
+    fields.extension<std::string>("integers", integers_, "round");
   }
   normalize();
 }
@@ -40,7 +42,11 @@ Tensor UpSampling::transform(const Tensor& x, Context& /*context*/) const {
   if (options_.interpolation != Interpolation::Nearest) {
     Shape sizes = spatialSizes(x.shape(), options_.dataFormat);
     for (int axis = 0; axis < rank_; ++axis) sizes[axis] = sizes[axis] * size_.values()[axis];
-    return ops::resize(x, sizes, {options_.interpolation, options_.dataFormat, options_.halfPixelCenters});
+    Tensor y = ops::resize(x, sizes, {options_.interpolation, options_.dataFormat, options_.halfPixelCenters});
+    if (x.dtype() == DType::Float32 || integers_ == "float32") return y;
+    if (integers_ != "truncate") y = ops::round(y);
+    if (const auto range = rangeOfNarrowType(integers_)) y = ops::minimum(ops::maximum(y, range->first), range->second);
+    return ops::cast(y, x.dtype());
   }
   // The innermost axis first, while there is least to copy in small pieces.
   Tensor y = toChannelsLast(x, options_.dataFormat);

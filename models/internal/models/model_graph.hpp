@@ -71,10 +71,24 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     std::vector<Provenance> origins() const;
   };
 
+  /// What a functional model from a file has beside its inputs and outputs.
+  struct Extras {
+    Symbols measures{};  ///< Of AddLoss and AddMetric layers
+    Layers order{};  ///< The file's, which is that of its weights. Without it, the order is worked out as Keras does
+    // Lists and dictionaries with null for each input or output, if they are nested in each other.
+    ConfigValue inputForm{};
+    ConfigValue outputForm{};
+  };
+
   /// Calls a layer on Symbols.
   using Connector = std::function<Symbols(const Layer&, const Symbols&)>;
 
-  static ModelGraph& of(const Model& model) { return *model.graph_; }
+  static ModelGraph& of(const Model& model) {
+    LayerAccess::state(model);  // refuses a model that was moved from
+    return *model.graph_;
+  }
+
+  static Model assemble(const Endpoints& inputs, const Endpoints& outputs, std::string name, const Extras& extras);
 
   ModelGraph(std::shared_ptr<LayerState> state, bool sequential);
   ModelGraph(const ModelGraph&) = delete;
@@ -82,7 +96,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   ~ModelGraph() override;
 
   /// Makes a functional model.
-  void connect(const Endpoints& inputs, const Endpoints& outputs);
+  void connect(const Endpoints& inputs, const Endpoints& outputs, const Extras& extras);
   /// Gives a Sequential model its input, and calls the layers that were waiting for one.
   void start(const Symbol& input);
   /// By default the layer is invoked.
@@ -97,6 +111,21 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   const std::vector<Value>& outputValues() const { return wiring_.outputValues; }
   const Endpoints& inputs() const { return wiring_.inputs; }
   const Endpoints& outputs() const { return wiring_.outputs; }
+  const ConfigValue& inputForm() const { return inputForm_; }
+  const ConfigValue& outputForm() const { return outputForm_; }
+
+  /// Whether it is an input that may be left out.
+  bool isOptional(Value value) const;
+
+  /// Whether a call in it, or in a model inside it, changes the masks that other calls see.
+  bool changesSharedMasks() const { return changesSharedMasks_; }
+
+  /// Whether one of its own calls does so by the rules of Keras 2, in which few layers give their very input back.
+  bool leaksMasksAsKeras2() const;
+
+  /// The numbers of the steps: as they stand, or in the order in which Keras runs them.
+  std::vector<std::size_t> stepOrder(bool asKeras) const;
+
   /// A Sequential model's layers as they were added, in which one may repeat.
   const Layers& sequence() const { return sequence_; }
   Layer* find(std::string_view name) const;
@@ -123,10 +152,15 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
 
   void checkNameIsFree(const Layer& layer) const;
   void adopt(const LayerPtr& layer);
+  void noteQuirks(const Step& step);
+  void omitLeftOut(StepCall& call) const;
 
   std::shared_ptr<LayerState> state_;
   bool sequential_;
   Wiring wiring_;
+  ConfigValue inputForm_;
+  ConfigValue outputForm_;
+  bool changesSharedMasks_ = false;
   ExpandedSize size_;
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;

@@ -10,7 +10,7 @@ namespace lamina::detail {
 class Monitor {
  public:
   /// Throws ValueError if the logs lack it, or if it cannot tell which way is better.
-  Monitor(const Logs& logs, const std::string& name, MonitorMode mode);
+  Monitor(const TrainingRun& run, const std::string& name, MonitorMode mode);
 
   double value() const { return value_; }
   /// Any number beats nothing.

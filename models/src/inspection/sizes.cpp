@@ -6,6 +6,7 @@
 #include "core/tensor_access.hpp"
 #include "inspection/size_search.hpp"
 #include "inspection/walk.hpp"
+#include "models/subclasses.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -199,7 +200,7 @@ class SizeFinder {
     Tensors inputs;
     for (const TensorType& type : typesFor(*choice)) inputs.push_back(outline.input(type));
     Evaluation evaluation = Evaluation::ofShapes();
-    const Tensors outputs = ModelGraph::of(*model_).run(evaluation, inputs, {}, false).values;
+    const Tensors outputs = runModel(*model_, evaluation, inputs).values;
     return outline.receptiveField(inputs[free.input], free.axis, outputs[output]);
   }
 

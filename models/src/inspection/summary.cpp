@@ -5,9 +5,11 @@
 #include "core/outline.hpp"
 #include "core/tensor_access.hpp"
 #include "inspection/walk.hpp"
+#include "layers/constant.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
 #include "models/layer_paths.hpp"
+#include "models/subclasses.hpp"
 #include "models/unknown_layer.hpp"
 
 #include <algorithm>
@@ -48,6 +50,9 @@ class Sheet {
   explicit Sheet(const Model& model) : model_(&model), graph_(&ModelGraph::of(model)), types_(graph_->steps().size()) {
     layers_ = model.layers();
     if (graph_->isSequential() && graph_->isWired()) layers_.insert(layers_.begin(), graph_->steps()[0].layer);
+    for (const ModelGraph::Step& step : graph_->steps()) {
+      if (ConstantLayer::valueOf(*step.layer) != nullptr) layers_.push_back(step.layer);
+    }
     for (const LayerPtr& layer : layers_) {
       rows_.emplace(&LayerAccess::state(*layer), summary_.layers.size());
       summary_.layers.push_back({layer->name(), layer->className(), familyOf(*layer)});
@@ -159,7 +164,7 @@ class Survey {
     const bool lacksShapes = std::ranges::any_of(operandsOf(call.operands.values, call.options), isUnknownTensor);
     if (lacksShapes && asModel(layer) == nullptr && !isUnknown(layer)) return recorded(*call.step);
     try {
-      MaskedTensors results = asModel(layer) != nullptr ? enter(call, row, nesting) : call.make(evaluation_);
+      MaskedTensors results = asGraph(layer) != nullptr ? enter(call, row, nesting) : call.make(evaluation_);
       ModelGraph::checkOutputCount(*call.step, results);
       return std::ranges::any_of(results.values, isUnknownTensor) ? recorded(*call.step) : results;
     } catch (const Error& error) {
@@ -209,7 +214,7 @@ Costs measureCosts(const Model& model) {
   for (const TensorType& type : smallestBatch(model)) inputs.push_back(outline.input(type));
   Evaluation evaluation = Evaluation::ofShapes();
   walk(model, evaluation, inputs, [&](const std::string& path, const Layer& layer, const Tensors& outputs) {
-    if (asModel(layer) != nullptr) return;
+    if (asGraph(layer) != nullptr) return;
     const double flops = outline.takeFlops();
     const std::size_t nameLength = layer.name().size();
     costs.flops[path] += flops;

@@ -1,6 +1,7 @@
 #include "inspection/walk.hpp"
 
 #include "models/layer_paths.hpp"
+#include "models/subclasses.hpp"
 
 namespace lamina::detail {
 namespace {
@@ -9,8 +10,8 @@ ModelGraph::Caller callerFor(Evaluation& evaluation, const Visitor& visit, const
   return [&evaluation, &visit, outer](const ModelGraph::StepCall& call) {
     const Layer& layer = *call.step->layer;
     const std::string path = joinPath(outer, layer.name());
-    const bool isModel = dynamic_cast<const Model*>(&layer) != nullptr;
-    MaskedTensors results = isModel ? call.enter(callerFor(evaluation, visit, path)) : call.make(evaluation);
+    MaskedTensors results =
+        asGraph(layer) != nullptr ? call.enter(callerFor(evaluation, visit, path)) : call.make(evaluation);
     visit(path, layer, results.values);
     return results;
   };
@@ -19,6 +20,7 @@ ModelGraph::Caller callerFor(Evaluation& evaluation, const Visitor& visit, const
 }  // namespace
 
 Tensors walk(const Model& model, Evaluation& evaluation, const Tensors& inputs, const Visitor& visit) {
+  checkIsGraph(model, "follow it layer by layer");
   return ModelGraph::of(model).run(inputs, {}, false, callerFor(evaluation, visit, "")).values;
 }
 

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "layers/variable.hpp"
 #include "models/monitor.hpp"
+#include "training/metric_rule.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -11,14 +12,45 @@ namespace lamina {
 
 using namespace detail;
 
-Monitor::Monitor(const Logs& logs, const std::string& name, MonitorMode mode) : rises_(mode == MonitorMode::Max) {
+namespace {
+
+/// Without the number that Keras gives a name which is taken, as in "auc_1".
+std::string_view withoutNumber(std::string_view name) {
+  const std::size_t end = name.find_last_not_of("0123456789");
+  return end != std::string_view::npos && end + 1 < name.size() && name[end] == '_' ? name.substr(0, end) : name;
+}
+
+/// By the compiled metric with the longest name that the logged one ends with, after "val_" or an output's name.
+std::optional<bool> risesByMetrics(const CompileOptions& options, std::string_view logged) {
+  std::optional<bool> found;
+  std::size_t longest = 0;
+  for (const std::vector<Metric>* metrics : {&options.metrics, &options.weightedMetrics}) {
+    for (const Metric& metric : *metrics) {
+      const std::string name = ruleOf(metric).name;
+      const auto names = [&](std::string_view log) { return log == name || log.ends_with("_" + name); };
+      if (name.size() <= longest || !(names(logged) || names(withoutNumber(logged)))) continue;
+      longest = name.size();
+      found = rises(metric);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Monitor::Monitor(const TrainingRun& run, const std::string& name, MonitorMode mode) : rises_(mode == MonitorMode::Max) {
+  const Logs& logs = run.logs;
   if (!logs.contains(name)) {
     fail<ValueError>("a callback monitors {}, but the logs have only {}", quote(name), std::views::keys(logs));
   }
   value_ = logs.at(name);
   if (mode != MonitorMode::Auto) return;
+  const std::optional<bool> known =
+      run.model.isCompiled() ? risesByMetrics(run.model.compileOptions(), name) : std::nullopt;
+  rises_ = known.value_or(false);
+  if (known) return;
   const auto endsWithAny = [&](std::initializer_list<std::string_view> endings) {
-    return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+    return std::ranges::any_of(endings, [&](std::string_view ending) { return withoutNumber(name).ends_with(ending); });
   };
   rises_ = endsWithAny({"accuracy", "acc", "auc", "AUC", "precision", "recall", "similarity"});
   if (rises_ || endsWithAny({"loss", "error", "mse", "mae", "mape", "msle", "entropy", "hinge", "divergence"})) return;
@@ -28,7 +60,7 @@ Monitor::Monitor(const Logs& logs, const std::string& name, MonitorMode mode) : 
 void EarlyStopping::onTrainBegin(TrainingRun& /*run*/) { *this = EarlyStopping(options_); }
 
 void EarlyStopping::onEpochEnd(TrainingRun& run) {
-  const Monitor monitor(run.logs, options_.monitor, options_.mode);
+  const Monitor monitor(run, options_.monitor, options_.mode);
   if (run.epoch < options_.startFromEpoch) return;
   ++waited_;
   if (!monitor.beats(best_, options_.minDelta)) {
@@ -64,7 +96,7 @@ void ReduceLROnPlateau::onTrainBegin(TrainingRun& run) {
 
 void ReduceLROnPlateau::onEpochEnd(TrainingRun& run) {
   const double rate = run.logs["learning_rate"] = run.model.learningRate();
-  const Monitor monitor(run.logs, options_.monitor, options_.mode);
+  const Monitor monitor(run, options_.monitor, options_.mode);
   if (cooling_ > 0) --cooling_;
   if (monitor.beats(best_, options_.minDelta)) {
     best_ = monitor.value();

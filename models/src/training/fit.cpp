@@ -143,7 +143,7 @@ void Model::compile(const CompileOptions& options) {
   checkCompileOptions(*this, options);
   const auto fresh = std::make_shared<Compilation>();
   fresh->options = options;
-  std::shared_ptr<Compilation>& current = graph_->compilation();
+  std::shared_ptr<Compilation>& current = ModelGraph::of(*this).compilation();
   if (!options.optimizer && current) {
     fresh->options.optimizer = current->optimizer();
     fresh->state = current->state;
@@ -154,7 +154,7 @@ void Model::compile(const CompileOptions& options) {
   current = fresh;
 }
 
-bool Model::isCompiled() const { return graph_->compilation() != nullptr; }
+bool Model::isCompiled() const { return ModelGraph::of(*this).compilation() != nullptr; }
 CompileOptions Model::compileOptions() const { return compilationOf(*this)->options; }
 
 double Model::learningRate() const {

@@ -3,8 +3,11 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/backpropagation.hpp"
+#include "core/ids.hpp"
 #include "layers/naming.hpp"
 
+#include <cctype>
+#include <limits>
 #include <map>
 #include <numbers>
 
@@ -61,16 +64,20 @@ struct Crossentropy {
     return smoothing == 0 ? t : t * (1 - smoothing) + smoothing / static_cast<float>(classes.value());
   }
 
-  // As in Keras, a last softmax or sigmoid is undone, which spares the clipping that would stop the gradient.
+  // As in Keras, a last softmax or sigmoid is undone, which spares the clipping that would stop the gradient. It takes
+  // the logits of either, even where the loss then applies the other.
+  static std::optional<Tensor> logitsOf(const Tensor& p) {
+    const std::optional<Tensor> logits = logitsOfSoftmax(p);
+    return logits ? logits : logitsOfSigmoid(p);
+  }
 
   std::optional<Tensor> classLogits(const Tensor& p) const {
-    const std::optional<Tensor> undone =
-        p.shape().resolveAxis(axis) == p.rank() - 1 ? logitsOfSoftmax(p) : std::nullopt;
+    const std::optional<Tensor> undone = logitsOf(p);
     return undone || !fromLogits ? undone : p;
   }
 
   static Tensor binary(const Tensor& t, const Tensor& p, bool areLogits) {
-    const std::optional<Tensor> undone = logitsOfSigmoid(p);
+    const std::optional<Tensor> undone = logitsOf(p);
     if (undone || areLogits) return t * softplus(-undone.value_or(p)) + (1 - t) * softplus(undone.value_or(p));
     return -(t * log(asProbability(p)) + (1 - t) * log(1 - asProbability(p)));
   }
@@ -106,6 +113,14 @@ Scorer sparseCrossentropy(OptionReader& options) {
     if (ignored) scores.mask = notEqual(labels, *ignored);
     scores.labelsAreValid = areClasses(scores.mask ? where(*scores.mask, labels, 0) : labels, logits);
     return scores;
+  };
+}
+
+Scorer fittingCrossentropy(OptionReader& /*options*/) {
+  return [](const Tensor& t, const Tensor& p) {
+    constexpr std::array byLabelling{binaryCrossentropy, sparseCrossentropy, categoricalCrossentropy};
+    OptionReader defaults({});
+    return byLabelling.at(static_cast<std::size_t>(labellingOf(t, p)))(defaults)(t, p);
   };
 }
 
@@ -173,15 +188,20 @@ std::string canonicalName(const std::string& name) {
                                                           {"logcosh", "log_cosh"},
                                                           {"log_cosh_error", "log_cosh"},
                                                           {"huber_loss", "huber"},
-                                                          {"acc", "accuracy"}};
+                                                          {"acc", "accuracy"},
+                                                          {"ce", "crossentropy"}};
+  std::string lower = name;
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (lower == "accuracy" || lower == "crossentropy") return lower;  // Keras takes these two in any case
   std::string snake = snakeCase(name);
-  const auto alias = aliases.find(snake);
+  const auto alias = aliases.find(aliases.contains(lower) ? lower : snake);
   if (alias != aliases.end()) snake = alias->second;
   return snake;
 }
 
 Scorer findLossFunction(const std::string& name, OptionReader& options) {
   static const std::map<std::string, Scorer (*)(OptionReader&)> withOptions{
+      {"crossentropy", fittingCrossentropy},
       {"binary_crossentropy", binaryCrossentropy},
       {"categorical_crossentropy", categoricalCrossentropy},
       {"sparse_categorical_crossentropy", sparseCrossentropy},
@@ -207,8 +227,13 @@ Scorer onEqualShapes(std::function<Tensor(const Tensor&, const Tensor&)> functio
     if (t.shape() != p.shape()) {
       fail<ShapeError>("it needs targets of the predictions' shape {}, but got {}", p.shape(), t.shape());
     }
-    return p.rank() == 1 ? function(expandDims(t, -1), expandDims(p, -1)) : function(t, p);
+    return function(t, p);
   });
+}
+
+Labelling labellingOf(const Tensor& target, const Tensor& prediction) {
+  if (prediction.rank() == 1 || prediction.shape().back() == 1) return Labelling::Binary;
+  return target.rank() < prediction.rank() || target.shape().back() == 1 ? Labelling::Sparse : Labelling::OneHot;
 }
 
 Tensor labelsFor(const Tensor& target, const Tensor& prediction) {
@@ -217,7 +242,10 @@ Tensor labelsFor(const Tensor& target, const Tensor& prediction) {
     fail<ShapeError>("it needs a class number for each row of the predictions {}, but got targets of the shape {}",
                      prediction.shape(), target.shape());
   }
-  return reshape(cast(target, DType::Int64), shape);
+  // Not `toIds`, which would throw in just one process of a cluster.
+  const Tensor labels = cast(target, DType::Int64);
+  constexpr std::int64_t noClass = std::numeric_limits<std::int64_t>::min();
+  return reshape(target.dtype() == DType::Float32 ? where(mayBeIds(target), labels, noClass) : labels, shape);
 }
 
 Tensor areClasses(const Tensor& labels, const Tensor& prediction) {

@@ -34,7 +34,11 @@ Scorer onEqualShapes(std::function<Tensor(const Tensor& target, const Tensor& pr
 /// A user's function, which may take targets of any shape.
 Scorer onAlignedRanks(std::function<Tensor(const Tensor& target, const Tensor& prediction)> function);
 
-/// Class numbers as int64, shaped like the predictions without their last axis.
+/// How Keras takes the targets of "accuracy" and "crossentropy", by their shapes.
+enum class Labelling : std::uint8_t { Binary, Sparse, OneHot };
+Labelling labellingOf(const Tensor& target, const Tensor& prediction);
+
+/// Class numbers as int64, shaped like the predictions without their last axis. One that cannot be an id is no class.
 Tensor labelsFor(const Tensor& target, const Tensor& prediction);
 Tensor areClasses(const Tensor& labels, const Tensor& prediction);
 

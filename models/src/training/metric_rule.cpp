@@ -2,6 +2,7 @@
 
 #include <lamina/core/ops.hpp>
 
+#include "core/ids.hpp"
 #include "layers/naming.hpp"
 
 #include <algorithm>
@@ -19,6 +20,10 @@ double quotient(double dividend, double divisor) { return divisor == 0 ? 0 : div
 auto tallyMean(Scorer score) {
   return [score = std::move(score)](const Outcome& outcome) {
     Scores scores = score(outcome.target, outcome.prediction);
+    if (!spreadOverSamples(scores, outcome)) {
+      scores.values = stack({scores.values, Tensor::full({}, 1)});
+      return scores;
+    }
     const Shape shape = scores.values.shape();
     Tensor weights = Tensor::full(shape, 1);
     for (const std::optional<Tensor>& factor : {outcome.sampleWeight, outcome.mask, scores.mask}) {
@@ -37,7 +42,11 @@ Scorer binaryAccuracy(float threshold) {
 /// `isRight` gets class numbers, which come one-hot unless they are `sparse`.
 Scorer onLabels(bool sparse, const std::function<Tensor(const Tensor& labels, const Tensor& p)>& isRight) {
   if (!sparse) return onEqualShapes([=](const Tensor& t, const Tensor& p) { return isRight(argmax(t), p); });
-  return [=](const Tensor& t, const Tensor& p) { return Scores(cast(isRight(labelsFor(t, p), p), DType::Float32)); };
+  return [=](const Tensor& t, const Tensor& p) {
+    Scores scores(cast(isRight(labelsFor(t, p), p), DType::Float32));
+    if (t.dtype() == DType::Float32) scores.labelsAreValid = all(mayBeIds(t));
+    return scores;
+  };
 }
 
 Scorer classAccuracy(bool sparse) {
@@ -54,21 +63,35 @@ Scorer topAccuracy(bool sparse, int k) {
 }
 
 Scores fittingAccuracy(const Tensor& t, const Tensor& p) {
-  if (p.rank() == 1 || p.shape().back() == 1) return binaryAccuracy(0.5F)(t, p);
-  return classAccuracy(t.rank() < p.rank() || t.shape().back() == 1)(t, p);
+  const Labelling labelling = labellingOf(t, p);
+  return (labelling == Labelling::Binary ? binaryAccuracy(0.5F) : classAccuracy(labelling == Labelling::Sparse))(t, p);
+}
+
+/// The name of what it computes. Keras wraps a function in a class, which has any name.
+std::string functionOf(const Metric& metric) {
+  if (metric.function()) return "";
+  if (metric.name() != "MeanMetricWrapper" || !metric.config()) return canonicalName(metric.name());
+  const ConfigValue& function = metric.config()->at("fn");
+  if (function.isText()) return canonicalName(function.text());
+  const ConfigValue& name = function.config().at("config");
+  if (!name.isText()) fail<ValueError>("lamina cannot wrap a {}", function.config().at("class_name").toString());
+  return canonicalName(name.text());
 }
 
 Scorer findScorer(const Metric& metric, const std::string& name, OptionReader& options) {
   if (metric.function()) return onAlignedRanks(metric.function());
-  if (name == "accuracy") return metric.name() == "Accuracy" ? onEqualShapes(equal) : fittingAccuracy;
+  if (name == "accuracy") return metric.config() ? onEqualShapes(equal) : fittingAccuracy;
   if (name == "binary_accuracy") return binaryAccuracy(options.take("threshold", 0.5F));
   const bool sparse = name.starts_with("sparse_");
   const std::string_view stem = std::string_view(name).substr(sparse ? name.find('_') + 1 : 0);
   if (stem == "categorical_accuracy") return classAccuracy(sparse);
   if (stem == "top_k_categorical_accuracy") return topAccuracy(sparse, options.take("k", 5));
-  Scorer loss = findLossFunction(name == "root_mean_squared_error" ? "mean_squared_error" : name, options);
-  if (!loss) throw ValueError("lamina has no such metric");
-  if (name != "cosine_similarity") return loss;
+  if (name == "root_mean_squared_error")
+    return onEqualShapes([](const Tensor& t, const Tensor& p) { return square(p - t); });
+  Scorer loss = findLossFunction(name, options);
+  if (!loss)
+    fail<ValueError>("lamina has no such metric{}", metric.name() == "MeanMetricWrapper" ? " as " + quote(name) : "");
+  if (name != "cosine_similarity" || metric.name() == "MeanMetricWrapper") return loss;
   return [loss](const Tensor& t, const Tensor& p) { return Scores(-loss(t, p).values); };
 }
 
@@ -133,7 +156,7 @@ MetricRule areaUnderCurve(OptionReader& options) {
 }
 
 MetricRule unnamedRule(const Metric& metric, OptionReader& options) {
-  const std::string name = metric.function() ? "" : canonicalName(metric.name());
+  const std::string name = functionOf(metric);
   if (name == "auc") return areaUnderCurve(options);
   if (name == "precision" || name == "recall") {
     return {{}, tallyAbove({belowAll, options.take("thresholds", 0.5F)}), [name](std::span<const double> totals) {
@@ -149,6 +172,20 @@ MetricRule unnamedRule(const Metric& metric, OptionReader& options) {
 
 }  // namespace
 
+bool spreadOverSamples(Scores& scores, const Outcome& outcome) {
+  if (scores.values.rank() > 0) return true;
+  if (!outcome.sampleWeight && !outcome.mask) return false;
+  scores.values = broadcastTo(scores.values, outcome.prediction.shape().slice(0, 1));
+  return true;
+}
+
+std::optional<bool> rises(const Metric& metric) {
+  const std::string name = functionOf(metric);
+  if (name.empty()) return std::nullopt;
+  if (name == "cosine_similarity") return metric.name() != "MeanMetricWrapper";
+  return name.ends_with("accuracy") || name == "auc" || name == "precision" || name == "recall";
+}
+
 double ratioOf(std::span<const double> totals) { return quotient(totals[0], totals[1]); }
 
 MetricRule ruleOf(const Metric& metric) {
@@ -156,7 +193,7 @@ MetricRule ruleOf(const Metric& metric) {
     OptionReader options(metric.config().value_or(Config()));
     MetricRule rule = unnamedRule(metric, options);
     rule.name = options.take("name", metric.config() ? snakeCase(metric.name()) : metric.name());
-    options.finish({"dtype"});
+    options.finish({"dtype", "fn"});
     return rule;
   });
 }

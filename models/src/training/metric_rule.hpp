@@ -16,6 +16,10 @@ struct Outcome {
   Mask mask;
 };
 
+/// The score of a vector of predictions is one number for the whole batch, as its last axis is the samples. Weights or
+/// a mask give each sample that score. False if it stays one number.
+bool spreadOverSamples(Scores& scores, const Outcome& outcome);
+
 /// A metric in two halves: a few sums for each batch, and its value from their totals over all the batches.
 struct MetricRule {
   std::string name;
@@ -25,6 +29,9 @@ struct MetricRule {
 
 /// Throws ValueError for a metric or an option that lamina lacks.
 MetricRule ruleOf(const Metric& metric);
+
+/// Whether a higher value is better. Nothing for a function of the user's.
+std::optional<bool> rises(const Metric& metric);
 
 /// The `result` of a mean, whose tally is a sum and a count.
 double ratioOf(std::span<const double> totals);

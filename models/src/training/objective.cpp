@@ -2,6 +2,7 @@
 
 #include <lamina/core/ops.hpp>
 
+#include "core/tensor_access.hpp"
 #include "layers/naming.hpp"
 #include "training/update_rule.hpp"
 
@@ -22,6 +23,26 @@ Tensor divideOrZero(const Tensor& dividend, const Tensor& divisor) {
 Objective::Tally meanOverSamples(std::string name, const Tensor& term, const Tensor& samples, const Share& share) {
   const Tensor count = share.total(Tensor::full({}, static_cast<float>(samples.shape()[0].value())));
   return {std::move(name), stack({share.combine(term) * count, count}), ratioOf};
+}
+
+Shape broadcastShape(const Shape& left, const Shape& right) {
+  return (TensorAccess::abstract({left}) + TensorAccess::abstract({right})).shape();
+}
+
+/// The mean of all the values that layers give under each name.
+void tallyAdded(const Objective::Additions& additions, const Share& share, Objective::Traced& traced) {
+  std::map<std::string, Tensor> sums;
+  for (const auto& [name, values] : additions.metrics) {
+    const Tensor count = Tensor::full({}, static_cast<float>(values.shape().elementCount()));
+    Tensor& total = sums.try_emplace(name, Tensor::zeros({2})).first->second;
+    total = total + stack({sum(cast(values, DType::Float32)), count});
+  }
+  for (const auto& [name, total] : sums) {
+    if (name == "loss" || std::ranges::count(traced.tallies, name, &Objective::Tally::name) != 0) {
+      fail<ValueError>("two metrics are named {}", quote(name));
+    }
+    traced.tallies.push_back({name, share.total(total), ratioOf});
+  }
 }
 
 template <class Names, class Projection = std::identity>
@@ -72,8 +93,11 @@ void Objective::Output::setLoss(const Loss& given) {
     OptionReader options(given.config().value_or(Config()));
     loss = given.function() ? onAlignedRanks(given.function()) : findLossFunction(canonicalName(given.name()), options);
     if (!loss) throw ValueError("lamina has no such loss");
-    const auto mode = options.take<std::string>("reduction", "mean");
-    if (mode == "sum") {
+    const bool namesReduction = given.config() && given.config()->contains("reduction");
+    const auto mode = options.take<std::string>("reduction", namesReduction ? "none" : "mean");
+    if (mode == "none") {
+      reduction = Reduction::None;
+    } else if (mode == "sum") {
       reduction = Reduction::Sum;
     } else if (mode == "mean_with_sample_weight") {
       reduction = Reduction::WeightedMean;
@@ -84,7 +108,8 @@ void Objective::Output::setLoss(const Loss& given) {
   });
 }
 
-Tensor Objective::Output::reduce(const Scores& scores, const Outcome& outcome, const Share& share) const {
+Tensor Objective::Output::reduce(Scores scores, const Outcome& outcome, const Share& share, Shape& unreduced) const {
+  if (!spreadOverSamples(scores, outcome)) return share.ofMean(scores.values);
   const Shape& shape = scores.values.shape();
   Tensor kept = Tensor::full(shape, 1);
   for (const Mask& mask : {outcome.mask, scores.mask}) {
@@ -92,8 +117,12 @@ Tensor Objective::Output::reduce(const Scores& scores, const Outcome& outcome, c
   }
   const Tensor weights = outcome.sampleWeight ? kept * alignWeights(*outcome.sampleWeight, shape) : kept;
   Tensor total = share.ofSum(sum(scores.values * weights));
+  if (reduction == Reduction::None) {
+    unreduced = broadcastShape(unreduced, shape);
+    kept = Tensor::full(shape, 1);
+  }
   if (reduction != Reduction::Sum)
-    total = divideOrZero(total, share.total(sum(reduction == Reduction::Mean ? kept : weights)));
+    total = divideOrZero(total, share.total(sum(reduction == Reduction::WeightedMean ? weights : kept)));
   return total;
 }
 
@@ -123,7 +152,8 @@ void Objective::addMetrics(const std::vector<Metric>& metrics, bool weighted) {
   }
 }
 
-void Objective::traceOutput(const Output& output, const Outcome& outcome, const Share& share, Traced& traced) const {
+void Objective::traceOutput(const Output& output, const Outcome& outcome, const Share& share, Traced& traced,
+                            Shape& unreduced) const {
   const std::string prefix = outputs_.size() > 1 ? output.name + "_" : "";
   const auto noteCheck = [&](const Scores& scores) {
     if (!scores.labelsAreValid) return;
@@ -135,7 +165,7 @@ void Objective::traceOutput(const Output& output, const Outcome& outcome, const 
   if (output.loss) {
     withContext(output.lossName, [&] {
       const Scores scores = output.loss(outcome.target, outcome.prediction);
-      const Tensor loss = output.reduce(scores, outcome, share);
+      const Tensor loss = output.reduce(scores, outcome, share, unreduced);
       noteCheck(scores);
       traced.loss = traced.loss + loss * output.lossWeight;
       if (!prefix.empty()) traced.tallies.push_back(meanOverSamples(prefix + "loss", loss, outcome.prediction, share));
@@ -157,7 +187,7 @@ void Objective::traceOutput(const Output& output, const Outcome& outcome, const 
   }
 }
 
-Objective::Traced Objective::trace(const MaskedTensors& predictions, const Batch& batch, const Tensors& penalties,
+Objective::Traced Objective::trace(const MaskedTensors& predictions, const Batch& batch, const Additions& additions,
                                    const Share& share) const {
   const Tensors& weights = batch.sampleWeight;
   const bool hasAllTargets = batch.targets.size() == outputs_.size();
@@ -169,22 +199,29 @@ Objective::Traced Objective::trace(const MaskedTensors& predictions, const Batch
     fail<ValueError>("got {} tensors of sample weights for {}", weights.size(),
                      countOf(batch.targets.size(), "target"));
   }
-  if (penalties.empty() && std::ranges::none_of(outputs_, [](const Output& output) { return !!output.loss; })) {
+  if (additions.losses.empty() && std::ranges::none_of(outputs_, [](const Output& output) { return !!output.loss; })) {
     throw ValueError("the model has no loss: compile it with one");
   }
 
   Traced traced{Tensor::zeros({})};
-  for (const Tensor& penalty : penalties) traced.loss = traced.loss + share.ofMean(penalty);
+  Shape unreduced;
+  for (const Tensor& added : additions.losses) {
+    traced.loss = traced.loss + share.ofMean(added.rank() == 0 ? added : mean(added));
+    unreduced = broadcastShape(unreduced, added.shape());
+  }
   std::size_t target = 0;
   for (std::size_t index = 0; index < outputs_.size(); ++index) {
     if (!hasAllTargets && !outputs_[index].needsTarget()) continue;
     Outcome outcome{batch.targets[target], predictions.values[index], {}, predictions.masks[index]};
     if (!weights.empty()) outcome.sampleWeight = weights[weights.size() == 1 ? 0 : target];
     withContext("the output " + quote(outputs_[index].name),
-                [&] { traceOutput(outputs_[index], outcome, share, traced); });
+                [&] { traceOutput(outputs_[index], outcome, share, traced, unreduced); });
     ++target;
   }
+  tallyAdded(additions, share, traced);
   traced.tallies.push_back(meanOverSamples("loss", traced.loss, batch.inputs[0], share));
+  const Tensor count = Tensor::full({}, static_cast<float>(unreduced.elementCount()));
+  traced.minimised = unreduced.rank() == 0 ? traced.loss : traced.loss * share.total(count);
   return traced;
 }
 

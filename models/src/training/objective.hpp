@@ -24,19 +24,25 @@ class Objective {
   };
 
   struct Traced {
-    Tensor loss;  ///< This process' term of it. The tallies and the checks are those of the whole batch
+    Tensor loss;         ///< This process' term of it. The tallies and the checks are those of the whole batch
+    Tensor minimised{};  ///< Where losses are not reduced, Keras reports their mean, but minimises their sum
     std::vector<Tally> tallies{};
     std::vector<Check> checks{};
   };
 
+  /// What the layers add.
+  struct Additions {
+    Tensors losses;
+    std::vector<std::pair<std::string, Tensor>> metrics;
+  };
+
   Objective(const Model& model, const CompileOptions& options);
 
-  /// The `penalties` are scalars that count towards the loss.
-  Traced trace(const MaskedTensors& predictions, const Batch& batch, const Tensors& penalties,
+  Traced trace(const MaskedTensors& predictions, const Batch& batch, const Additions& additions,
                const Share& share) const;
 
  private:
-  enum class Reduction : std::uint8_t { Mean, WeightedMean, Sum };
+  enum class Reduction : std::uint8_t { Mean, WeightedMean, Sum, None };
 
   struct Output {
     std::string name;
@@ -48,11 +54,13 @@ class Objective {
 
     bool needsTarget() const { return loss || !metrics.empty(); }
     void setLoss(const Loss& given);
-    Tensor reduce(const Scores& scores, const Outcome& outcome, const Share& share) const;
+    /// Widens `unreduced` to cover the values, if Keras leaves them as they are.
+    Tensor reduce(Scores scores, const Outcome& outcome, const Share& share, Shape& unreduced) const;
   };
 
   void addMetrics(const std::vector<Metric>& metrics, bool weighted);
-  void traceOutput(const Output& output, const Outcome& outcome, const Share& share, Traced& traced) const;
+  void traceOutput(const Output& output, const Outcome& outcome, const Share& share, Traced& traced,
+                   Shape& unreduced) const;
 
   std::vector<Output> outputs_;
 };

@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
+#include "core/ids.hpp"
 #include "core/random.hpp"
 
 #include <numeric>
@@ -47,7 +48,7 @@ Batch withClassWeights(Batch batch, const std::map<std::int64_t, float>& weights
   if (!batch.sampleWeight.empty()) throw ValueError("give classWeight or sampleWeight, not both");
   Tensor classes = batch.targets[0];
   if (classes.rank() > 1) classes = classes.shape().back() == 1 ? ops::squeeze(classes, -1) : ops::argmax(classes);
-  classes = ops::cast(ops::round(classes), DType::Int64);
+  classes = toIds(ops::round(classes));
   std::vector<float> values;
   for (const std::int64_t label : classes.values<std::int64_t>()) {
     values.push_back(weights.contains(label) ? weights.at(label) : 1);

@@ -6,6 +6,7 @@
 #include "core/staging.hpp"
 #include "layers/penalties.hpp"
 #include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
 #include "predictor.hpp"
 #include "training/update_rule.hpp"
 
@@ -57,12 +58,13 @@ class TrainingStep::Tracer {
     }
     if (signature.learns) bindVariables();
     evaluation_.expectTextLengths(signature.textLengths);
-    const MaskedTensors predictions = ModelGraph::of(*model_).run(evaluation_, batch.inputs, {}, signature.learns);
+    const MaskedTensors predictions = runModel(*model_, evaluation_, batch.inputs, signature.learns);
     Objective::Traced& objective = step_->objective_;
-    objective = Objective(*model_, step_->compilation_->options).trace(predictions, batch, penalties(), share_);
+    objective = Objective(*model_, step_->compilation_->options)
+                    .trace(predictions, batch, {penalties(), evaluation_.metrics()}, share_);
     for (const Objective::Tally& tally : objective.tallies) outputs_.push_back(tally.sums);
     for (const Objective::Check& check : objective.checks) outputs_.push_back(check.holds);
-    if (signature.learns) learn(objective.loss);
+    if (signature.learns) learn(objective.minimised);
 
     step_->carryover_ = {evaluation_, outputs_};
     return compile(trace_, outputs_);
@@ -175,7 +177,10 @@ TrainingStep::TrainingStep(const Model& model, Compilation& compilation, Signatu
 
 TrainingStep& TrainingStep::of(const Model& model, Compilation& compilation, const Batch& batch, bool learns,
                                Cluster* cluster) {
-  Signature signature{.learns = learns, .layerCalls = ModelGraph::of(model).steps().size(), .cluster = cluster};
+  Signature signature{.modelClass = classOf(model),
+                      .learns = learns,
+                      .layerCalls = ModelGraph::of(model).steps().size(),
+                      .cluster = cluster};
   for (std::size_t part = 0; part < signature.types.size(); ++part) {
     for (const Tensor& tensor : *partsOf(batch)[part]) signature.types[part].push_back(tensor.type());
   }

@@ -4,6 +4,8 @@
 #include "core/program.hpp"
 #include "training/objective.hpp"
 
+#include <typeindex>
+
 namespace lamina::detail {
 
 /// The Logs of the batches so far.
@@ -27,6 +29,7 @@ class TrainingStep {
  public:
   /// All that a plan depends on, but for the values of the weights that it treats as constants.
   struct Signature {
+    std::type_index modelClass;
     bool learns = false;
     std::array<std::vector<TensorType>, 3> types{};  ///< Of the inputs, the targets and the sample weights
     std::vector<Dim> textLengths{};

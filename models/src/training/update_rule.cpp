@@ -174,7 +174,8 @@ UpdateRule::UpdateRule(const Optimizer& optimizer) {
     if (const double rate = optimizer.learningRate().at(0); !(rate >= 0)) {
       fail<ValueError>("the learning rate cannot be {}", rate);
     }
-    options.finish({"name", "learning_rate", "ema_momentum"});
+    // Scaling the loss, and the gradients back, changes nothing in float32.
+    options.finish({"name", "learning_rate", "ema_momentum", "loss_scale_factor"});
   });
 }
 

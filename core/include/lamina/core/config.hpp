@@ -59,44 +59,43 @@ class Config {
   std::vector<Entry> entries_;
 };
 
-/// Null, a boolean, a number, text, a list or a nested Config.
+/// Null, a boolean, a number, text, a list or a nested Config. It is immutable, so its copies share what it holds.
 class ConfigValue {
  public:
   using List = std::vector<ConfigValue>;
 
   ConfigValue() = default;
   ConfigValue(std::nullptr_t) {}
-  ConfigValue(bool value) : value_(value) {}
+  ConfigValue(bool value) : kind_(Kind::Bool), payload_{.integer = value ? 1 : 0} {}
   template <std::integral Integer>
-  ConfigValue(Integer value) : value_(static_cast<std::int64_t>(value)) {}
+  ConfigValue(Integer value) : kind_(Kind::Integer), payload_{.integer = static_cast<std::int64_t>(value)} {}
   ConfigValue(float value);
-  ConfigValue(double value) : value_(value) {}
-  ConfigValue(const char* text) : value_(std::string(text)) {}
-  ConfigValue(std::string_view text) : value_(std::string(text)) {}
-  ConfigValue(std::string text) : value_(std::move(text)) {}
-  ConfigValue(List list) : value_(std::move(list)) {}
-  ConfigValue(Config config) : value_(std::move(config)) {}
+  ConfigValue(double value) : kind_(Kind::Real), payload_{.real = value} {}
+  ConfigValue(const char* text) : ConfigValue(std::string(text)) {}
+  ConfigValue(std::string_view text) : ConfigValue(std::string(text)) {}
+  ConfigValue(std::string text);
+  ConfigValue(List list);
+  ConfigValue(Config config);
   ConfigValue(Dim size);
-  ConfigValue(const Shape& shape) : value_(List(shape.begin(), shape.end())) {}
+  ConfigValue(const Shape& shape) : ConfigValue(List(shape.begin(), shape.end())) {}
   template <class T>
-  ConfigValue(const std::vector<T>& items) : value_(List(items.begin(), items.end())) {}
+  ConfigValue(const std::vector<T>& items) : ConfigValue(List(items.begin(), items.end())) {}
   template <class T>
   ConfigValue(const std::optional<T>& value) : ConfigValue(value ? ConfigValue(*value) : ConfigValue()) {}
 
-  // Out of line, as they are recursive and large.
   ConfigValue(const ConfigValue& other);
   ConfigValue(ConfigValue&& other) noexcept;
   ConfigValue& operator=(const ConfigValue& other);
   ConfigValue& operator=(ConfigValue&& other) noexcept;
   ~ConfigValue();
 
-  bool isNull() const { return std::holds_alternative<std::nullptr_t>(value_); }
-  bool isBool() const { return std::holds_alternative<bool>(value_); }
-  bool isInteger() const { return std::holds_alternative<std::int64_t>(value_); }
-  bool isNumber() const { return isInteger() || std::holds_alternative<double>(value_); }
-  bool isText() const { return std::holds_alternative<std::string>(value_); }
-  bool isList() const { return std::holds_alternative<List>(value_); }
-  bool isConfig() const { return std::holds_alternative<Config>(value_); }
+  bool isNull() const { return kind_ == Kind::Null; }
+  bool isBool() const { return kind_ == Kind::Bool; }
+  bool isInteger() const { return kind_ == Kind::Integer; }
+  bool isNumber() const { return isInteger() || kind_ == Kind::Real; }
+  bool isText() const { return kind_ == Kind::Text; }
+  bool isList() const { return kind_ == Kind::Sequence; }
+  bool isConfig() const { return kind_ == Kind::Object; }
 
   /// Each of these throws ValueError if the value is of another kind.
   const std::string& text() const;
@@ -115,6 +114,15 @@ class ConfigValue {
   friend bool operator==(const ConfigValue& left, const ConfigValue& right);
 
  private:
+  enum class Kind : std::uint8_t { Null, Bool, Integer, Real, Text, Sequence, Object };
+  struct Shared;
+  union Payload {
+    std::int64_t integer;
+    double real;
+    Shared* shared;
+  };
+
+  bool isShared() const { return kind_ >= Kind::Text; }
   [[noreturn]] void refuse(std::string_view expected) const;
   std::int64_t integer() const;
   double number() const;
@@ -147,7 +155,9 @@ class ConfigValue {
     return items;
   }
 
-  std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, List, Config> value_;
+  // Two words, since a config may hold a hundred million numbers.
+  Kind kind_ = Kind::Null;
+  Payload payload_{};
 };
 
 struct Config::Entry {

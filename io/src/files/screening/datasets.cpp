@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <bitset>
 #include <optional>
 
 namespace lamina::detail::hdf5 {
@@ -15,6 +16,25 @@ enum class Storage : std::uint8_t { Compact, Contiguous, Chunked, Virtual };
 
 [[noreturn]] void refuseExternal() { throw FormatError("its data is in an external file, which lamina does not open"); }
 
+/// One stage of a chunk of `bytes`, which other stages may have made a little longer.
+std::string inflated(std::string_view stored, std::uint64_t bytes) {
+  constexpr std::uint64_t bestRatio = 1032;
+  std::string content(std::min(bytes + bytes / 64 + 1024, stored.size() * bestRatio), '\0');
+  uLongf size = content.size();
+  require(uncompress(reinterpret_cast<Bytef*>(content.data()), &size, reinterpret_cast<const Bytef*>(stored.data()),
+                     stored.size()) == Z_OK,
+          "chunk");
+  content.resize(size);
+  return content;
+}
+
+std::string unshuffled(const std::string& stored, std::uint64_t width) {
+  std::string content = stored;
+  const std::uint64_t count = stored.size() / width;
+  for (std::uint64_t at = 0; at < count * width; ++at) content[at] = stored[at % width * count + at / width];
+  return content;
+}
+
 class DatasetCheck {
  public:
   DatasetCheck(const ObjectHeader& header, Records& records) : header_(&header), records_(&records) {}
@@ -22,6 +42,8 @@ class DatasetCheck {
   void run() {
     if (header_->contains(MessageType::ExternalFiles)) refuseExternal();
     std::optional<Cursor> type = find(MessageType::Datatype, "type");
+    if (const auto pointer = find(MessageType::SharedDatatype, "type"))
+      type = {records_->committedType(*pointer), "type"};
     const std::optional<Cursor> space = find(MessageType::Dataspace, "shape");
     const std::optional<Cursor> layout = find(MessageType::Layout, "layout");
     if (!type || !space || !layout) throw FormatError("it is not an array");
@@ -66,14 +88,9 @@ class DatasetCheck {
       message.expect(nameBytes % 8 == 0 && (nameBytes == 0 || message.take(nameBytes).ends_with('\0')));
       Cursor values(message.take(4 * valueCount, isPadded ? 8 : 4), "filter");
       const auto filter = static_cast<Filter>(id);
-      // Chunks are inflated below as they are stored, so nothing may be shuffled after it is deflated.
-      if (filter == Filter::Shuffle) message.expect(values.number(4) == elementBytes_ && !uses(Filter::Deflate));
-      message.expect(!uses(filter));
-      filters_.push_back(filter);
+      filters_.push_back({filter, filter == Filter::Shuffle && valueCount > 0 ? values.number(4, 1, noAddress) : 1});
     }
   }
-
-  bool uses(Filter filter) const { return std::ranges::count(filters_, filter) != 0; }
 
   void checkLayout(Cursor message) {
     const std::uint64_t version = message.number(1, 3, 5);
@@ -102,31 +119,39 @@ class DatasetCheck {
     checkMemoryBudget(static_cast<std::int64_t>(bytes), "one of its chunks");
     if (tree == noAddress) return;
     records_->readTree(tree, false, 8 + 8 * chunk.size(), [&](Cursor key, std::uint64_t address) {
-      const std::string stored = records_->read(address, key.number(4));
-      key.expect(key.number(4) == 0);  // or else it skipped a filter
+      std::string stored = records_->read(address, key.number(4));
+      const std::bitset<32> skipped(key.number(4));
       for (const std::uint64_t size : chunk) key.expect(key.number(8) % size == 0);
-      checkChunk(stored, bytes);
+      checkChunk(std::move(stored), skipped, bytes);
     });
   }
 
   /// The library takes a chunk to be of its full size, however much it held.
-  void checkChunk(std::string_view stored, std::uint64_t bytes) const {
-    const std::uint64_t checksum = uses(Filter::Checksum) ? 4 : 0;
-    if (!uses(Filter::Deflate)) return require(stored.size() == bytes + checksum, "chunk");
-    constexpr std::uint64_t bestRatio = 1032;
-    require(bytes / bestRatio <= stored.size(), "chunk");
-    uLongf size = bytes + checksum;
-    const std::shared_ptr<void> inflated = allocate(static_cast<std::int64_t>(size), "one of its chunks");
-    const int status = uncompress(static_cast<Bytef*>(inflated.get()), &size,
-                                  reinterpret_cast<const Bytef*>(stored.data()), stored.size());
-    require(status == Z_OK && size >= bytes, "chunk");
+  void checkChunk(std::string content, std::bitset<32> skipped, std::uint64_t bytes) const {
+    for (std::size_t stage = filters_.size(); stage-- > 0;) {
+      if (skipped[stage]) continue;
+      const auto [filter, width] = filters_[stage];
+      const bool isInflatedLater = std::ranges::count(filters_.begin(), filters_.begin() + static_cast<int>(stage),
+                                                      Filter::Deflate, &Stage::filter) != 0;
+      if (filter == Filter::Deflate) content = inflated(content, bytes);
+      if (filter == Filter::Shuffle && isInflatedLater) content = unshuffled(content, width);
+      if (filter != Filter::Checksum) continue;
+      require(content.size() >= 4, "chunk");
+      content.resize(content.size() - 4);
+    }
+    require(content.size() >= bytes, "chunk");
   }
+
+  struct Stage {
+    Filter filter;
+    std::uint64_t width;  // of the elements that it shuffles
+  };
 
   const ObjectHeader* header_;
   Records* records_;
   std::uint64_t elementBytes_ = 0;
   std::vector<std::uint64_t> sizes_;
-  std::vector<Filter> filters_;
+  std::vector<Stage> filters_;
 };
 
 }  // namespace

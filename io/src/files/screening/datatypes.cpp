@@ -17,7 +17,8 @@ enum class Family : std::uint8_t {
   Reference,
   Enum,
   Variable,
-  Array
+  Array,
+  Complex
 };
 
 /// Gives the precision.
@@ -66,7 +67,7 @@ Datatype checkDatatype(Cursor& message, int depth) {
   const auto family = static_cast<Family>(first & 0xFU);
   const std::uint64_t flags = message.number(3);
   const std::uint64_t size = message.number(4);
-  message.expect(version >= 1 && version <= 3 && family <= Family::Array && size > 0 && depth < deepest);
+  message.expect(version >= 1 && version <= 5 && family <= Family::Complex && size > 0 && depth < deepest);
   switch (family) {
     case Family::Integer:
     case Family::Bits: message.expect(checkBits(message, size) == 8 * size); break;
@@ -86,11 +87,12 @@ Datatype checkDatatype(Cursor& message, int depth) {
       const bool isText = (flags & 0xFU) == 1;
       const Datatype element = checkDatatype(message, depth + 1);
       message.expect(size == 16 && (flags & 0xFU) <= 1 && (!isText || element.size == 1));
-      return {size, isText};
+      return {size, isText, isText};
     }
     case Family::Array: checkArray(message, version, size, depth); break;
+    case Family::Complex: message.expect(2 * checkDatatype(message, depth + 1).size == size); break;
   }
-  return {size, false};
+  return {size, false, family == Family::String};
 }
 
 std::vector<std::uint64_t> checkDataspace(Cursor message) {

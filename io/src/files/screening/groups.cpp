@@ -1,5 +1,6 @@
 // A group's links, and any object's attributes.
 #include "files/screening/records.hpp"
+#include "io/json.hpp"
 
 #include <ranges>
 
@@ -11,27 +12,37 @@ auto messagesOf(const ObjectHeader& header, MessageType type) {
   return std::ranges::subrange(first, last) | std::views::values;
 }
 
-void checkAttribute(Cursor message, Records& records) {
+/// Calls `visit` with each of an attribute's strings of variable length.
+template <class Visit>
+void forEachString(Cursor values, Records& records, const Visit& visit) {
+  for (std::uint64_t total = 0; values.left() > 0;) {
+    const std::uint64_t length = values.number(4);
+    const std::uint64_t heap = values.number(8);
+    const std::uint64_t index = values.number(4);
+    const std::string_view text = heap == 0 ? "" : records.heapObject(heap, index);
+    values.expect((heap == 0 || text.size() == length) && records.holds(0, total += length));
+    visit(text);
+  }
+}
+
+std::pair<std::string, Attribute> checkAttribute(Cursor message, Records& records) {
   const std::uint64_t version = message.number(1, 1, 3);
-  message.expect(message.number(1) == 0 || version == 1);  // or else its type or its shape is shared
+  const std::uint64_t sharing = message.number(1);
+  message.expect(sharing <= 1 || version == 1);  // or else its shape is shared
   const std::uint64_t nameBytes = message.number(2, 1, 0xFFFF);
   const std::uint64_t typeBytes = message.number(2);
   const std::uint64_t spaceBytes = message.number(2);
   message.take(version == 3 ? 1 : 0);
   const std::uint64_t alignment = version == 1 ? 8 : 1;
-  message.expect(message.take(nameBytes, alignment).find('\0') == nameBytes - 1);
+  const std::string_view name = message.take(nameBytes, alignment);
+  message.expect(name.find('\0') == nameBytes - 1);
   Cursor typeFields(message.take(typeBytes, alignment), "type");
+  if (version > 1 && sharing == 1) typeFields = {records.committedType(typeFields), "type"};
   const Datatype type = checkDatatype(typeFields);
   const std::vector<std::uint64_t> sizes = checkDataspace({message.take(spaceBytes, alignment), "shape"});
-
-  std::uint64_t total = 0;
-  for (Cursor values(message.take(productOf(sizes, type.size)), "string"); type.isVariable && values.left() > 0;) {
-    const std::uint64_t length = values.number(4);
-    const std::uint64_t heap = values.number(8);
-    const std::uint64_t index = values.number(4);
-    values.expect(heap == 0 || records.heapObjectSize(heap, index) == length);
-    values.expect(records.holds(0, total += length));
-  }
+  const std::string_view values = message.take(productOf(sizes, type.size));
+  if (type.isVariable) forEachString({values, "string"}, records, [](std::string_view /*text*/) {});
+  return {std::string(name.substr(0, nameBytes - 1)), {type, std::string(values)}};
 }
 
 /// Gives the names, after checking the list of the gaps between them.
@@ -89,17 +100,40 @@ void checkLink(Cursor message) {
 }
 
 /// What says whether a group's links, or an object's attributes, have moved out of its header.
-void checkIndexInfo(Cursor message, std::uint64_t counterBytes) {
+bool checkIndexInfo(Cursor message, std::uint64_t counterBytes) {
   message.number(1, 0, 0);
   const std::uint64_t flags = message.number(1, 0, 3);
-  message.take(((flags & 1U) != 0 ? counterBytes : 0) + 16 + ((flags & 2U) != 0 ? 8 : 0));
+  message.take((flags & 1U) != 0 ? counterBytes : 0);
+  const bool haveMoved = message.number(8) != noAddress;
+  message.take((flags & 2U) != 0 ? 16 : 8);
+  return haveMoved;
 }
 
 }  // namespace
 
-void checkAttributes(const ObjectHeader& header, Records& records) {
-  for (const std::string& info : messagesOf(header, MessageType::AttributeInfo)) checkIndexInfo({info, "attribute"}, 2);
-  for (const std::string& one : messagesOf(header, MessageType::Attribute)) checkAttribute({one, "attribute"}, records);
+std::optional<Attributes> checkAttributes(const ObjectHeader& header, Records& records) {
+  bool haveMoved = false;
+  for (const std::string& info : messagesOf(header, MessageType::AttributeInfo)) {
+    haveMoved = checkIndexInfo({info, "attribute"}, 2) || haveMoved;
+  }
+  Attributes attributes;
+  for (const std::string& one : messagesOf(header, MessageType::Attribute))
+    attributes.insert(checkAttribute({one, "attribute"}, records));
+  return haveMoved ? std::nullopt : std::optional(std::move(attributes));
+}
+
+std::vector<std::string> textsOf(const Attribute& attribute, Records& records) {
+  std::vector<std::string> texts;
+  if (attribute.values.empty()) return texts;  // NumPy makes an empty list one of floats
+  if (!attribute.type.isText) throw FormatError("it is not text");
+  const auto add = [&](std::string_view text) {
+    if (std::ssize(text) > maxJsonBytes) fail<FormatError>("it is over the limit of {} bytes", maxJsonBytes);
+    texts.emplace_back(text.substr(0, text.find('\0')));
+  };
+  Cursor values(attribute.values, "string");
+  if (attribute.type.isVariable) forEachString(values, records, add);
+  while (!attribute.type.isVariable && values.left() > 0) add(values.take(attribute.type.size));
+  return texts;
 }
 
 bool checkGroup(const ObjectHeader& header, Records& records) {

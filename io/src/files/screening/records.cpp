@@ -28,7 +28,9 @@ void readMessages(Cursor messages, bool isVersion2, bool isNumbered, ObjectHeade
     Cursor fields(content, "object header");
     if (type == MessageType::Continuation) more.push_back({fields.number(8), fields.number(8)});
     if (type == MessageType::ReferenceCount) fields.take(5);
-    // A shared message lies elsewhere. Keras writes none, and an empty one fails any check that needs it.
+    // A shared message lies elsewhere. Only a type is followed there, and an empty message fails any check that needs
+    // it.
+    if (isShared && type == MessageType::Datatype) header.emplace(MessageType::SharedDatatype, content);
     header.emplace(type, isShared ? "" : content);
   }
 }
@@ -36,7 +38,6 @@ void readMessages(Cursor messages, bool isVersion2, bool isNumbered, ObjectHeade
 }  // namespace
 
 Records::Records(Source source) : source_(std::move(source)), size_(source_.size()) {
-  if (!source_.isInMemory()) file_.open(source_.path(), std::ios::binary);
   const std::string start = source_.head(100);
   Cursor block(start, "superblock");
   block.expect(block.take(8) == "\x89HDF\r\n\x1a\n");
@@ -50,10 +51,10 @@ Records::Records(Source source) : source_(std::move(source)), size_(source_.size
     block.take(4);
     if (version == 1) chunkTreeHalf_ = block.number(4, 1, 0xFFFF);
   }
-  block.number(8, 0, 0);  // the base of all addresses
+  const std::uint64_t base = block.number(8);  // the size of a user's block, which the `source` leaves out
   const std::uint64_t extension = block.number(8);
   block.expect(version >= 2 || extension == noAddress);
-  const std::uint64_t end = block.number(8);
+  const std::uint64_t end = block.number(8, base, noAddress) - base;
   if (end > size_) fail<FormatError>("the HDF5 data is damaged or incomplete: it has {} of its {} bytes", size_, end);
   size_ = end;
   if (version < 2) {
@@ -67,11 +68,8 @@ Records::Records(Source source) : source_(std::move(source)), size_(source_.size
 
 std::string Records::peek(std::uint64_t address, std::uint64_t count) {
   require(holds(address, count), "address");
-  if (source_.isInMemory()) return std::string(source_.bytes().substr(address, count));
   std::string bytes(count, '\0');
-  if (!file_.seekg(static_cast<std::streamoff>(address)).read(bytes.data(), std::ssize(bytes))) {
-    throw IoError("cannot read it");
-  }
+  source_.read(static_cast<std::int64_t>(address), bytes);
   return bytes;
 }
 
@@ -81,7 +79,18 @@ std::string Records::read(std::uint64_t address, std::uint64_t count) {
   return peek(address, count);
 }
 
+const std::string& Records::committedType(Cursor pointer) {
+  const std::uint64_t version = pointer.number(1, 2, 3);
+  pointer.expect(pointer.number(1) == 2 || version == 2);  // or else it is in a heap of shared messages
+  const std::uint64_t address = pointer.number(8);
+  if (!typeHeaders_.contains(address)) typeHeaders_.emplace(address, readHeader(address));
+  const ObjectHeader& header = typeHeaders_.at(address);
+  require(header.count(MessageType::Datatype) == 1, "type");
+  return header.find(MessageType::Datatype)->second;
+}
+
 ObjectHeader Records::readHeader(std::uint64_t address) {
+  if (const auto known = typeHeaders_.find(address); known != typeHeaders_.end()) return known->second;
   require(address < size_, "address");
   const std::string start = peek(address, std::min<std::uint64_t>(size_ - address, 34));
   Cursor prefix(start, "object header");
@@ -111,6 +120,8 @@ ObjectHeader Records::readHeader(std::uint64_t address) {
     readMessages({all.take(all.left() - (isFramed ? checksumBytes : 0)), "object header"}, isVersion2,
                  (flags & 4U) != 0, header, stretches);
   }
+  if (header.contains(MessageType::Datatype) && !header.contains(MessageType::Layout))
+    typeHeaders_.emplace(address, header);
   return header;
 }
 
@@ -130,7 +141,7 @@ void Records::readTree(std::uint64_t address, bool holdsSymbols, std::uint64_t k
   }
 }
 
-std::uint64_t Records::heapObjectSize(std::uint64_t heap, std::uint64_t index) {
+std::string_view Records::heapObject(std::uint64_t heap, std::uint64_t index) {
   constexpr std::uint64_t prefixBytes = 16;  // of the heap, and of each object
   const auto [known, isNew] = heaps_.try_emplace(heap);
   if (isNew) {
@@ -138,16 +149,16 @@ std::uint64_t Records::heapObjectSize(std::uint64_t heap, std::uint64_t index) {
     Cursor prefix(start, "global heap");
     prefix.expect(prefix.take(8).starts_with("GCOL\1"));
     const std::string bytes = read(heap + prefixBytes, prefix.number(8, 4096, size_) - prefixBytes);
-    std::map<std::uint64_t, std::uint64_t> sizes;
+    std::map<std::uint64_t, std::string> objects;
     for (Cursor rest(bytes, "global heap"); rest.left() >= prefixBytes;) {
       const std::uint64_t number = rest.number(2);
       rest.take(6);
       const std::uint64_t size = rest.number(8);
       if (number == 0) rest.expect(size == rest.left() + prefixBytes);  // the free space
-      rest.take(number == 0 ? rest.left() : size, 8);
-      rest.expect(number == 0 || sizes.emplace(number, size).second);
+      const std::string_view content = rest.take(number == 0 ? rest.left() : size, 8);
+      rest.expect(number == 0 || objects.emplace(number, content).second);
     }
-    known->second = std::move(sizes);
+    known->second = std::move(objects);
   }
   const auto found = known->second.find(index);
   require(found != known->second.end(), "string");

@@ -4,9 +4,9 @@
 #include "files/screening/cursor.hpp"
 #include "files/source.hpp"
 
-#include <fstream>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +28,7 @@ enum class MessageType : std::uint16_t {
   SymbolTable = 17,
   AttributeInfo = 21,
   ReferenceCount = 22,
+  SharedDatatype = 0x8003,  ///< Not HDF5's: a Datatype message that only points to one
 };
 
 /// The messages that describe a group or a dataset.
@@ -47,14 +48,16 @@ class Records {
   /// Calls `visit` with the key and the address of each leaf of a B-tree of symbols, or else of chunks.
   void readTree(std::uint64_t address, bool holdsSymbols, std::uint64_t keyBytes,
                 const std::function<void(Cursor key, std::uint64_t leaf)>& visit, std::uint64_t above = 256);
-  /// The size of an object in a global heap, where strings of variable length are.
-  std::uint64_t heapObjectSize(std::uint64_t heap, std::uint64_t index);
+  /// An object in a global heap, where strings of variable length are.
+  std::string_view heapObject(std::uint64_t heap, std::uint64_t index);
+
+  /// The type that a shared message points to, which is stored as an object of its own.
+  const std::string& committedType(Cursor pointer);
 
  private:
   std::string peek(std::uint64_t address, std::uint64_t count);
 
   Source source_;
-  std::ifstream file_;
   std::uint64_t size_;
   std::uint64_t claimed_ = 0;
   std::uint64_t root_ = 0;
@@ -62,12 +65,14 @@ class Records {
   std::uint64_t symbolNodeHalf_ = 4;
   std::uint64_t groupTreeHalf_ = 16;
   std::uint64_t chunkTreeHalf_ = 32;
-  std::map<std::uint64_t, std::map<std::uint64_t, std::uint64_t>> heaps_;
+  std::map<std::uint64_t, std::map<std::uint64_t, std::string>> heaps_;
+  std::map<std::uint64_t, ObjectHeader> typeHeaders_;
 };
 
 struct Datatype {
   std::uint64_t size;
   bool isVariable;
+  bool isText = false;
 };
 
 Datatype checkDatatype(Cursor& message, int depth = 0);
@@ -76,7 +81,18 @@ std::vector<std::uint64_t> checkDataspace(Cursor message);
 /// Of the sizes and the `factor`. Throws FormatError if that overflows.
 std::uint64_t productOf(const std::vector<std::uint64_t>& sizes, std::uint64_t factor);
 
-void checkAttributes(const ObjectHeader& header, Records& records);
+struct Attribute {
+  Datatype type;
+  std::string values;
+};
+
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// Nothing if there are so many that they have moved out of the header.
+std::optional<Attributes> checkAttributes(const ObjectHeader& header, Records& records);
+
+/// Of an attribute that was checked.
+std::vector<std::string> textsOf(const Attribute& attribute, Records& records);
 /// False if it is not a group.
 bool checkGroup(const ObjectHeader& header, Records& records);
 void checkDataset(const ObjectHeader& header, Records& records);

@@ -17,11 +17,20 @@ class Screen {
   bool isGroup(std::uint64_t address) {
     if (const auto known = objects_.find(address); known != objects_.end()) return known->second.isGroup;
     ObjectHeader header = records_.readHeader(address);
-    checkAttributes(header, records_);
+    std::optional<Attributes> attributes = checkAttributes(header, records_);
     const bool holdsLinks = checkGroup(header, records_);
-    objects_[address] = {holdsLinks, holdsLinks ? ObjectHeader() : std::move(header)};
+    objects_[address] =
+        holdsLinks ? Object{.isGroup = true, .attributes = std::move(attributes)} : Object{.header = std::move(header)};
     return holdsLinks;
   }
+
+  /// Those of a group, unless only the library can find them. It would refuse them all over one of a newer type.
+  const Attributes* attributesOf(std::uint64_t group) const {
+    const std::optional<Attributes>& attributes = objects_.at(group).attributes;
+    return attributes ? &*attributes : nullptr;
+  }
+
+  std::vector<std::string> textsOf(const Attribute& attribute) { return hdf5::textsOf(attribute, records_); }
 
   /// After this, the library may open it and read its elements.
   void admitDataset(std::uint64_t address) {
@@ -33,6 +42,7 @@ class Screen {
  private:
   struct Object {
     bool isGroup = false;
+    std::optional<Attributes> attributes{};
     ObjectHeader header{};
     bool isAdmitted = false;
   };

@@ -15,7 +15,7 @@ class ActivationFunction {
   /// Throws ValueError, listing the names, if there is no such activation.
   ActivationFunction(const char* name) : ActivationFunction(std::string(name)) {}
   ActivationFunction(const std::string& name);
-  ActivationFunction(const Layer& layer) : name_(layer.className()), layer_(layer.share()) {}
+  ActivationFunction(const Layer& layer) : name_(layer.className()), layer_(detail::holdLayer(layer)) {}
 
   /// Keras' name for it, or the layer's class.
   const std::string& name() const { return name_; }

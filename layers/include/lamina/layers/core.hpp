@@ -9,6 +9,8 @@ struct InputOptions {
   Dim batchSize = None;
   DType dtype = DType::Float32;
   std::string name{};
+  bool optional =
+      false;  ///< An empty `Tensor()` may be given for it, which leaves out the mask, state or key that it is
 };
 
 /// An input of a model. Its `shape` leaves out the batch axis, and may have `None` sizes.
@@ -19,17 +21,20 @@ class InputLayer final : public LayerOf<InputLayer, detail::UnaryLayer> {
  public:
   /// With the batch axis.
   const TensorType& type() const { return type_; }
+  bool isOptional() const { return optional_; }
   std::string className() const override { return "InputLayer"; }
 
  private:
   friend Symbol Input(const Shape& shape, const InputOptions& options);
 
-  InputLayer(const TensorType& type, std::string name) : LayerOf(std::move(name)), type_(type) {}
+  InputLayer(const TensorType& type, const InputOptions& options)
+      : LayerOf(options.name), type_(type), optional_(options.optional) {}
   void describe(detail::Fields& fields) override;
   Tensor transform(const Tensor& x, Context& context) const override;
   bool keepsMask() const override { return true; }
 
   TensorType type_;
+  bool optional_;
 };
 
 struct DenseOptions {

@@ -26,6 +26,12 @@ struct LayerOptions {
   std::string name{};
 };
 
+struct LoraOptions {
+  std::optional<double> alpha{};  ///< The product is scaled by alpha / rank. By default that is 1
+  Initializer aInitializer = "he_uniform";
+  Initializer bInitializer = "zeros";
+};
+
 /// The values of a layer's weights, by name and in Keras' order. Those of a layer inside it are named "layer/weight".
 class Weights {
  public:
@@ -129,6 +135,13 @@ class Layer {
   /// Also sets it for every layer inside this one. Those of a nested model can then be thawed one by one.
   void setTrainable(bool trainable);
 
+  /// For Dense, EinsumDense, an ordinary convolution or an Embedding: freezes the kernel, and trains the product of two
+  /// matrices of that rank, which is added to it. Any such product from before becomes a part of the kernel.
+  void enableLora(int rank, const LoraOptions& options = {});
+
+  /// Penalises its outputs in training, in place of any `activityRegularizer` among its options. Compile after this.
+  void setActivityRegularizer(const Regularizer& regularizer);
+
   /// Such as "Dense(name='dense', units=10, ...)".
   std::string toString() const;
   /// Another handle to this layer.
@@ -139,8 +152,10 @@ class Layer {
 
  protected:
   explicit Layer(std::string name = {}, bool trainable = true);
-  Layer(const Layer&) = default;
+  Layer(const Layer& other);
+  Layer(Layer&&) noexcept = default;
   Layer& operator=(const Layer&) = default;
+  Layer& operator=(Layer&&) noexcept = default;
 
   /// Throws if the layer cannot take such inputs. It runs before `build`, and before each `forward`.
   virtual void checkInputs(const Shapes& inputs) const;
@@ -154,8 +169,16 @@ class Layer {
   virtual Symbols ownInputs() const { return {}; }
   virtual Symbols ownOutputs() const { return {}; }
 
+  /// Throws ValueError for a handle that was moved from.
+  detail::LayerState& checkedState() const;
+
   std::shared_ptr<detail::LayerState> state_;
 };
+
+namespace detail {
+/// A handle for another layer to keep. Throws ValueError if that would nest layers too deep.
+LayerPtr holdLayer(const Layer& inner);
+}  // namespace detail
 
 /// Any layer, a temporary too, in a list between braces.
 struct AnyLayer {

@@ -25,6 +25,8 @@ enum class MergeKind : std::uint8_t { Add, Subtract, Multiply, Average, Maximum,
 class ElementwiseMerge : public MergingLayer {
  public:
   std::string className() const override;
+  using Layer::build;
+  void build(const Shapes& inputs, Builder& builder) const override;
   Masks computeMask(const Tensors& inputs, const Masks& masks) const override;
 
  protected:

@@ -74,8 +74,7 @@ class Normalization final : public LayerOf<Normalization, detail::UnaryLayer> {
 class Pipeline final : public LayerOf<Pipeline, detail::UnaryLayer> {
  public:
   explicit Pipeline(std::initializer_list<AnyLayer> layers, const LayerOptions& options = {});
-  explicit Pipeline(Layers layers, const LayerOptions& options = {})
-      : LayerOf(options.name), layers_(std::move(layers)) {}
+  explicit Pipeline(Layers layers, const LayerOptions& options = {});
 
   std::string className() const override { return "Pipeline"; }
 

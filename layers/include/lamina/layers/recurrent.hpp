@@ -114,21 +114,23 @@ class Bidirectional final : public LayerOf<Bidirectional, detail::BuiltInLayer> 
   bool zeroMaskedSteps_ = true;  // Keras 2.3 and earlier did not
 };
 
-/// Applies a layer, or a model, to each step of (batch, steps, ...). To wrap another TimeDistributed, give `options`:
-/// without them, that would be a copy.
-class TimeDistributed final : public LayerOf<TimeDistributed, detail::UnaryLayer> {
+/// Applies a layer, or a model, to each step of inputs of the shape (batch, steps, ...). To wrap another
+/// TimeDistributed, give `options`: without them, that would be a copy.
+class TimeDistributed final : public LayerOf<TimeDistributed, detail::BuiltInLayer> {
  public:
   explicit TimeDistributed(const Layer& layer, const LayerOptions& options = {})
-      : LayerOf(options.name), layer_(layer.share()) {}
+      : LayerOf(options.name), layer_(detail::holdLayer(layer)) {}
 
+  using Layer::build;
+  using Layer::forward;
   std::string className() const override { return "TimeDistributed"; }
+  void build(const Shapes& inputs, Builder& builder) const override;
+  Tensors forward(const Tensors& inputs, Context& context) const override;
+  Masks computeMask(const Tensors& /*inputs*/, const Masks& masks) const override { return masks; }
 
  private:
   void describe(detail::Fields& fields) override;
-  void checkInput(const Shape& input) const override;
-  void addWeights(const Shape& input, Builder& builder) const override;
-  Tensor transform(const Tensor& x, Context& context) const override;
-  bool keepsMask() const override { return true; }
+  void checkInputs(const Shapes& inputs) const override;
 
   LayerPtr layer_;
 };

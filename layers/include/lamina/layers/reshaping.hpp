@@ -89,6 +89,8 @@ class UpSampling : public UnaryLayer {
   int rank_;
   Sizes size_;
   UpSamplingOptions options_;
+  /// What interpolating makes of integers: "round", "truncate" or "float32", or a narrow dtype to round and clip to.
+  std::string integers_ = "round";
 };
 
 }  // namespace detail

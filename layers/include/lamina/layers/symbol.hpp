@@ -3,6 +3,7 @@
 #include <lamina/core/tensor.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -16,10 +17,16 @@ namespace detail {
 struct Call;
 struct LayerAccess;
 
-/// What some releases of Keras do to the masks of a call.
-struct MaskQuirks {
+/// What some releases of Keras do in a call, mostly to its masks.
+struct CallQuirks {
   bool ignoreMask = false;        ///< It computes as if there were no masks, but still passes them on
   bool clearsInputMasks = false;  ///< Layers that run later see its inputs without masks
+  bool attachesMasks = false;     ///< Layers that run later see its inputs with the masks that it names
+  bool dropsMasks = false;        ///< The masks that come with its inputs are gone, and only those that it names count
+  bool passesOwnMask = false;     ///< It passes on the masks that come with its inputs, not those that it names
+  /// Of a recurrent layer's or attention's inputs. Keras walks the others by name, which orders the layers before it.
+  std::uint8_t positionalInputs = 3;
+  bool walksMasksFirst = false;  ///< As lamina 0.1.0 did, which ordered the layers in its files
 };
 }  // namespace detail
 
@@ -41,6 +48,8 @@ class Symbol {
 
   Symbol(std::shared_ptr<detail::Call> call, std::size_t index) : call_(std::move(call)), index_(index) {}
 
+  detail::Call& call() const;
+
   std::shared_ptr<detail::Call> call_;
   std::size_t index_;
 };
@@ -58,7 +67,9 @@ struct CallArguments {
   bool useCausalMask = false;            ///< For attention: no query sees a later value
   bool returnAttentionScores = false;    ///< For attention: gives the scores as a second output
   bool reverse = false;                  ///< For ReversibleEmbedding: from vectors to a score for each id
-  detail::MaskQuirks quirks{};           ///< Set by lamina for a call from a file
+  detail::CallQuirks quirks{};           ///< Set by lamina for a call from a file
+  /// For a layer or a model with several inputs: each that is set replaces the mask that comes with that input.
+  std::vector<std::optional<Value>> inputMasks{};
 };
 
 /// For a call on Symbols, and for one on tensors.

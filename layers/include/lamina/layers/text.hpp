@@ -5,8 +5,10 @@
 #include <lamina/layers/categories.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -74,7 +76,9 @@ class VocabularyLayer : public UnaryLayer {
  protected:
   using UnaryLayer::UnaryLayer;
 
-  const Vocabulary& tokens() const { return *vocabulary_; }
+  using DocumentVisitor = std::function<void(std::span<const std::string> tokens)>;
+
+  const Vocabulary& tokens() const;
   /// Lists the options of the vocabulary. Reading them makes a new one.
   void describeVocabulary(Fields& fields);
   void setUp(std::shared_ptr<Vocabulary> vocabulary) { vocabulary_ = std::move(vocabulary); }
@@ -83,7 +87,7 @@ class VocabularyLayer : public UnaryLayer {
   friend class Vocabulary;
 
   /// The tokens of each sample.
-  virtual std::vector<std::vector<std::string>> documentsOf(const Tensor& data) const = 0;
+  virtual void forEachDocument(const Tensor& data, const DocumentVisitor& visit) const = 0;
 
   std::shared_ptr<Vocabulary> vocabulary_;
 };
@@ -99,7 +103,7 @@ class Lookup : public VocabularyLayer {
  private:
   void describe(Fields& fields) override;
   Tensor transform(const Tensor& x, Context& context) const override;
-  std::vector<std::vector<std::string>> documentsOf(const Tensor& data) const override;
+  void forEachDocument(const Tensor& data, const DocumentVisitor& visit) const override;
 };
 
 }  // namespace detail
@@ -127,7 +131,7 @@ class TextVectorization final : public LayerOf<TextVectorization, detail::Vocabu
   void describe(detail::Fields& fields) override;
   void validate() const;
   Tensor transform(const Tensor& x, Context& context) const override;
-  std::vector<std::vector<std::string>> documentsOf(const Tensor& data) const override;
+  void forEachDocument(const Tensor& data, const DocumentVisitor& visit) const override;
   detail::Tokenizer tokenizer() const;
   Shape rowAxes(const Shape& input) const;
   Dim sequenceLength(const Tensor& rows, Context& context) const;

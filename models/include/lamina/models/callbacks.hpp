@@ -64,7 +64,7 @@ class AnyCallback {
   std::function<std::shared_ptr<Callback>()> make_;
 };
 
-/// Which way a monitored value improves. `Auto` knows the loss and the built-in metrics by their default names.
+/// Which way a monitored value improves. `Auto` knows the losses and the built-in metrics, whatever they are named.
 enum class MonitorMode : std::uint8_t { Auto, Min, Max };
 
 struct EarlyStoppingOptions {

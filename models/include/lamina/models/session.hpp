@@ -87,6 +87,8 @@ class Session {
   void* inputData(std::size_t index, DType dtype);
   const void* outputData(std::size_t index, DType dtype) const;
 
+  State& state() const;
+
   std::unique_ptr<State> state_;
 };
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "export/site.hpp"
+
+namespace lamina::detail {
+
+/// In Keras 2, the masks that a nested model is given stay on its inputs, for all the layers that run later. Keras 3
+/// would show them to only some of those, so each gets a copy of the input with the mask on it.
+class LeakedMasks {
+ public:
+  LeakedMasks(Exporter& exporter, const ModelGraph& graph);
+
+  /// Whether the graph has such a call, and so must be exported in the order in which it runs.
+  bool matter() const { return matter_; }
+
+  /// Changes a step's call so that it neither leaks a mask nor depends on a leak.
+  void applyTo(std::size_t step, Symbols& inputs, CallOptions& options);
+
+  /// What stands for a value from now on.
+  Symbol seen(ModelGraph::Value value, const Symbol& exported);
+
+ private:
+  Exporter* exporter_;
+  const ModelGraph* graph_;
+  bool matter_;
+  std::map<std::pair<std::size_t, std::size_t>, std::optional<Symbol>> masks_;
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "files/hdf5_handle.hpp"
+#include "files/source.hpp"
+
+namespace lamina::detail::hdf5 {
+
+/// Has the library read a Source, where its own drivers would open the path again. The `source` must outlive the file.
+Handle openSource(const Source& source);
+
+}  // namespace lamina::detail::hdf5

@@ -1,0 +1,26 @@
+#include "layers/added_measures.hpp"
+
+#include "fields.hpp"
+#include "layers/evaluation.hpp"
+
+namespace lamina::detail {
+
+void AddLoss::describe(Fields& fields) { fields("unconditional", unconditional_); }
+
+Tensor AddLoss::transform(const Tensor& x, Context& context) const {
+  Evaluation::of(context).addLoss(x);
+  return x;
+}
+
+void AddMetric::describe(Fields& fields) {
+  std::size_t aggregation = 0;  // without one, Keras takes the mean too
+  fields.choice("aggregation", aggregation, {"mean", nullptr});
+  fields.required("metric_name", metricName_);
+}
+
+Tensor AddMetric::transform(const Tensor& x, Context& context) const {
+  Evaluation::of(context).addMetric(metricName_, x);
+  return x;
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "models/model_graph.hpp"
+
+namespace lamina::detail {
+
+/// The masks of a graph's values during one run. Keras keeps a mask on the tensor itself, so a call that takes one off
+/// or puts one on changes it for every later reader, also of a layer that gave that very tensor back.
+class MaskFlow {
+ public:
+  using Value = ModelGraph::Value;
+
+  MaskFlow(const ModelGraph& graph, bool training);
+
+  /// The steps, in an order that gives each the masks that it sees in Keras.
+  const std::vector<std::size_t>& order() const { return order_; }
+
+  const Mask& of(Value value) const;
+
+  /// Before a call: leaves the masks that it names on its inputs, if it does that.
+  void attach(std::size_t step, ForwardOptions& options);
+
+  /// After it: takes the masks of its outputs, and clears those of its inputs, if it does that.
+  void record(std::size_t step, Masks outputs);
+
+ private:
+  using Key = std::pair<std::size_t, std::size_t>;
+
+  /// The earliest value that is the same tensor in Keras.
+  Key originOf(Value value) const;
+  Mask& cell(Value value);
+  void follow(std::size_t step, bool training);
+
+  const ModelGraph* graph_;
+  std::vector<std::size_t> order_;
+  std::vector<Masks> masks_;
+  std::map<Key, Key> origins_;
+  std::multimap<std::size_t, Key> cleared_;  // by the step that clears it
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,74 @@
+#include "models/subclasses.hpp"
+
+#include "core/outline.hpp"
+#include "core/tensor_access.hpp"
+#include "models/model_graph.hpp"
+
+#include <lamina/models/sequential.hpp>
+
+namespace lamina::detail {
+namespace {
+
+bool areTheSame(const Tensors& left, const Tensors& right) {
+  return std::ranges::equal(left, right, [](const Tensor& one, const Tensor& other) {
+    return TensorAccess::graph(one) == TensorAccess::graph(other) &&
+           TensorAccess::node(one) == TensorAccess::node(other);
+  });
+}
+
+bool onlyRunsGraph(const Model& model, bool training) {
+  Outline outline;
+  const auto standFor = [&](const Symbols& symbols) {
+    Tensors tensors;
+    for (const Symbol& symbol : symbols) tensors.push_back(outline.input(symbol.type()));
+    return tensors;
+  };
+  const Tensors inputs = standFor(model.inputs());
+  const Tensors outputs = standFor(model.outputs());
+  const int size = outline.size();
+  Evaluation evaluation = Evaluation::ofShapes();
+  evaluation.graphStandIn = [&](const Tensors& given) {
+    return areTheSame(given, inputs) ? outputs : placeholders(shapesOf(outputs));
+  };
+  const Tensors results = evaluation.call(model, inputs, {}, {}, training).values;
+  return areTheSame(results, outputs) && outline.size() == size && evaluation.losses().empty();
+}
+
+}  // namespace
+
+std::type_index classOf(const Model& model) {
+  return typeid(model) == typeid(Sequential) ? typeid(Model) : typeid(model);
+}
+
+MaskedTensors runModel(const Model& model, Evaluation& evaluation, const Tensors& inputs, bool training) {
+  // Calling it would come to the same, but put its name in front of every error.
+  if (classOf(model) == typeid(Model) && !LayerAccess::state(model).common.activityRegularizer) {
+    return ModelGraph::of(model).run(evaluation, inputs, {}, training);
+  }
+  MaskedTensors results = evaluation.call(model, inputs, {}, {}, training);
+  if (results.values.size() != model.outputs().size()) {
+    fail<ValueError>("{} has {}, but its `forward` gives {}", label(model), countOf(model.outputs().size(), "output"),
+                     results.values.size());
+  }
+  return results;
+}
+
+bool overridesForward(const Model& model) {
+  if (classOf(model) == typeid(Model) || !model.isBuilt()) return false;
+  try {
+    return !onlyRunsGraph(model, false) || !onlyRunsGraph(model, true);
+  } catch (const Error&) {
+    return true;  // Model's own would not have failed
+  }
+}
+
+const Model* asGraph(const Layer& layer) {
+  const auto* model = dynamic_cast<const Model*>(&layer);
+  return model != nullptr && !overridesForward(*model) ? model : nullptr;
+}
+
+void checkIsGraph(const Model& model, std::string_view cannot) {
+  if (overridesForward(model)) fail<ValueError>("{} overrides `forward`, so lamina cannot {}", label(model), cannot);
+}
+
+}  // namespace lamina::detail
