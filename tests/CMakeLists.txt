@@ -40,6 +40,7 @@ endforeach()
 
 add_subdirectory(fuzz)
 add_subdirectory(manual)
+add_subdirectory(released)
 
 add_test(NAME package COMMAND ${CMAKE_COMMAND} -DROUTE=install -DBUILD_DIR=${PROJECT_BINARY_DIR}
   -DSCRATCH=${PROJECT_BINARY_DIR}/package-test -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
