@@ -8,8 +8,11 @@ function(lamina_enable_warnings target)
   endif()
 endfunction()
 
-# With CMAKE_UNITY_BUILD, each folder is one translation unit, so the standard headers are parsed far less often.
+# Unless CMAKE_UNITY_BUILD is off, each folder is one translation unit, which halves the time of a build.
 function(lamina_group_by_folder target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "/simd/[^/]*$") # these include themselves, once for each instruction set

@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhd
   zlib1g-dev)
 run_packages=(graphviz)
 [[ ${LAMINA_MPI:-} != ON ]] || build_packages+=(libopenmpi-dev openmpi-bin)
-test_packages=(doctest-dev librapidcheck-dev libbenchmark-dev "${run_packages[@]}")
+test_packages=(doctest-dev librapidcheck-dev libbenchmark-dev strace "${run_packages[@]}")
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {

@@ -1,14 +1,22 @@
-# Someone else's project, which finds the installed lamina or, given LAMINA_URL, fetches it.
+# Someone else's project, which finds the installed lamina or, given LAMINA_CHECKOUT, fetches it.
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-if(LAMINA_URL)
+if(LAMINA_CHECKOUT)
   include(FetchContent)
-  FetchContent_Declare(lamina GIT_REPOSITORY ${LAMINA_URL} GIT_TAG ${LAMINA_TAG})
+  FetchContent_Declare(lamina SOURCE_DIR ${LAMINA_CHECKOUT})
   FetchContent_MakeAvailable(lamina)
   if(DEFINED BUILD_TESTING OR TARGET test_core)
     message(FATAL_ERROR "lamina's tests are not this project's concern")
   endif()
+
+  # For ThreadSanitizer, which would otherwise need a build of its own.
+  find_package(doctest REQUIRED)
+  find_package(fmt REQUIRED)
+  add_executable(test_threads ../threads/threads_test.cpp ../support/main.cpp ../support/support.cpp)
+  target_include_directories(test_threads PRIVATE ..)
+  target_compile_definitions(test_threads PRIVATE LAMINA_SANITIZED=1 LAMINA_SOURCE_DIR="${LAMINA_CHECKOUT}")
+  target_link_libraries(test_threads PRIVATE lamina::lamina lamina_io_internal doctest::doctest)
 else()
   find_package(lamina 0.1 REQUIRED)
 endif()

@@ -1,5 +1,5 @@
 # Builds and runs a program in the folder SCRATCH, against a lamina that it gets by one ROUTE: "install" or "deb" from
-# BUILD_DIR, or "fetch" from the latest commit. Any OPTIONS go to that program's CMake.
+# BUILD_DIR, or "fetch" from this checkout.
 cmake_path(SET source_dir NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
 file(REMOVE_RECURSE ${SCRATCH})
 
@@ -10,8 +10,7 @@ function(run)
 endfunction()
 
 if(ROUTE STREQUAL "fetch")
-  run(git -C ${source_dir} rev-parse HEAD)
-  list(APPEND OPTIONS -DLAMINA_URL=file://${source_dir} -DLAMINA_TAG=${output})
+  set(OPTIONS -DLAMINA_CHECKOUT=${source_dir} -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=)
 else()
   if(ROUTE STREQUAL "deb")
     run(cpack -G DEB --config ${BUILD_DIR}/CPackConfig.cmake -B ${SCRATCH})
