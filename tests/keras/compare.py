@@ -199,6 +199,8 @@ class Comparison:
             path = self.folder / f"start.{'keras' if keras is self.keras else 'h5'}"
             if keras is not self.keras:  # whose optimizer starts afresh
                 model.save(str(path))
+                for layer in model._flatten_layers():  # the file does not say that a Sequential model is frozen
+                    layer._trainable |= isinstance(layer, keras.Sequential)
                 outputs = [generate.predict(model, inputs), take_step(model, inputs, targets)]
                 return lambda: self.check_steps([path], inputs, targets, outputs)
             take_step(model, inputs, targets)

@@ -47,12 +47,13 @@ Orderer ordererOf(const Hdf5Reader& file, const std::string& version) {
 
 void readGroup(const Hdf5Reader& file, const std::string& group, const LayerPtr& layer, const SavedTraits& traits,
                const Conventions& conventions, Assignments& assignments) {
-  const std::vector<std::string> names = weightNames(file, group);
+  std::vector<std::string> names = weightNames(file, group);
+  std::vector<Slot> slots = conventions.sharesNames ? pairNamesakes(layer, names) : std::vector<Slot>();
   std::vector<StoredArray> arrays;
   arrays.reserve(names.size());
   for (const std::string& name : names) arrays.push_back({file, join(group, name)});
 
-  const std::vector<Slot> slots = pairSlots(layer, names, arrays, traits, conventions);
+  if (slots.empty()) slots = pairSlots(layer, names, arrays, traits, conventions);
   std::vector<const HeldVariable*> variables;
   for (const Slot& slot : slots) {
     if (slots.size() == names.size() && isAnotherVector(slot, names[variables.size()])) {

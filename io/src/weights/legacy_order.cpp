@@ -192,6 +192,23 @@ std::vector<Slot> slotsOf(const LayerPtr& layer, Orderer orderer, const SavedTra
       [&](const HeldVariable& held) { return held.trainable && !leaves.inFrozenModel.contains(held.variable.get()); });
 }
 
+std::vector<Slot> pairNamesakes(const LayerPtr& layer, std::vector<std::string>& names) {
+  std::vector<Slot> all = Leaves(layer).slots;
+  if (all.size() <= names.size()) return {};
+
+  const auto keyOf = [](const Slot& slot) { return std::pair(slot.leaf->name(), slot.held.path); };
+  std::map<std::pair<std::string, std::string>, std::string> stored;
+  std::vector<Slot> distinct = all;
+  std::erase_if(distinct, [&](const Slot& slot) { return !stored.try_emplace(keyOf(slot)).second; });
+  const std::vector<Slot> named = slotsByName(distinct, names);
+  if (named.size() != distinct.size()) return {};
+
+  for (std::size_t place = 0; place < named.size(); ++place) stored[keyOf(named[place])] = names[place];
+  names.clear();
+  for (const Slot& slot : all) names.push_back(stored[keyOf(slot)]);
+  return all;
+}
+
 std::vector<Slot> pairSlots(const LayerPtr& layer, const std::vector<std::string>& names,
                             const std::vector<StoredArray>& arrays, const SavedTraits& traits,
                             const Conventions& conventions) {

@@ -20,8 +20,11 @@ std::vector<Slot> pairSlots(const LayerPtr& layer, const std::vector<std::string
                             const std::vector<StoredArray>& arrays, const SavedTraits& traits,
                             const Conventions& conventions);
 
-/// Vectors of one length are all that a wrong order could swap unnoticed, and their names are the same in every Keras 2
-/// and 3.
+/// Keras 3's .h5 describes a layer that nested models share once in each, but has its weights once in the group.
+/// If that explains why there are fewer `names` than slots, this gives the slots and repeats names to match them.
+std::vector<Slot> pairNamesakes(const LayerPtr& layer, std::vector<std::string>& names);
+
+/// Vectors of one length are all that a wrong order could swap unnoticed, and every Keras since 2 names them alike.
 bool isAnotherVector(const Slot& slot, std::string_view stored);
 
 }  // namespace lamina::detail
