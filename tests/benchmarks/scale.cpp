@@ -1,12 +1,15 @@
-// How the cost of each stage grows from 10,000 layers to 100,000, in graphs of several forms.
+// How the cost of each stage grows from 10,000 layers to 100,000, in graphs of several forms, and that of adapting a
+// vocabulary from as many lines of text.
 #include <lamina/lamina.hpp>
 
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <optional>
+#include <random>
 #include <tuple>
 
 using namespace lamina;
@@ -63,6 +66,20 @@ Times timeStages(Model (*make)(int), int layers) {
   return times;
 }
 
+/// Lines of 100 words, whose frequencies follow Zipf's law, so that more text has more different words.
+double timeAdapting(int lines) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> exponent(0, 7);
+  std::vector<std::string> text(static_cast<std::size_t>(lines));
+  for (std::string& line : text) {
+    for (int word = 0; word < 100; ++word) line += fmt::format("w{:.0f} ", std::pow(10, exponent(random)));
+  }
+  const Tensor data = Tensor::of<std::string>({lines}, text);
+  const auto start = std::chrono::steady_clock::now();
+  TextVectorization().adapt(data);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -78,4 +95,8 @@ int main(int count, char** arguments) {
                  many[stage].second, many[stage].second / few[stage].second);
     }
   }
+  if (count > 1 && std::string_view(arguments[1]) != "text") return 0;
+  const double few = timeAdapting(10'000);
+  const double many = timeAdapting(100'000);
+  fmt::print("| text | adapt | {:.3f} | {:.3f} | {:.1f} |\n", few, many, many / few);
 }

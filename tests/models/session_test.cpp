@@ -8,21 +8,30 @@
 namespace {
 
 std::atomic<long> allocations;
+std::atomic<long> live;
+std::atomic<long> mostLive;
 
-void* counted(void* memory) {
+void* allocate(std::size_t bytes) {
   ++allocations;
-  return memory != nullptr ? memory : throw std::bad_alloc();
+  mostLive = std::max(mostLive.load(), ++live);
+  return std::malloc(std::max<std::size_t>(bytes, 1));
+}
+
+void release(void* memory) {
+  live -= memory != nullptr ? 1 : 0;
+  std::free(memory);
 }
 
 }  // namespace
 
 // The other forms of `new` call these, or else fill buffers that are made once.
-void* operator new(std::size_t bytes) { return counted(std::malloc(std::max<std::size_t>(bytes, 1))); }
-void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
-  return ++allocations, std::malloc(std::max<std::size_t>(bytes, 1));
+void* operator new(std::size_t bytes) {
+  void* memory = allocate(bytes);
+  return memory != nullptr ? memory : throw std::bad_alloc();
 }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return allocate(bytes); }
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t) noexcept { release(memory); }
 
 namespace lamina::test {
 namespace {
@@ -128,6 +137,15 @@ TEST_CASE("running allocates nothing") {
   CHECK(before > 0);
   CHECK(after == before);
   CHECK(probability > 0);
+}
+
+TEST_CASE("adapting holds the tokens of one line at a time") {
+  const Tensor text = Tensor::of<std::string>({10'000}, std::vector<std::string>(10'000, "a b c d a"));
+  TextVectorization tokens;
+  const long before = mostLive = live.load();
+  tokens.adapt(text);
+  CHECK(mostLive > before);
+  CHECK(mostLive - before < 100);
 }
 
 }  // namespace
