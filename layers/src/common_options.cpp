@@ -4,6 +4,7 @@
 #include "layers/state.hpp"
 
 #include <lamina/core/ops.hpp>
+#include <lamina/layers/built_in.hpp>
 
 namespace lamina {
 

@@ -25,8 +25,7 @@ std::uint64_t nextSeed();
 /// replaces the key's, and `stream` tells apart the draws of one run. Each step of an `ops::scan` gets other numbers.
 Tensor randomUniform(const Tensor& key, const Shape& shape, std::optional<std::int64_t> seed, int stream);
 
-/// In the step of an `ops::scan`: gives all the steps of that loop the same numbers, as a recurrent layer's dropout
-/// has.
+/// In the step of an `ops::scan`: gives all its steps the same numbers, as in a recurrent layer's dropout.
 void shareDrawsAmongSteps();
 
 }  // namespace lamina::detail

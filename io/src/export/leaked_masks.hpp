@@ -1,6 +1,7 @@
 #pragma once
 
 #include "export/site.hpp"
+#include "models/model_graph.hpp"
 
 namespace lamina::detail {
 

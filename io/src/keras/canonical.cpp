@@ -141,8 +141,7 @@ void dropHarmless(CanonicalLayer& layer) {
   if (kind == "InputLayer") eraseAll(options, {"batch_shape", "sparse", "optional"});
 }
 
-/// Keras 3 casts the floats that a layer is given to its dtype, but for the layers that convert their inputs
-/// themselves.
+/// Keras 3 casts the floats that a layer is given to its dtype, unless the layer converts its own inputs.
 void keepIntegerDType(CanonicalLayer& layer, const std::string& policy, const Config& saved, const Dialect& dialect) {
   const std::string& kind = layer.className;
   if (policy.find("float") != std::string::npos || kind.empty() || kind == "InputLayer") return;

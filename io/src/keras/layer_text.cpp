@@ -25,9 +25,10 @@ class CallParser {
   explicit CallParser(std::string_view text) : rest_(text) {}
 
   ConfigValue parse() {
-    const ConfigValue result = value(0);
+    ConfigValue result = value(0);
     if (peek() != '\0' || !rest_.empty()) refuse("the end");
-    return result.isText() ? Config{{"class_name", result}, {"config", Config()}} : result;
+    if (!result.isText()) return result;
+    return Config{{"class_name", result}, {"config", Config()}};
   }
 
  private:

@@ -1,5 +1,4 @@
-// Python gives a model its inputs, and takes its outputs, as one value, a list, a dictionary, or those inside each
-// other.
+// In Python, a model's inputs and outputs are one value, a list, a dictionary, or those inside each other.
 #pragma once
 
 #include "models/model_graph.hpp"

@@ -28,8 +28,7 @@ void readMessages(Cursor messages, bool isVersion2, bool isNumbered, ObjectHeade
     Cursor fields(content, "object header");
     if (type == MessageType::Continuation) more.push_back({fields.number(8), fields.number(8)});
     if (type == MessageType::ReferenceCount) fields.take(5);
-    // A shared message lies elsewhere. Only a type is followed there, and an empty message fails any check that needs
-    // it.
+    // A shared message lies elsewhere. Only a type is followed there: any other is empty, and fails its checks.
     if (isShared && type == MessageType::Datatype) header.emplace(MessageType::SharedDatatype, content);
     header.emplace(type, isShared ? "" : content);
   }

@@ -9,8 +9,7 @@ struct InputOptions {
   Dim batchSize = None;
   DType dtype = DType::Float32;
   std::string name{};
-  bool optional =
-      false;  ///< An empty `Tensor()` may be given for it, which leaves out the mask, state or key that it is
+  bool optional = false;  ///< An empty `Tensor()` leaves out the mask, the state or the key that it is
 };
 
 /// An input of a model. Its `shape` leaves out the batch axis, and may have `None` sizes.
