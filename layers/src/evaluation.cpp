@@ -248,6 +248,7 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
   if (options.reverse && !context.optionsWereRead_) throw ValueError("it cannot be called in reverse");
   results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, masks);
   results.masks.resize(results.values.size());
+  results.leftOnInputs = std::move(context.leftOnInputs_);
   return results;
 }
 

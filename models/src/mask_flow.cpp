@@ -7,8 +7,11 @@
 namespace lamina::detail {
 namespace {
 
-bool changesMasks(const CallArguments<ModelGraph::Value>& arguments) {
-  return arguments.quirks.dropsMasks || arguments.quirks.ignoreMask || !operandsOf({}, arguments).empty();
+/// Whether a model runs as on copies of its inputs, since the call gives them other masks without leaving those on
+/// them.
+bool getsCopies(const CallArguments<ModelGraph::Value>& arguments) {
+  const CallQuirks& quirks = arguments.quirks;
+  return !quirks.attachesMasks && (quirks.dropsMasks || quirks.ignoreMask || !operandsOf({}, arguments).empty());
 }
 
 /// Whether its output is, in Keras 3, the very tensor that it was given.
@@ -38,22 +41,16 @@ void MaskFlow::follow(std::size_t step, bool training) {
   const ModelGraph::Step& call = graph_->steps()[step];
   if (call.inputs.empty()) return;
   training = call.arguments.training.value_or(training);
-  for (const Value input : call.inputs) {
-    if (call.arguments.quirks.clearsInputMasks) cleared_.emplace(step, originOf(input));
-  }
   const auto* model = dynamic_cast<const Model*>(call.layer.get());
   if (model == nullptr) {
     if (givesInputBack(*graph_, call, training)) origins_[{step, 0}] = originOf(call.inputs[0]);
     return;
   }
-  if (!call.arguments.quirks.attachesMasks && changesMasks(call.arguments)) return;  // as if it were given copies
+  if (getsCopies(call.arguments)) return;
   const ModelGraph& nested = ModelGraph::of(*model);
   MaskFlow inner(nested, training);
   for (std::size_t own = 0; !nested.changesSharedMasks() && own < inner.order_.size(); ++own)
     inner.follow(own, training);
-  for (const auto& [clearer, value] : inner.cleared_) {
-    if (value.first < call.inputs.size()) cleared_.emplace(step, originOf(call.inputs[value.first]));
-  }
   for (std::size_t output = 0; output < nested.outputValues().size(); ++output) {
     const std::size_t source = inner.originOf(nested.outputValues()[output]).first;
     if (source < call.inputs.size()) origins_[{step, output}] = originOf(call.inputs[source]);
@@ -71,9 +68,10 @@ const Mask& MaskFlow::of(Value value) const {
   return masks_[step].at(output);
 }
 
-Mask& MaskFlow::cell(Value value) {
+void MaskFlow::set(Value value, const Mask& mask) {
   const auto [step, output] = originOf(value);
-  return masks_[step].at(output);
+  masks_[step].at(output) = mask;
+  if (step < graph_->inputs().symbols().size()) leftOnInputs_[step] = mask;
 }
 
 void MaskFlow::attach(std::size_t step, ForwardOptions& options) {
@@ -81,7 +79,7 @@ void MaskFlow::attach(std::size_t step, ForwardOptions& options) {
   const std::vector<Value>& inputs = graph_->steps()[step].inputs;
   const Masks named = effectiveMasks(Masks(inputs.size()), options);
   for (std::size_t input = 0; input < named.size(); ++input) {
-    if (named[input] || options.quirks.dropsMasks) cell(inputs[input]) = named[input];
+    if (named[input] || options.quirks.dropsMasks) set(inputs[input], named[input]);
   }
   // One tensor that is given twice has the last of its masks.
   options.mask.reset();
@@ -89,10 +87,12 @@ void MaskFlow::attach(std::size_t step, ForwardOptions& options) {
   for (const Value input : inputs) options.inputMasks.push_back(of(input));
 }
 
-void MaskFlow::record(std::size_t step, Masks outputs) {
+void MaskFlow::record(std::size_t step, Masks outputs, const std::map<std::size_t, Mask>& leftOnInputs) {
   masks_[step] = std::move(outputs);
-  for (auto [entry, end] = cleared_.equal_range(step); entry != end; ++entry) {
-    masks_[entry->second.first].at(entry->second.second).reset();
+  const ModelGraph::Step& call = graph_->steps()[step];
+  for (std::size_t input = 0; input < call.inputs.size(); ++input) {
+    if (call.arguments.quirks.clearsInputMasks) set(call.inputs[input], {});
+    if (leftOnInputs.contains(input) && !getsCopies(call.arguments)) set(call.inputs[input], leftOnInputs.at(input));
   }
 }
 

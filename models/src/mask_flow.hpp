@@ -20,22 +20,25 @@ class MaskFlow {
   /// Before a call: leaves the masks that it names on its inputs, if it does that.
   void attach(std::size_t step, ForwardOptions& options);
 
-  /// After it: takes the masks of its outputs, and clears those of its inputs, if it does that.
-  void record(std::size_t step, Masks outputs);
+  /// After it: takes the masks of its outputs, and what it did to those of its inputs.
+  void record(std::size_t step, Masks outputs, const std::map<std::size_t, Mask>& leftOnInputs);
+
+  /// The masks of the graph's own inputs that have been changed.
+  const std::map<std::size_t, Mask>& leftOnInputs() const { return leftOnInputs_; }
 
  private:
   using Key = std::pair<std::size_t, std::size_t>;
 
   /// The earliest value that is the same tensor in Keras.
   Key originOf(Value value) const;
-  Mask& cell(Value value);
+  void set(Value value, const Mask& mask);
   void follow(std::size_t step, bool training);
 
   const ModelGraph* graph_;
   std::vector<std::size_t> order_;
   std::vector<Masks> masks_;
   std::map<Key, Key> origins_;
-  std::multimap<std::size_t, Key> cleared_;  // by the step that clears it
+  std::map<std::size_t, Mask> leftOnInputs_;
 };
 
 }  // namespace lamina::detail

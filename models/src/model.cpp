@@ -81,6 +81,7 @@ Tensors Model::forward(const Tensors& inputs, Context& context) const {
   }
   Evaluation::Results results = ModelGraph::of(*this).run(evaluation, inputs, context.masks(), context.training());
   Evaluation::setOutputMasks(context, std::move(results.masks));
+  Evaluation::leaveOnInputs(context, std::move(results.leftOnInputs));
   return std::move(results.values);
 }
 

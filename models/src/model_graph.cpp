@@ -151,14 +151,12 @@ void ModelGraph::adopt(const LayerPtr& layer) {
 
 void ModelGraph::noteQuirks(const Step& step) {
   const auto* nested = dynamic_cast<const Model*>(step.layer.get());
-  changesSharedMasks_ = changesSharedMasks_ || step.arguments.quirks.clearsInputMasks ||
-                        step.arguments.quirks.attachesMasks || (nested != nullptr && of(*nested).changesSharedMasks_);
-}
-
-bool ModelGraph::leaksMasksAsKeras2() const {
-  return std::ranges::any_of(steps(), [](const Step& step) {
-    return step.arguments.quirks.attachesMasks && step.arguments.quirks.dropsMasks;
-  });
+  const CallQuirks& quirks = step.arguments.quirks;
+  changesSharedMasks_ |= quirks.clearsInputMasks || quirks.attachesMasks;
+  leaksMasksAsKeras2_ |= quirks.attachesMasks && quirks.dropsMasks;
+  if (nested == nullptr) return;
+  changesSharedMasks_ |= of(*nested).changesSharedMasks_;
+  leaksMasksAsKeras2_ |= of(*nested).leaksMasksAsKeras2_;
 }
 
 std::vector<std::size_t> ModelGraph::stepOrder(bool asKeras) const {
@@ -243,9 +241,11 @@ Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, b
     MaskedTensors results = caller(call);
     checkOutputCount(step, results);
     values[index] = std::move(results.values);
-    flow.record(index, std::move(results.masks));
+    flow.record(index, std::move(results.masks), results.leftOnInputs);
   }
-  return gather(outputValues());
+  MaskedTensors outputs = gather(outputValues());
+  outputs.leftOnInputs = flow.leftOnInputs();
+  return outputs;
 }
 
 std::shared_ptr<Model> ModelGraph::model() {

@@ -28,6 +28,11 @@ class CallComposer(Composer):
         """It keeps the first step, since the back ends disagree on a sequence with none."""
         return self.flags > self.pick([0, 1])
 
+    def scores(self, x):
+        """What a nested model can make masks from. They are far from the thresholds, and high at the first step."""
+        row = np.array([[2, *self.rng.choices([-1, 2], k=STEPS - 1)]], "float32")
+        return x[:, :, 0] * 0 + row
+
     def maybe_mask(self):
         return self.mask() if self.flags is not None and self.chance(0.6) else None
 
@@ -150,6 +155,7 @@ class CallComposer(Composer):
         inner, count = CallComposer(self.keras, self.rng, self.depth + 1), self.pick([1, 1, 2, 3])
         starts = [self.keras.Input((STEPS, WIDTH)) for _ in range(count)]
         inner.pool = list(starts)
+        inner.flags = self.scores(starts[-1]) if self.chance(0.3) else None
         inner.extend(self.rng.randint(1, 3))
         ends = [inner.pool[-1] if count == 1 else self.layers.Add()([inner.pool[-1], *starts])]
         ends += [inner.dense(inner.other())] * self.chance(0.3)

@@ -30,7 +30,7 @@ sys.path.append(str(FIXTURES))
 import generate  # noqa: E402
 
 # The refusals that docs/files.md and docs/training.md give a reason for.
-LAMINA_REFUSES = "the loss depends on no trainable weight"
+LAMINA_REFUSES = "the loss depends on no trainable weight|gets a mask inside a nested model"
 KERAS_REFUSES = "AddLoss|old_mask_rules|always_training|ignore_mask|clears_input_masks"
 
 
@@ -95,6 +95,9 @@ def compile_for_steps(keras, model, pick):
             raise ValueError("the two draw different numbers")
         if not hasattr(keras, "ops") and type(layer).__name__ == "MultiHeadAttention":
             raise ValueError("training follows Keras 3, which passes no gradient through a masked score")
+        if hasattr(layer, "_query_dense") and not layer.trainable:
+            for projection in layer._layers:  # which loading thaws
+                projection.trainable = False
         for option in {"rate", "dropout", "_dropout", "recurrent_dropout"} & vars(layer).keys():
             setattr(layer, option, 0.0)
     optimizers = [lambda: keras.optimizers.SGD(0.05, 0.9), lambda: keras.optimizers.SGD(0.05, 0.9, nesterov=True)]
@@ -222,8 +225,12 @@ class Comparison:
         rng = generate.generator(name)
         try:
             model = build()
-            generate.randomize(model, rng)
             inputs = inputs or [generate.draw_input(rng, tensor) for tensor in model.inputs]
+            if any(
+                isinstance(getattr(layer, "activation", None), self.keras.Layer) for layer in model._flatten_layers()
+            ):
+                generate.predict(model, inputs)  # which builds that layer
+            generate.randomize(model, rng)
             source = self.save(model, container)
             if container == "json":
                 model = reloaded(self.keras if isinstance(model, self.keras.Model) else sys.modules["tf_keras"], source)

@@ -3,6 +3,8 @@
 #include "export/site.hpp"
 #include "models/model_graph.hpp"
 
+#include <set>
+
 namespace lamina::detail {
 
 /// In Keras 2, the masks that a nested model is given stay on its inputs, for all the layers that run later. Keras 3
@@ -21,10 +23,15 @@ class LeakedMasks {
   Symbol seen(ModelGraph::Value value, const Symbol& exported);
 
  private:
+  using Key = std::pair<std::size_t, std::size_t>;
+
+  void attach(const std::vector<ModelGraph::Value>& inputs, CallOptions& options);
+
   Exporter* exporter_;
   const ModelGraph* graph_;
   bool matter_;
-  std::map<std::pair<std::size_t, std::size_t>, std::optional<Symbol>> masks_;
+  std::map<Key, std::optional<Symbol>> masks_;
+  std::set<Key> maskedInside_;  // by a nested model, with a mask that does not come out of it
 };
 
 }  // namespace lamina::detail

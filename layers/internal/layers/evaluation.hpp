@@ -88,6 +88,9 @@ class Evaluation {
 
   /// For a layer whose masks come from the layers inside it, in place of `computeMask`.
   static void setOutputMasks(Context& context, Masks masks) { context.outputMasks_ = std::move(masks); }
+  static void leaveOnInputs(Context& context, std::map<std::size_t, Mask> masks) {
+    context.leftOnInputs_ = std::move(masks);
+  }
 
   /// If set, it runs in place of any model's graph, which shows what a subclass does around that.
   std::function<Tensors(const Tensors& inputs)> graphStandIn;

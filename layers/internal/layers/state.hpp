@@ -9,6 +9,7 @@
 #include "layers/variable.hpp"
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -19,7 +20,8 @@ namespace lamina::detail {
 
 struct MaskedTensors {
   Tensors values;
-  Masks masks;  ///< One for each value
+  Masks masks;                                 ///< One for each value
+  std::map<std::size_t, Mask> leftOnInputs{};  ///< Of a model's results: the masks of its inputs that it changed
 };
 
 /// One call of a layer: a node of the graph. An input or a constant is a call without inputs.

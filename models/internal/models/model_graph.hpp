@@ -120,8 +120,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   /// Whether a call in it, or in a model inside it, changes the masks that other calls see.
   bool changesSharedMasks() const { return changesSharedMasks_; }
 
-  /// Whether one of its own calls does so by the rules of Keras 2, in which few layers give their very input back.
-  bool leaksMasksAsKeras2() const;
+  /// Whether one does so by the rules of Keras 2, in which few layers give their very input back.
+  bool leaksMasksAsKeras2() const { return leaksMasksAsKeras2_; }
 
   /// The numbers of the steps: as they stand, or in the order in which Keras runs them.
   std::vector<std::size_t> stepOrder(bool asKeras) const;
@@ -161,6 +161,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   ConfigValue inputForm_;
   ConfigValue outputForm_;
   bool changesSharedMasks_ = false;
+  bool leaksMasksAsKeras2_ = false;
   ExpandedSize size_;
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;

@@ -7,6 +7,7 @@
 #include <lamina/layers/symbol.hpp>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -89,6 +90,7 @@ class Context {
   bool stateWasRead_ = false;
   bool optionsWereRead_ = false;
   std::optional<Masks> outputMasks_;  // set by a layer that learns them from the layers inside it
+  std::map<std::size_t, Mask> leftOnInputs_;
 };
 
 }  // namespace lamina
