@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 
 namespace lamina::cli {
@@ -11,9 +12,17 @@ namespace {
 
 std::atomic<int> receivedSignal = 0;
 
+/// One request may arrive twice, as `timeout` signals a process and then its group. So only a later one kills.
 void noteSignal(int signal) {
-  receivedSignal = signal;
-  std::signal(signal, SIG_DFL);
+  using Clock = std::chrono::steady_clock;
+  static constinit std::atomic<Clock::time_point> firstArrival;
+  const Clock::time_point now = Clock::now();
+  if (Clock::time_point first; firstArrival.compare_exchange_strong(first, now)) {
+    receivedSignal = signal;
+  } else if (now - first > std::chrono::seconds(1)) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
 }
 
 }  // namespace

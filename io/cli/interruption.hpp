@@ -10,7 +10,7 @@ struct Interrupted {
   int signal;
 };
 
-/// Ends training after the step in which SIGINT or SIGTERM came, by throwing Interrupted. A second signal kills.
+/// Ends training after the step in which SIGINT or SIGTERM came, by throwing Interrupted. A later signal kills.
 class Interruption : public Callback {
  public:
   explicit Interruption(Cluster* cluster) : cluster_(cluster) {}

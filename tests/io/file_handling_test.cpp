@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(Workspace, "an interrupted fit saves its last step") {
   saveNpy(Tensor::full({1, 1}, 1e9F), *this / "y.npy");
   const Result result =
       run("fit start.keras --input x.npy --target y.npy --epochs 9000000 --output end.keras 2>log & "
-          "until grep -qs 'Epoch 3' log || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; wait $!");
+          "until grep -qs 'Epoch 3' log || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; kill -INT $!; wait $!");
   CHECK(result.status == 130);
   const float steps = loadModel(*this / "end.keras").layer("dense").weights().at("bias").values()[0];
   CHECK(steps >= 3);
