@@ -7,8 +7,7 @@
 namespace lamina::detail {
 namespace {
 
-/// Whether a model runs as on copies of its inputs, since the call gives them other masks without leaving those on
-/// them.
+/// Whether a model runs as on copies of its inputs: the call gives them other masks, but does not leave those there.
 bool getsCopies(const CallArguments<ModelGraph::Value>& arguments) {
   const CallQuirks& quirks = arguments.quirks;
   return !quirks.attachesMasks && (quirks.dropsMasks || quirks.ignoreMask || !operandsOf({}, arguments).empty());

@@ -123,7 +123,7 @@ Predictor::Runner Predictor::borrow(const Model& model, const std::vector<Tensor
   const std::scoped_lock lock(mutex_);
   auto entry = std::ranges::find_if(entries_, [&](const Entry& known) {
     return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths &&
-           known.modelClass == classOf(model);
+           known.variant == variantOf(model);
   });
   if (entry != entries_.end() && entry->compiled->isCurrent()) {
     entries_.splice(entries_.begin(), entries_, entry);
@@ -131,7 +131,7 @@ Predictor::Runner Predictor::borrow(const Model& model, const std::vector<Tensor
     auto compiled = std::make_shared<const CompiledModel>(model, types, KeptState::OfNoLayers, textLengths);
     // Only now, so that the new plan could take over the packed weights that did not change.
     entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
-    entries_.push_front({std::move(compiled), classOf(model)});
+    entries_.push_front({std::move(compiled), variantOf(model)});
     if (entries_.size() > cachedShapes) entries_.pop_back();
   }
   Entry& found = entries_.front();

@@ -5,7 +5,6 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <typeindex>
 #include <vector>
 
 namespace lamina::detail {
@@ -34,7 +33,7 @@ class Predictor {
 
   struct Entry {
     std::shared_ptr<const CompiledModel> compiled;
-    std::type_index modelClass;  // since a subclass and its base are handles to one graph
+    std::uint64_t variant;
     std::vector<Executor> idle{};
   };
 

@@ -6,8 +6,16 @@
 
 #include <lamina/models/sequential.hpp>
 
+#include <algorithm>
+#include <atomic>
+
 namespace lamina::detail {
 namespace {
+
+std::uint64_t nextObjectNumber() {
+  static std::atomic<std::uint64_t> latest;
+  return ++latest;
+}
 
 bool areTheSame(const Tensors& left, const Tensors& right) {
   return std::ranges::equal(left, right, [](const Tensor& one, const Tensor& other) {
@@ -36,13 +44,20 @@ bool onlyRunsGraph(const Model& model, bool training) {
 
 }  // namespace
 
-std::type_index classOf(const Model& model) {
-  return typeid(model) == typeid(Sequential) ? typeid(Model) : typeid(model);
+ObjectNumber::ObjectNumber() noexcept : value_(nextObjectNumber()) {}
+
+ObjectNumber& ObjectNumber::operator=(const ObjectNumber& other) noexcept {
+  if (this != &other) value_ = nextObjectNumber();
+  return *this;
+}
+
+std::uint64_t variantOf(const Model& model) {
+  return typeid(model) == typeid(Model) || typeid(model) == typeid(Sequential) ? 0 : ModelGraph::numberOf(model);
 }
 
 MaskedTensors runModel(const Model& model, Evaluation& evaluation, const Tensors& inputs, bool training) {
   // Calling it would come to the same, but put its name in front of every error.
-  if (classOf(model) == typeid(Model) && !LayerAccess::state(model).common.activityRegularizer) {
+  if (variantOf(model) == 0 && !LayerAccess::state(model).common.activityRegularizer) {
     return ModelGraph::of(model).run(evaluation, inputs, {}, training);
   }
   MaskedTensors results = evaluation.call(model, inputs, {}, {}, training);
@@ -54,7 +69,7 @@ MaskedTensors runModel(const Model& model, Evaluation& evaluation, const Tensors
 }
 
 bool overridesForward(const Model& model) {
-  if (classOf(model) == typeid(Model) || !model.isBuilt()) return false;
+  if (variantOf(model) == 0 || !model.isBuilt()) return false;
   try {
     return !onlyRunsGraph(model, false) || !onlyRunsGraph(model, true);
   } catch (const Error&) {

@@ -35,6 +35,17 @@ class Shifted final : public LayerOf<Shifted, Model> {
   }
 };
 
+class Scaled final : public Model {
+ public:
+  Scaled(const Model& base, float factor) : Model(base), factor_(factor) {}
+  Tensors forward(const Tensors& inputs, Context& context) const override {
+    return {Model::forward(inputs, context)[0] * factor_};
+  }
+
+ private:
+  float factor_;
+};
+
 class Convenient final : public Model {
  public:
   explicit Convenient(const Symbol& input) : Model(input, ReLU()(input)) {}
@@ -61,6 +72,21 @@ TEST_CASE("a model's own forward counts on every route") {
   model.compile({.optimizer = SGD({.learningRate = 0.25}), .loss = "mae"});
   CHECK(model.trainOnBatch(one, one).at("loss") == 10);
   CHECK(model.layer("dense").weights().at("kernel").values()[0] == 1 - 0.25 * 11);
+}
+
+TEST_CASE("subclasses around one graph each compute with their own members") {
+  const Symbol x = Input({1});
+  Model base(x, ReLU()(x));
+  base.compile({.loss = "mae"});
+  const Tensor one = ramp({1, 1});
+  Scaled scaled(base, 5);
+  for (const float factor : {2.0F, 3.0F}) {
+    CHECK(Scaled(base, factor).predict(one).values()[0] == factor);
+    scaled = Scaled(base, factor);
+    CHECK(scaled.predict(one).values()[0] == factor);
+    CHECK(scaled.evaluate(one, one).at("loss") == factor - 1);
+  }
+  CHECK_REFUSES(ValueError, "LayerOf", scaled(x));  // a copy would be a plain Model
 }
 
 TEST_CASE("links to dead calls are dropped, and their shapes kept") {

@@ -88,6 +88,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     return *model.graph_;
   }
 
+  static std::uint64_t numberOf(const Model& model) { return model.number_.value(); }
+
   static Model assemble(const Endpoints& inputs, const Endpoints& outputs, std::string name, const Extras& extras);
 
   ModelGraph(std::shared_ptr<LayerState> state, bool sequential);

@@ -5,12 +5,11 @@
 
 #include <lamina/models/model.hpp>
 
-#include <typeindex>
-
 namespace lamina::detail {
 
-/// Its class, with Model and Sequential counted as one.
-std::type_index classOf(const Model& model);
+/// Tells apart the handles to one graph that may compute different things, and so cannot share plans. It is 0 for a
+/// plain model. Each object of a subclass has its own, as its `forward` may read members that lamina cannot compare.
+std::uint64_t variantOf(const Model& model);
 
 /// Runs the outermost model, through the `forward` of its class.
 MaskedTensors runModel(const Model& model, Evaluation& evaluation, const Tensors& inputs, bool training = false);

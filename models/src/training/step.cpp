@@ -177,7 +177,7 @@ TrainingStep::TrainingStep(const Model& model, Compilation& compilation, Signatu
 
 TrainingStep& TrainingStep::of(const Model& model, Compilation& compilation, const Batch& batch, bool learns,
                                Cluster* cluster) {
-  Signature signature{.modelClass = classOf(model),
+  Signature signature{.variant = variantOf(model),
                       .learns = learns,
                       .layerCalls = ModelGraph::of(model).steps().size(),
                       .cluster = cluster};

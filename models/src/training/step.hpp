@@ -4,8 +4,6 @@
 #include "core/program.hpp"
 #include "training/objective.hpp"
 
-#include <typeindex>
-
 namespace lamina::detail {
 
 /// The Logs of the batches so far.
@@ -29,7 +27,7 @@ class TrainingStep {
  public:
   /// All that a plan depends on, but for the values of the weights that it treats as constants.
   struct Signature {
-    std::type_index modelClass;
+    std::uint64_t variant;
     bool learns = false;
     std::array<std::vector<TensorType>, 3> types{};  ///< Of the inputs, the targets and the sample weights
     std::vector<Dim> textLengths{};

@@ -16,7 +16,21 @@ namespace lamina {
 
 namespace detail {
 class ModelGraph;
-}
+
+/// A number that no other object has, not even a copy.
+class ObjectNumber {
+ public:
+  ObjectNumber() noexcept;
+  ObjectNumber(const ObjectNumber& /*other*/) noexcept : ObjectNumber() {}
+  ObjectNumber& operator=(const ObjectNumber& other) noexcept;
+  ~ObjectNumber() = default;
+
+  std::uint64_t value() const { return value_; }
+
+ private:
+  std::uint64_t value_;
+};
+}  // namespace detail
 
 /// A model's inputs or its outputs: one Symbol, a list, or a map, which is ordered by key as in Keras.
 class Endpoints {
@@ -116,6 +130,7 @@ class Model : public LayerOf<Model> {
   Symbols ownOutputs() const override;
 
   std::shared_ptr<detail::ModelGraph> graph_;
+  detail::ObjectNumber number_;
 };
 
 }  // namespace lamina
