@@ -13,6 +13,17 @@ target_compile_definitions(lamina_test_support
 target_compile_options(lamina_test_support PUBLIC -O0)
 lamina_enable_warnings(lamina_test_support)
 
+# With sanitizers, optimising takes longer than the tests would gain, except in core. And checking each pointer in the
+# vector loops triples the time to compile them, for little that AddressSanitizer would not find.
+if(sanitizer AND NOT LAMINA_FUZZ AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  foreach(target IN ITEMS layers models io cli)
+    target_compile_options(lamina_${target} PRIVATE -O0 -fsanitize-address-outline-instrumentation)
+  endforeach()
+  file(GLOB vector_loops ${PROJECT_SOURCE_DIR}/core/src/cpu/simd/*.cpp)
+  set_property(SOURCE ${vector_loops} TARGET_DIRECTORY lamina_core
+               APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=null,alignment,pointer-overflow,object-size)
+endif()
+
 foreach(module IN ITEMS core layers models io threads)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp)
   add_executable(test_${module} ${sources})

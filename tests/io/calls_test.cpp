@@ -137,13 +137,10 @@ TEST_CASE("a custom layer whose config has no name can be replaced") {
   };
   const std::string input =
       R"({"class_name": "InputLayer", "name": "x", "config": {"name": "x", "batch_input_shape": [null, 2]}})";
-  CHECK_CLOSE(
-      load(
-          R"({"class_name": "Model", "config": {"input_layers": [["x", 0, 0]], "output_layers": [["mine", 0, 0]], "layers": [)" +
-              input +
-              R"(, {"class_name": "MyScale", "name": "mine", "config": {"by": 3}, "inbound_nodes": [[["x", 0, 0, {}]]]}]}})",
-          "mine"),
-      Tensor({1, 2}, {3, 6}));
+  const std::string graph = R"({"class_name": "Model", "config": {
+      "input_layers": [["x", 0, 0]], "output_layers": [["mine", 0, 0]], "layers": [
+      {"class_name": "MyScale", "name": "mine", "config": {"by": 3}, "inbound_nodes": [[["x", 0, 0, {}]]]}, )";
+  CHECK_CLOSE(load(graph + input + "]}}", "mine"), Tensor({1, 2}, {3, 6}));
   const std::string chain = "[" + input + R"(, {"class_name": "MyScale", "config": {"by": 3}}])";
   CHECK_CLOSE(load(chain, "my_scale"), Tensor({1, 2}, {3, 6}));
   CHECK_REFUSES(FormatError, "MyScale: 'my_scale'", modelFromJson(chain));

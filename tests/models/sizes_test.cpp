@@ -62,7 +62,8 @@ std::optional<std::int64_t> execute(const Model& model, std::int64_t size) {
 
 TEST_CASE("the sizes that are found are those at which random fully convolutional networks really run") {
   int constrained = 0;
-  forAll(60, [&]() -> std::string {
+  constexpr int networks = isSanitized ? 12 : 60;
+  forAll(networks, [&]() -> std::string {
     const Model model = randomNetwork();
     const FreeAxis axis = findSizes(model).axes.at(0);
     constrained += axis.sizes.step > 1 ? 1 : 0;
@@ -76,7 +77,7 @@ TEST_CASE("the sizes that are found are those at which random fully convolutiona
     }
     return "";
   });
-  CHECK(constrained >= 15);
+  CHECK(constrained >= networks / 4);
 }
 
 TEST_CASE("the receptive field is the widest span of the impulses that reach one output") {

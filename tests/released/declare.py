@@ -75,7 +75,8 @@ def pin(node, scope):
         members = list(public_members(node))
         if fields := [member for member in members if member["kind"] == "FieldDecl"]:
             yield f"COMPILES({scope}{name}{{{', '.join(map(value_of, fields))}}});"
-            yield f"COMPILES({scope}{name}{{{', '.join('.' + field['name'] + ' = ' + value_of(field) for field in fields)}}});"
+            designated = ", ".join(f".{field['name']} = {value_of(field)}" for field in fields)
+            yield f"COMPILES({scope}{name}{{{designated}}});"
         for member in members:
             yield from pin(member, "" if name == "lamina" else f"{scope}{name}::")
 
