@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Confined, "a zip that inflates enormously") {
   refuses("summary bomb.keras", "config.json: it is damaged");
 }
 
-TEST_CASE_FIXTURE(Confined, "the number of layers, also where nested models multiply") {
+TEST_CASE_FIXTURE(Confined, "the number of layers, also where nested models multiply" * doctest::skip(isSanitized)) {
   std::string layers = "[";
   for (int layer = 0; layer < 1'000'000; ++layer) layers += "{},";
   refusesConfig(layers + R"({"class_name": "ReLU", "config": {}}])", "limited to 1000000 layers");

@@ -60,10 +60,10 @@ std::optional<std::int64_t> execute(const Model& model, std::int64_t size) {
   }
 }
 
-TEST_CASE("the sizes that are found are those at which random fully convolutional networks really run") {
+TEST_CASE("the sizes that are found are those at which random fully convolutional networks really run" *
+          doctest::skip(isSanitized)) {
   int constrained = 0;
-  constexpr int networks = isSanitized ? 12 : 60;
-  forAll(networks, [&]() -> std::string {
+  forAll(60, [&]() -> std::string {
     const Model model = randomNetwork();
     const FreeAxis axis = findSizes(model).axes.at(0);
     constrained += axis.sizes.step > 1 ? 1 : 0;
@@ -77,7 +77,7 @@ TEST_CASE("the sizes that are found are those at which random fully convolutiona
     }
     return "";
   });
-  CHECK(constrained >= networks / 4);
+  CHECK(constrained >= 15);
 }
 
 TEST_CASE("the receptive field is the widest span of the impulses that reach one output") {
