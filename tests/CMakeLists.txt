@@ -34,6 +34,9 @@ foreach(module IN ITEMS core layers models io threads)
   add_test(NAME ${module} COMMAND test_${module})
 endforeach()
 
+set_tests_properties(core io PROPERTIES COST 2) # the longest start first
+set_tests_properties(models PROPERTIES COST 1)
+
 target_link_libraries(test_core PRIVATE hwy::hwy)
 target_link_libraries(test_io PRIVATE HDF5::HDF5 ZLIB::ZLIB)
 target_compile_definitions(test_io PRIVATE LAMINA_EXECUTABLE="$<TARGET_FILE:lamina_cli>")

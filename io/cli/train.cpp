@@ -73,23 +73,23 @@ void fit(const Arguments& arguments) {
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
   Interruption interruption(cluster.get());
   options.callbacks = {std::ref(interruption)};
-  std::optional<Interrupted> stop;
+  std::optional<int> signal;
   try {
     detail::withContext(detail::printable(arguments.model),
                         [&] { model.fit(samples.inputs, samples.targets, options); });
   } catch (const Interrupted& interrupted) {
-    stop = interrupted;
+    signal = interrupted.signal;
   }
   if (!cluster || cluster->rank() == 0) {
     saveToAll(model, arguments.outputs);
     if (arguments.json) printHistory(interruption.history());
-    if (stop) {
+    if (signal) {
       note(fmt::format("interrupted: saved the model as it was after {} to {}", interruption.lastStep(),
                        detail::printable(fmt::to_string(fmt::join(arguments.outputs, ", ")))));
     }
   }
   cluster.reset();  // in good order, or mpirun would kill the process that is saving
-  if (stop) throw Interrupted{*stop};
+  if (signal) throw Interrupted{*signal};
 }
 
 void evaluate(const Arguments& arguments) {

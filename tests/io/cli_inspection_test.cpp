@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(Examples, "colour and the progress bar are for a terminal") {
 }
 
 TEST_CASE_FIXTURE(Examples, "a model that cannot run is still shown, with the status 1") {
-  for (const std::string command : {"summary", "summary --json", "plot"}) {
+  for (const std::string& command : std::vector<std::string>{"summary", "summary --json", "plot"}) {
     const Result result = run(command + " lambda.json");
     CHECK(result.status == 1);
     CHECK_MENTIONS(result.out, "scores");

@@ -7,8 +7,8 @@ namespace {
 
 TEST_CASE_FIXTURE(Workspace, "help and version") {
   CHECK(run("--version").out == fmt::format("lamina {}\n", version()));
-  for (const std::string command :
-       {"summary", "sizes", "plot", "diff", "predict", "convert", "fit", "evaluate", "bench"}) {
+  for (const std::string& command :
+       std::vector<std::string>{"summary", "sizes", "plot", "diff", "predict", "convert", "fit", "evaluate", "bench"}) {
     const Result general = run("--help");
     const Result own = run(command + " --help");
     CHECK(own.status == 0);

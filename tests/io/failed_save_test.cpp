@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 // A limit on a file's size stands in for a full disk, or kills the process in the middle of writing.
 TEST_CASE_FIXTURE(Workspace, "a write that fails, or a process that is killed") {
-  for (const std::string name : {"old.keras", "old.h5", "old.json", "old.weights.h5"}) {
+  for (const std::string& name : std::vector<std::string>{"old.keras", "old.h5", "old.json", "old.weights.h5"}) {
     INFO(name);
     writeFile(*this / name, "the old content");
     const std::vector<std::string> before = fileNames();

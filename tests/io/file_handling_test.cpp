@@ -19,7 +19,8 @@ TEST_CASE("valid HDF5 loads in any of its forms, from a file or from memory") {
   const auto row = std::ranges::find(rows, ConfigValue("keras2-missing_last_axis.h5"),
                                      [](const Config& each) { return each.at("file"); });
   REQUIRE(row != rows.end());
-  for (const std::string form : {"latest", "committed", "user_block", "shuffle_gzip", "gzip_shuffle"}) {
+  for (const std::string& form :
+       std::vector<std::string>{"latest", "committed", "user_block", "shuffle_gzip", "gzip_shuffle"}) {
     INFO(form);
     const fs::path file = sourcePath("tests/fixtures/hdf5/" + form + ".h5");
     const std::string content = readFile(file);

@@ -14,7 +14,7 @@ Model taking(const Shape& shape, DType dtype = DType::Float32) {
 }
 
 TEST_CASE("images give the pixels that Keras gives") {
-  for (const std::string name : {"rgb", "rgba", "grey", "palette"}) {
+  for (const std::string& name : std::vector<std::string>{"rgb", "rgba", "grey", "palette"}) {
     CHECK_CLOSE(loadImage(image(name + ".png")), expected(name), 0);
   }
   const std::filesystem::path rgb = image("rgb.png");

@@ -46,7 +46,8 @@ TEST_CASE("every container of both generations gives Keras' numbers, and still d
 
 TEST_CASE("lamina puts each weight where Keras 3 puts it") {
   const Scratch scratch;
-  for (const std::string stem : {"keras3-convolutional", "keras3-nested", "keras3-sequential", "keras3-wrapped"}) {
+  for (const std::string& stem :
+       std::vector<std::string>{"keras3-convolutional", "keras3-nested", "keras3-sequential", "keras3-wrapped"}) {
     saveWeights(loadModel(modelFile(stem + ".keras")), scratch / "own.weights.h5");
     const detail::Hdf5Reader keras{detail::Source(modelFile(stem + ".weights.h5"))};
     const detail::Hdf5Reader own{detail::Source(scratch / "own.weights.h5")};
@@ -78,7 +79,7 @@ TEST_CASE("lamina numbers calls as Keras 3 does") {
 
 TEST_CASE("a file is known by its content, wherever it is kept") {
   const Scratch scratch;
-  for (const std::string file : {"keras2-nested.h5", "keras3-nested.keras"}) {
+  for (const std::string& file : std::vector<std::string>{"keras2-nested.h5", "keras3-nested.keras"}) {
     const std::string content = readFile(modelFile(file));
     writeFile(scratch / "download (1).json", content);
     checkMatches(loadModel(scratch / "download (1).json"), caseFor(file));

@@ -12,7 +12,7 @@ namespace {
 
 std::vector<Config> allCases() {
   std::vector<Config> cases;
-  for (const std::string oracle : {"keras3", "keras2", "numpy"}) {
+  for (const std::string& oracle : std::vector<std::string>{"keras3", "keras2", "numpy"}) {
     for (Config& row : readCases(oracle + "-layers.jsonl")) {
       row.set("oracle", oracle);
       cases.push_back(std::move(row));

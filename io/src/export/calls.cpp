@@ -20,7 +20,7 @@ bool isArray(const Symbol& x) { return ConstantLayer::valueOf(x.layer()) != null
 void broadcastConstants(Site& site) {
   const auto other = std::ranges::find_if_not(site.inputs, isArray);
   if (other == site.inputs.end()) return;
-  const Symbol pattern = *other;
+  const Symbol& pattern = *other;
   for (Symbol& input : site.inputs) {
     if (!isArray(input) || input.shape().rank() != pattern.shape().rank()) continue;
     input = site.op("Add", {site.op("ZerosLike", {pattern}), input});

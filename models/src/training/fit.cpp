@@ -139,6 +139,7 @@ class Fit {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the model, though not this handle
 void Model::compile(const CompileOptions& options) {
   checkCompileOptions(*this, options);
   const auto fresh = std::make_shared<Compilation>();
