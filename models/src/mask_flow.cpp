@@ -30,9 +30,13 @@ bool givesInputBack(const ModelGraph& graph, const ModelGraph::Step& step, bool 
 
 }  // namespace
 
-MaskFlow::MaskFlow(const ModelGraph& graph, bool training)
+MaskFlow::MaskFlow(const ModelGraph& graph, bool training, const std::vector<std::size_t>& firstOfSame)
     : graph_(&graph), order_(graph.stepOrder(graph.changesSharedMasks())), masks_(order_.size()) {
-  if (!graph.changesSharedMasks() || graph.leaksMasksAsKeras2()) return;
+  if (!graph.changesSharedMasks()) return;
+  for (std::size_t input = 0; input < std::min(firstOfSame.size(), graph.inputs().symbols().size()); ++input) {
+    origins_[{input, 0}] = {firstOfSame[input], 0};
+  }
+  if (graph.leaksMasksAsKeras2()) return;
   for (std::size_t step = 0; step < order_.size(); ++step) follow(step, training);
 }
 
@@ -74,8 +78,16 @@ void MaskFlow::set(Value value, const Mask& mask) {
 }
 
 void MaskFlow::attach(std::size_t step, ForwardOptions& options) {
+  const ModelGraph::Step& call = graph_->steps()[step];
+  const std::vector<Value>& inputs = call.inputs;
+  if (graph_->changesSharedMasks() && dynamic_cast<const Model*>(call.layer.get()) != nullptr &&
+      !getsCopies(call.arguments)) {
+    std::map<Key, std::size_t> firsts;
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      options.quirks.firstOfSame.push_back(firsts.try_emplace(originOf(inputs[input]), input).first->second);
+    }
+  }
   if (!options.quirks.attachesMasks) return;
-  const std::vector<Value>& inputs = graph_->steps()[step].inputs;
   const Masks named = effectiveMasks(Masks(inputs.size()), options);
   for (std::size_t input = 0; input < named.size(); ++input) {
     if (named[input] || options.quirks.dropsMasks) set(inputs[input], named[input]);

@@ -10,14 +10,15 @@ class MaskFlow {
  public:
   using Value = ModelGraph::Value;
 
-  MaskFlow(const ModelGraph& graph, bool training);
+  MaskFlow(const ModelGraph& graph, bool training, const std::vector<std::size_t>& firstOfSame = {});
 
   /// The steps, in an order that gives each the masks that it sees in Keras.
   const std::vector<std::size_t>& order() const { return order_; }
 
   const Mask& of(Value value) const;
 
-  /// Before a call: leaves the masks that it names on its inputs, if it does that.
+  /// Before a call: leaves the masks that it names on its inputs, if it does that, and tells a model which are one
+  /// tensor.
   void attach(std::size_t step, ForwardOptions& options);
 
   /// After it: takes the masks of its outputs, and what it did to those of its inputs.

@@ -45,9 +45,11 @@ MaskedTensors ModelGraph::StepCall::make(Evaluation& evaluation) const {
 MaskedTensors ModelGraph::StepCall::enter(const Caller& caller) const {
   const auto& model = dynamic_cast<const Model&>(*step->layer);
   const Masks masks = options.quirks.ignoreMask ? Masks() : effectiveMasks(operands.masks, options);
-  return withContext(
-      [&] { return label(model); },
-      [&] { return of(model).run(operands.values, masks, options.training.value_or(training), caller); });
+  return withContext([&] { return label(model); },
+                     [&] {
+                       return of(model).run(operands.values, masks, options.training.value_or(training), caller,
+                                            options.quirks);
+                     });
 }
 
 std::vector<Provenance> ModelGraph::StepCall::origins() const {
@@ -207,11 +209,13 @@ void ModelGraph::checkOutputCount(const Step& step, const MaskedTensors& results
   }
 }
 
-Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training) {
-  return run(inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); });
+Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
+                                    const CallQuirks& quirks) {
+  return run(inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); }, quirks);
 }
 
-Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller) {
+Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
+                                    const CallQuirks& quirks) {
   if (const std::scoped_lock lock(state_->mutex); !isWired() && inputs.size() == 1) {
     // Not as integers, even if these are: that would truncate every later input.
     start(Input(inputs[0].shape().slice(1), {.dtype = std::max(inputs[0].dtype(), DType::Float32)}));
@@ -222,7 +226,7 @@ Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, b
   }
 
   std::vector<Tensors> values(steps().size());
-  MaskFlow flow(*this, training);
+  MaskFlow flow(*this, training, quirks.firstOfSame);
   const auto valueOf = [&](Value value) { return values[value.step].at(value.output); };
   const auto gather = [&](const std::vector<Value>& wanted) {
     MaskedTensors gathered;

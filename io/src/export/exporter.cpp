@@ -134,6 +134,7 @@ Symbols Exporter::exportSteps(const Model& model, const Symbols& inputs, const C
       graph, graph.stepOrder(leaks.matter()), inputs, [&](std::size_t index, Symbols operands, CallOptions options) {
         const Layer& layer = *graph.steps()[index].layer;
         leaks.applyTo(index, operands, options);
+        if (inlining_->models.contains(&LayerAccess::state(layer))) leaks.checkMayBeMerged(index, operands, options);
         surroundings.keepsBatch = [&, index]() -> bool {
           if (keepsBatch.empty()) keepsBatch = stepsThatKeepBatch(model);
           return keepsBatch[index];

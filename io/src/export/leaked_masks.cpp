@@ -56,6 +56,25 @@ void LeakedMasks::applyTo(std::size_t step, Symbols& inputs, CallOptions& option
   }
 }
 
+void LeakedMasks::checkMayBeMerged(std::size_t step, const Symbols& inputs, const CallOptions& options) const {
+  if (!options.quirks.attachesMasks || exporter_->isAsFirstRelease()) return;
+  const ModelGraph::Step& call = graph_->steps()[step];
+  const std::vector<std::optional<Symbol>> named = namedMasks(options, inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const auto isThatInput = [wanted = call.inputs[index]](ModelGraph::Value value) {
+      return value.step == wanted.step && value.output == wanted.output;
+    };
+    const auto alsoReads = [&](const ModelGraph::Step& other) {
+      return &other != &call && std::ranges::any_of(other.inputs, isThatInput);
+    };
+    if (named[index] && !LayerAccess::mask(inputs[index]) && std::ranges::any_of(graph_->steps(), alsoReads)) {
+      fail<ValueError>(
+          "the output of {} gets a mask inside a nested model that shares a layer, as Keras 3 cannot be told",
+          label(*graph_->steps()[call.inputs[index].step].layer));
+    }
+  }
+}
+
 void LeakedMasks::attach(const std::vector<ModelGraph::Value>& inputs, CallOptions& options) {
   const std::vector<std::optional<Symbol>> named = namedMasks(options, inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index) {

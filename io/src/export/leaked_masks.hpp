@@ -19,6 +19,10 @@ class LeakedMasks {
   /// Changes a step's call so that it neither leaks a mask nor depends on a leak.
   void applyTo(std::size_t step, Symbols& inputs, CallOptions& options);
 
+  /// Merging a nested model into this one reorders the layers, and so changes which of them see a mask that its call
+  /// leaves on an input. Throws ValueError if that puts a mask on a tensor with none that other layers read.
+  void checkMayBeMerged(std::size_t step, const Symbols& inputs, const CallOptions& options) const;
+
   /// What stands for a value from now on.
   Symbol seen(ModelGraph::Value value, const Symbol& exported);
 

@@ -47,6 +47,7 @@ class Evaluation {
   static Evaluation withLosses(Trace& trace) { return {Kind::TracedWithLosses, &trace}; }
   /// The evaluation that a call is a part of.
   static Evaluation& of(Context& context) { return *context.evaluation_; }
+  static const CallQuirks& quirksOf(const Context& context) { return context.options_->quirks; }
 
   /// Builds the layer if need be, and runs its `forward`. Errors name the layer. `masks` may be empty.
   Results call(const Layer& layer, const Tensors& inputs, Masks masks, const ForwardOptions& options, bool training);

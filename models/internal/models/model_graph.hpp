@@ -135,8 +135,10 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
 
   /// Throws ValueError if a call gave fewer outputs than it was wired with.
   static void checkOutputCount(const Step& step, const MaskedTensors& results);
-  Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training);
-  Evaluation::Results run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller);
+  Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
+                          const CallQuirks& quirks = {});
+  Evaluation::Results run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
+                          const CallQuirks& quirks = {});
   Predictor& predictor() { return *predictor_; }
   /// Null until the model is compiled.
   std::shared_ptr<Compilation>& compilation() { return compilation_; }

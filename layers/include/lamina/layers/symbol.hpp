@@ -27,6 +27,8 @@ struct CallQuirks {
   /// Of a recurrent layer's or attention's inputs. Keras walks the others by name, which orders the layers before it.
   std::uint8_t positionalInputs = 3;
   bool walksMasksFirst = false;  ///< As lamina 0.1.0 did, which ordered the layers in its files
+  /// Set as a model is run inside another: for each input, the first that is the same tensor, and so has the same mask.
+  std::vector<std::size_t> firstOfSame{};
 };
 }  // namespace detail
 
