@@ -71,7 +71,7 @@ def has_time_distributed_list(path):
 
 
 def reloaded(keras, source):
-    """JSON does not say which layers are shared or, in Keras 2, which Sequential was frozen, so it is another model."""
+    """It fails where JSON cannot describe the model. It is no oracle, since Keras 2 may misplace the weights."""
     model = keras.models.model_from_json(source[0].read_text())
     model.load_weights(str(source[-1]))
     return model
@@ -231,10 +231,9 @@ class Comparison:
             ):
                 generate.predict(model, inputs)  # which builds that layer
             generate.randomize(model, rng)
-            source = self.save(model, container)
+            source, wanted = self.save(model, container), generate.predict(model, inputs)
             if container == "json":
                 model = reloaded(self.keras if isinstance(model, self.keras.Model) else sys.modules["tf_keras"], source)
-            wanted = generate.predict(model, inputs)
         except Exception:  # this generation or back end cannot run it, so there is nothing to compare
             self.counts["skipped"] += 1
             return
