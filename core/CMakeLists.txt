@@ -6,7 +6,7 @@ find_path(LAMINA_UTF8_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_path(LAMINA_SIPHASH_INCLUDE_DIR highwayhash/sip_hash.h REQUIRED)
 target_include_directories(lamina_core SYSTEM PRIVATE ${LAMINA_SIPHASH_INCLUDE_DIR})
 target_include_directories(lamina_core_internal SYSTEM INTERFACE ${LAMINA_UTF8_INCLUDE_DIR})
-set_source_files_properties(src/version.cpp PROPERTIES COMPILE_DEFINITIONS LAMINA_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS LAMINA_VERSION="${PROJECT_VERSION}")
 
 # The kernels keep vectors in arrays, which rules out SVE and RVV. The other two would add only build time.
 target_compile_definitions(lamina_core PRIVATE

@@ -19,7 +19,7 @@ if(sanitizer AND NOT LAMINA_FUZZ AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
   foreach(target IN ITEMS layers models io cli)
     target_compile_options(lamina_${target} PRIVATE -O0 -fsanitize-address-outline-instrumentation)
   endforeach()
-  file(GLOB vector_loops ${PROJECT_SOURCE_DIR}/core/src/cpu/simd/*.cpp)
+  file(GLOB vector_loops ${PROJECT_SOURCE_DIR}/core/src/backends/cpu/simd/*.cpp)
   set_property(SOURCE ${vector_loops} TARGET_DIRECTORY lamina_core
                APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=null,alignment,pointer-overflow,object-size)
 endif()

@@ -2,15 +2,15 @@
 #include <lamina/io/load.hpp>
 
 #include "core/memory.hpp"
-#include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
-#include "keras/compile_config.hpp"
-#include "keras/dialect.hpp"
-#include "keras/model_reader.hpp"
+#include "keras/dialects/compile_config.hpp"
+#include "keras/dialects/dialect.hpp"
+#include "keras/read/model_reader.hpp"
+#include "keras/weights/optimizer_state.hpp"
+#include "keras/write/export.hpp"
 #include "load.hpp"
 #include "models/model_graph.hpp"
-#include "weights/optimizer_state.hpp"
 
 #include <algorithm>
 #include <set>
@@ -25,7 +25,7 @@ constexpr const char* archivedWeights = "model.weights.h5";
 
 ReadModel readArchitecture(const Source& source, const LoadOptions& options) {
   const SavedConfig config = readSavedConfig(source);
-  ReadModel read = readModel(parseSavedModel(config, options.backend), options);
+  ReadModel read = readModel(parseDescription(config, options.backend), options);
   if (options.compile && config.trainingJson) {
     readCompileConfig(withContext("training_config", [&] { return parseJson(*config.trainingJson); }), read.model);
   }

@@ -1,8 +1,8 @@
 #include "io/model_file.hpp"
 
-#include "keras/container.hpp"
-#include "keras/replacements.hpp"
-#include "keras/saved_model.hpp"
+#include "containers/container.hpp"
+#include "keras/read/description.hpp"
+#include "keras/read/replacements.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ bool holdsWeights(const std::filesystem::path& path) {
 bool holdsLayer(const std::filesystem::path& path, std::string_view layer) {
   const Source source(path);
   return reading(source, [&] {
-    const SavedModel saved = parseSavedModel(readSavedConfig(source), {});
+    const ModelDescription saved = parseDescription(readSavedConfig(source), {});
     return std::ranges::any_of(SavedLayers(saved.object).paths,
                                [&](const LayerPath& found) { return found.path == layer || found.name == layer; });
   });

@@ -2,18 +2,18 @@
 #include <lamina/core/settings.hpp>
 #include <lamina/io/save.hpp>
 
-#include "export/export.hpp"
 #include "files/archive.hpp"
 #include "io/json.hpp"
 #include "io/output_files.hpp"
-#include "keras/compile_config.hpp"
-#include "keras/dialect.hpp"
-#include "keras/model_writer.hpp"
+#include "keras/dialects/compile_config.hpp"
+#include "keras/dialects/dialect.hpp"
+#include "keras/weights/optimizer_state.hpp"
+#include "keras/weights/weights.hpp"
+#include "keras/write/export.hpp"
+#include "keras/write/model_writer.hpp"
 #include "layers/nesting.hpp"
 #include "models/model_graph.hpp"
 #include "models/subclasses.hpp"
-#include "weights/optimizer_state.hpp"
-#include "weights/weights.hpp"
 
 #include <fmt/chrono.h>
 

@@ -2,8 +2,8 @@
 #include <lamina/models/sizes.hpp>
 
 #include "core/fail.hpp"
-#include "keras/layer_classes.hpp"
-#include "keras/model_reader.hpp"
+#include "keras/dialects/layer_classes.hpp"
+#include "keras/read/model_reader.hpp"
 #include "load.hpp"
 
 #include <algorithm>
@@ -17,7 +17,8 @@ namespace {
 constexpr const char* lacksInputShape = "it does not record its input's shape: give one with --input-shape";
 
 /// Nothing unless the model loads, and is built, with these shapes.
-std::optional<Model> tryShapes(const SavedModel& saved, LoadOptions options, std::map<std::string, Shape> shapes) {
+std::optional<Model> tryShapes(const ModelDescription& saved, LoadOptions options,
+                               std::map<std::string, Shape> shapes) {
   options.inputShapes = std::move(shapes);
   try {
     const Model model = readModel(saved, options).model;
@@ -28,7 +29,7 @@ std::optional<Model> tryShapes(const SavedModel& saved, LoadOptions options, std
 }
 
 /// The sizes near those that were asked for at which the model runs.
-std::vector<std::string> sizeHints(const SavedModel& saved, const LoadOptions& options, const Model& asSaved,
+std::vector<std::string> sizeHints(const ModelDescription& saved, const LoadOptions& options, const Model& asSaved,
                                    const ModelSummary& asked) {
   Shapes shapes;
   std::map<std::string, Shape> freed;
@@ -44,7 +45,7 @@ std::vector<std::string> sizeHints(const SavedModel& saved, const LoadOptions& o
   return flexible ? suggestSizes(findSizes(*flexible), shapes) : std::vector<std::string>();
 }
 
-void addShapeHints(ModelSummary& summary, const SavedModel& saved, const LoadOptions& options) {
+void addShapeHints(ModelSummary& summary, const ModelDescription& saved, const LoadOptions& options) {
   const std::optional<Model> asSaved = options.inputShapes.empty() ? std::nullopt : tryShapes(saved, options, {});
   if (!asSaved) return;
   if (!summary.problems.empty()) {
@@ -56,7 +57,7 @@ void addShapeHints(ModelSummary& summary, const SavedModel& saved, const LoadOpt
 }
 
 /// Of a model that failed to load. Nothing if the fault is not one that a summary can show.
-std::optional<ModelSummary> summarizeSketch(const SavedModel& saved, const LoadOptions& options) {
+std::optional<ModelSummary> summarizeSketch(const ModelDescription& saved, const LoadOptions& options) {
   try {
     const SketchedModel sketch = sketchModel(saved, options);
     ModelSummary summary = summarize(sketch.model);
@@ -69,7 +70,7 @@ std::optional<ModelSummary> summarizeSketch(const SavedModel& saved, const LoadO
   }
 }
 
-ModelSummary summarizeSaved(const SavedModel& saved, const LoadOptions& options) {
+ModelSummary summarizeSaved(const ModelDescription& saved, const LoadOptions& options) {
   try {
     const Model model = readModel(saved, options).model;
     ModelSummary summary = summarize(model);
@@ -87,7 +88,7 @@ ModelSummary summarizeFile(const File& file, LoadOptions options) {
   options.compile = false;
   const Source source(file);
   ModelSummary summary = reading(source, [&] {
-    const SavedModel saved = parseSavedModel(readSavedConfig(source), options.backend);
+    const ModelDescription saved = parseDescription(readSavedConfig(source), options.backend);
     ModelSummary found = summarizeSaved(saved, options);
     found.savedBy = saved.savedBy;
     addShapeHints(found, saved, options);

@@ -2,7 +2,7 @@
 
 #include <lamina/layers.hpp>
 
-#include "fields.hpp"
+#include "engine/fields.hpp"
 #include "layers/added_measures.hpp"
 #include "layers/state.hpp"
 

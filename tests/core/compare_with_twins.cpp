@@ -1,8 +1,8 @@
+#include "backends/cpu/plan.hpp"
 #include "core/fail.hpp"
 #include "core/program.hpp"
 #include "core/staging.hpp"
 #include "core/twins.hpp"
-#include "plan/plan.hpp"
 #include "support/support.hpp"
 
 #include <hwy/targets.h>

@@ -1,8 +1,8 @@
+#include "backends/cpu/plan.hpp"
+#include "backends/cpu/product/packing.hpp"
 #include "core/twins.hpp"
-#include "cpu/packing.hpp"
 #include "passes/passes.hpp"
-#include "plan/arena.hpp"
-#include "plan/plan.hpp"
+#include "runtime/arena.hpp"
 #include "support/support.hpp"
 
 #include <algorithm>

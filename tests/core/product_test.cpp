@@ -1,8 +1,8 @@
 // Matrix products and convolutions against their twins.
+#include "backends/cpu/product/winograd.hpp"
 #include "core/generators.hpp"
 #include "core/program.hpp"
 #include "core/twins.hpp"
-#include "cpu/winograd.hpp"
 
 #include <array>
 #include <tuple>

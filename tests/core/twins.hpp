@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/program.hpp"
-#include "graph/graph.hpp"
+#include "ir/graph.hpp"
 
 #include <functional>
 #include <set>

@@ -1,5 +1,5 @@
+#include "keras/weights/weights.hpp"
 #include "support/support.hpp"
-#include "weights/weights.hpp"
 
 #include <hdf5.h>
 

@@ -1,8 +1,8 @@
 // Files with vocabularies, reduced precision or shards, and those of Keras 1.
 #include "files/archive.hpp"
 #include "io/json.hpp"
+#include "keras/weights/vocabulary_file.hpp"
 #include "support/support.hpp"
-#include "weights/vocabulary_file.hpp"
 
 namespace lamina::test {
 namespace {

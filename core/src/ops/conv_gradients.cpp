@@ -1,9 +1,9 @@
 #include <lamina/core/ops/conv_gradients.hpp>
 
+#include "autodiff/rules.hpp"
 #include "core/fail.hpp"
 #include "core/spatial_axes.hpp"
 #include "core/tensor_access.hpp"
-#include "gradients/rules.hpp"
 #include "ops/rules.hpp"
 
 namespace lamina::ops {

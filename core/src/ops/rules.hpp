@@ -3,7 +3,7 @@
 
 #include <lamina/core/ops/elementwise.hpp>
 
-#include "graph/graph.hpp"
+#include "ir/graph.hpp"
 
 namespace lamina::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/program.hpp"
-#include "graph/graph.hpp"
+#include "ir/graph.hpp"
 
 namespace lamina::detail {
 

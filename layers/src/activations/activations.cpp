@@ -1,10 +1,10 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/activations.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
-#include "normalization/statistics.hpp"
-#include "weight_options.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/statistics.hpp"
+#include "engine/weight_options.hpp"
 
 #include <limits>
 

@@ -2,9 +2,9 @@
 #include <lamina/layers/applications.hpp>
 #include <lamina/layers/regularization.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
-#include "normalization/statistics.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/statistics.hpp"
 
 namespace lamina {
 

@@ -4,11 +4,11 @@
 #include <lamina/layers/core.hpp>
 #include <lamina/layers/regularization.hpp>
 
-#include "checks.hpp"
 #include "core/tensor_access.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/statistics.hpp"
 #include "layers/evaluation.hpp"
-#include "normalization/statistics.hpp"
 
 #include <cmath>
 #include <numeric>

@@ -4,10 +4,10 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/convolution.hpp>
 
-#include "checks.hpp"
 #include "core/spatial_axes.hpp"
-#include "fields.hpp"
-#include "weight_options.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/weight_options.hpp"
 
 #include <algorithm>
 

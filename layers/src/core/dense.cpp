@@ -1,10 +1,10 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/core.hpp>
 
-#include "checks.hpp"
 #include "core/quantization.hpp"
-#include "fields.hpp"
-#include "weight_options.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/weight_options.hpp"
 
 namespace lamina {
 

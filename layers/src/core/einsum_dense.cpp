@@ -2,8 +2,8 @@
 #include <lamina/layers/core.hpp>
 
 #include "core/quantization.hpp"
-#include "fields.hpp"
-#include "weight_options.hpp"
+#include "engine/fields.hpp"
+#include "engine/weight_options.hpp"
 
 #include <map>
 

@@ -1,11 +1,11 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/embedding.hpp>
 
-#include "checks.hpp"
 #include "core/quantization.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/weight_options.hpp"
 #include "layers/evaluation.hpp"
-#include "weight_options.hpp"
 
 namespace lamina {
 

@@ -3,7 +3,7 @@
 
 #include "core/ids.hpp"
 #include "core/tensor_access.hpp"
-#include "fields.hpp"
+#include "engine/fields.hpp"
 #include "layers/constant.hpp"
 #include "layers/evaluation.hpp"
 

@@ -4,7 +4,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/context.hpp>
 
-#include "fields.hpp"
+#include "engine/fields.hpp"
 
 namespace lamina::detail {
 

@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
+#include "engine/signal.hpp"
 #include "layers/tensor_config.hpp"
-#include "signal.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "layers/added_measures.hpp"
 
-#include "fields.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 
 namespace lamina::detail {

@@ -1,9 +1,9 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/legacy.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
-#include "weight_options.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/weight_options.hpp"
 
 namespace lamina {
 

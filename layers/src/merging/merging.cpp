@@ -1,9 +1,9 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/merging.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
-#include "normalization/statistics.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/statistics.hpp"
 
 #include <algorithm>
 #include <array>

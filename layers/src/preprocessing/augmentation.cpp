@@ -1,7 +1,7 @@
 #include <lamina/layers/augmentation.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "preprocessing/augmenters.hpp"
 #include "preprocessing/framing.hpp"
 

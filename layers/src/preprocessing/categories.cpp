@@ -1,5 +1,5 @@
-#include "checks.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "preprocessing/encoding.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include <lamina/layers/images.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "preprocessing/framing.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "preprocessing/encoding.hpp"
 
-#include "fields.hpp"
+#include "engine/fields.hpp"
 
 namespace lamina::detail {
 

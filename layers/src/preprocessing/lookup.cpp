@@ -1,6 +1,6 @@
 #include "core/ids.hpp"
 #include "core/tensor_access.hpp"
-#include "fields.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/vocabulary.hpp"
 #include "preprocessing/encoding.hpp"

@@ -1,11 +1,11 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/audio.hpp>
 
-#include "checks.hpp"
 #include "core/tensor_access.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/signal.hpp"
 #include "layers/evaluation.hpp"
-#include "signal.hpp"
 
 #include <cmath>
 #include <numbers>

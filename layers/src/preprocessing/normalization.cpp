@@ -1,10 +1,10 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/preprocessing.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
+#include "engine/statistics.hpp"
 #include "layers/tensor_config.hpp"
-#include "normalization/statistics.hpp"
 
 namespace lamina {
 

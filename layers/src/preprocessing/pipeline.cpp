@@ -1,6 +1,6 @@
 #include <lamina/layers/preprocessing.hpp>
 
-#include "fields.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/naming.hpp"
 #include "layers/nesting.hpp"

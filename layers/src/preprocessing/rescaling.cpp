@@ -1,7 +1,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/preprocessing.hpp>
 
-#include "fields.hpp"
+#include "engine/fields.hpp"
 
 namespace lamina {
 

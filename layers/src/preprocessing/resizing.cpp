@@ -1,8 +1,8 @@
 #include <lamina/layers/images.hpp>
 
-#include "checks.hpp"
 #include "core/spatial_axes.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "preprocessing/framing.hpp"
 
 namespace lamina {

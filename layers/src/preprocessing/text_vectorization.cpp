@@ -1,6 +1,6 @@
-#include "checks.hpp"
 #include "core/tensor_access.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/vocabulary.hpp"
 #include "preprocessing/encoding.hpp"

@@ -1,9 +1,9 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/recurrent.hpp>
 
-#include "checks.hpp"
 #include "core/random.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 #include "recurrent/settings.hpp"
 

@@ -1,4 +1,4 @@
-#include "fields.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/naming.hpp"
 #include "layers/nesting.hpp"

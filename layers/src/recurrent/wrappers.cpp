@@ -1,8 +1,8 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/recurrent.hpp>
 
-#include "checks.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
 
 #include <algorithm>

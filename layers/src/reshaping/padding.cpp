@@ -1,9 +1,9 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/padding.hpp>
 
-#include "checks.hpp"
 #include "core/spatial_axes.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/reshaping.hpp>
 
-#include "checks.hpp"
 #include "core/spatial_axes.hpp"
 #include "core/tensor_access.hpp"
-#include "fields.hpp"
+#include "engine/checks.hpp"
+#include "engine/fields.hpp"
 
 #include <algorithm>
 

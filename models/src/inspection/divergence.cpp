@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
+#include "inference/predictor.hpp"
 #include "inspection/taps.hpp"
-#include "predictor.hpp"
 
 #include <algorithm>
 #include <cmath>

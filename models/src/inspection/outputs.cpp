@@ -2,8 +2,8 @@
 #include <lamina/models/outputs.hpp>
 
 #include "core/fail.hpp"
+#include "inference/predictor.hpp"
 #include "inspection/taps.hpp"
-#include "predictor.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,8 +2,8 @@
 #include <lamina/models/model.hpp>
 
 #include "core/random.hpp"
+#include "inference/predictor.hpp"
 #include "models/model_graph.hpp"
-#include "predictor.hpp"
 #include "training/progress.hpp"
 #include "training/samples.hpp"
 #include "training/step.hpp"

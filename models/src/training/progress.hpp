@@ -2,7 +2,7 @@
 
 #include <lamina/models/callbacks.hpp>
 
-#include "progress_bar.hpp"
+#include "inference/progress_bar.hpp"
 
 #include <optional>
 

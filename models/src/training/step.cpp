@@ -4,10 +4,10 @@
 
 #include "core/backpropagation.hpp"
 #include "core/staging.hpp"
+#include "inference/predictor.hpp"
 #include "layers/penalties.hpp"
 #include "models/model_graph.hpp"
 #include "models/subclasses.hpp"
-#include "predictor.hpp"
 #include "training/update_rule.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "carryover.hpp"
 #include "core/program.hpp"
+#include "inference/carryover.hpp"
 #include "training/objective.hpp"
 
 namespace lamina::detail {

@@ -1,0 +1,91 @@
+// The CPU back end. A kernel is prepared once for its shapes, and then runs without allocating.
+#pragma once
+
+#include "backends/cpu/thread_pool.hpp"
+#include "core/program.hpp"
+#include "ir/graph.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace lamina::detail::cpu {
+
+/// What is known of an op's operands and result ahead of time.
+struct Signature {
+  std::vector<TensorType> operands{};
+  std::vector<const Tensor*> constants{};  ///< For each operand, its value if that never changes
+  TensorType result{};
+  Passes passes{};  ///< For an op that has a graph inside it
+};
+
+Signature signatureOf(const Graph& graph, const Node& node, const Passes& passes = {});
+
+/// The memory for one run of a kernel. The result overlaps no operand, unless the kernel allows that.
+struct Launch {
+  const void* const* operands;
+  void* output;
+  void* scratch;
+  ThreadPool* pool;
+  /// Set on every other turn of a loop: a kernel may then start with the weights that it last read, still in cache.
+  bool backwards = false;
+
+  template <class T = float>
+  const T* operand(std::size_t index) const {
+    return static_cast<const T*>(operands[index]);
+  }
+  template <class T = float>
+  T* result() const {
+    return static_cast<T*>(output);
+  }
+};
+
+struct Kernel {
+  std::function<void(const Launch&)> run;
+  std::int64_t scratchBytes = 0;
+  std::vector<int> packedOperands{};        ///< Constants that the kernel has its own copy of, and will not read
+  std::vector<int> overwritableOperands{};  ///< The result may take the place of one of these
+  std::string_view name{};                  ///< For profiles. By default it is the op's
+};
+
+Kernel prepare(const op::Unary& op, const Signature& signature);
+Kernel prepare(const op::Binary& op, const Signature& signature);
+Kernel prepare(const op::Compare& op, const Signature& signature);
+Kernel prepare(const op::Select& op, const Signature& signature);
+Kernel prepare(const op::Formula& op, const Signature& signature);
+Kernel prepare(const op::Cast& op, const Signature& signature);
+Kernel prepare(const op::Random& op, const Signature& signature);
+Kernel prepare(const op::Transpose& op, const Signature& signature);
+Kernel prepare(const op::Broadcast& op, const Signature& signature);
+Kernel prepare(const op::Slice& op, const Signature& signature);
+Kernel prepare(const op::Gather& op, const Signature& signature);
+Kernel prepare(const op::ScatterAdd& op, const Signature& signature);
+Kernel prepare(const op::Text& op, const Signature& signature);
+Kernel prepare(const op::Hash& op, const Signature& signature);
+Kernel prepare(const op::Scan& op, const Signature& signature);
+Kernel prepare(const op::Concat& op, const Signature& signature);
+Kernel prepare(const op::Pad& op, const Signature& signature);
+Kernel prepare(const op::Reduce& op, const Signature& signature);
+Kernel prepare(const op::SumAcross& op, const Signature& signature);
+Kernel prepare(const op::Softmax& op, const Signature& signature);
+Kernel prepare(const op::CumSum& op, const Signature& signature);
+Kernel prepare(const op::Sort& op, const Signature& signature);
+Kernel prepare(const op::Resize& op, const Signature& signature);
+Kernel prepare(const op::MatMul& op, const Signature& signature);
+Kernel prepare(const op::Conv& op, const Signature& signature);
+Kernel prepare(const op::ConvTranspose& op, const Signature& signature);
+Kernel prepare(const op::KernelGradient& op, const Signature& signature);
+Kernel prepare(const op::Pool& op, const Signature& signature);
+Kernel prepare(const op::Chain& op, const Signature& signature);
+Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);
+
+/// Chooses among the above, which may assume that the result is not empty.
+Kernel prepareAny(const Op& op, const Signature& signature);
+
+/// Runs one op at once.
+Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result);
+
+constexpr std::int64_t divideRoundingUp(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
+
+}  // namespace lamina::detail::cpu

@@ -1,0 +1,68 @@
+// Reading the slices at some indices, and adding to them.
+#include "backends/cpu/kernel.hpp"
+#include "core/fail.hpp"
+#include "core/memory.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace lamina::detail::cpu {
+namespace {
+
+/// The indices of one run, each checked against the size of their axis.
+class Indices {
+ public:
+  Indices(const Launch& launch, std::int64_t count, std::int64_t size)
+      : indices_(launch.operand<std::int64_t>(1), count), size_(size) {
+    for (const std::int64_t index : indices_) {
+      if (index < -size || index >= size)
+        fail<ValueError>("the index {} is out of range for a size of {}", index, size);
+    }
+  }
+
+  std::int64_t operator[](std::int64_t place) const { return indices_[place] + (indices_[place] < 0 ? size_ : 0); }
+
+ private:
+  std::span<const std::int64_t> indices_;
+  std::int64_t size_;
+};
+
+}  // namespace
+
+Kernel prepare(const op::Gather& op, const Signature& signature) {
+  const TensorType& table = signature.operands[0];
+  const std::int64_t outer = table.shape.slice(0, op.axis).elementCount();
+  const std::int64_t size = table.shape[op.axis].value();
+  const std::int64_t rowBytes = byteCount({table.shape.slice(op.axis + 1), table.dtype});
+  const std::int64_t count = signature.operands[1].shape.elementCount();
+  return {[=](const Launch& launch) {
+    const Indices indices(launch, count, size);
+    launch.pool->forEach(outer * count, rowBytes / 16 + 1, [&](std::int64_t row) {
+      const std::int64_t source = row / count * size + indices[row % count];
+      std::copy_n(launch.operand<std::byte>(0) + source * rowBytes, rowBytes,
+                  launch.result<std::byte>() + row * rowBytes);
+    });
+  }};
+}
+
+Kernel prepare(const op::ScatterAdd& op, const Signature& signature) {
+  const Shape& shape = signature.result.shape;
+  const std::int64_t outer = shape.slice(0, op.axis).elementCount();
+  const std::int64_t size = shape[op.axis].value();
+  const std::int64_t inner = shape.slice(op.axis + 1).elementCount();
+  const std::int64_t count = signature.operands[1].shape.elementCount();
+  return {[=](const Launch& launch) {
+    const Indices indices(launch, count, size);
+    launch.pool->forEach(outer, (count + size) * inner / 4 + 1, [&](std::int64_t block) {
+      float* const totals = launch.result() + block * size * inner;
+      std::fill_n(totals, size * inner, 0.0F);
+      for (std::int64_t place = 0; place < count; ++place) {
+        const float* const row = launch.operand(0) + (block * count + place) * inner;
+        float* const total = totals + indices[place] * inner;
+        std::transform(row, row + inner, total, total, std::plus());
+      }
+    });
+  }};
+}
+
+}  // namespace lamina::detail::cpu

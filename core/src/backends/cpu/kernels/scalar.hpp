@@ -1,0 +1,83 @@
+// What the ops mean for one element, where C++'s own operators would be undefined or would lose a NaN.
+#pragma once
+
+#include "ir/op.hpp"
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+#include <type_traits>
+
+namespace lamina::detail::cpu {
+
+template <class T>
+bool isNan(T value) {
+  if constexpr (std::floating_point<T>) return std::isnan(value);
+  return false;
+}
+
+/// Floats saturate as they become integers, and NaN becomes 0.
+template <class To, class From>
+To convert(From value);
+
+/// The remainder with the sign of the divisor.
+template <class T>
+T flooredRemainder(T left, T right) {
+  T rest{};
+  if constexpr (std::floating_point<T>) {
+    rest = std::fmod(left, right);
+  } else if (right != 0 && right != -1) {
+    rest = left % right;
+  }
+  return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
+}
+
+template <class T>
+T flooredQuotient(T left, T right) {
+  if constexpr (std::floating_point<T>) {
+    return std::floor(left / right);
+  } else {
+    if (right == 0 || right == -1) {
+      return static_cast<T>(static_cast<std::uint64_t>(left) * static_cast<std::uint64_t>(right));
+    }
+    return left / right - (flooredRemainder(left, right) != left % right ? 1 : 0);
+  }
+}
+
+/// Integers wrap around.
+template <class T>
+T combine(op::Binary::Kind kind, T left, T right) {
+  using Wide = std::conditional_t<std::integral<T>, std::uint64_t, T>;
+  using Signed = std::conditional_t<std::integral<T>, std::int64_t, T>;
+  const auto a = static_cast<Wide>(left);
+  const auto b = static_cast<Wide>(right);
+  switch (kind) {
+    case op::Binary::Kind::Add: return static_cast<T>(a + b);
+    case op::Binary::Kind::Subtract: return static_cast<T>(a - b);
+    case op::Binary::Kind::Multiply: return static_cast<T>(Wide{a * b});
+    case op::Binary::Kind::Maximum: return left > right || isNan(left) ? left : right;
+    case op::Binary::Kind::Minimum: return left < right || isNan(left) ? left : right;
+    case op::Binary::Kind::FloorDivide: return static_cast<T>(flooredQuotient<Signed>(left, right));
+    case op::Binary::Kind::Mod: return static_cast<T>(flooredRemainder<Signed>(left, right));
+    case op::Binary::Kind::Power: return convert<T>(std::pow(static_cast<double>(left), static_cast<double>(right)));
+    case op::Binary::Kind::Atan2: return convert<T>(std::atan2(static_cast<float>(left), static_cast<float>(right)));
+    case op::Binary::Kind::Divide: break;
+  }
+  return static_cast<T>(static_cast<float>(left) / static_cast<float>(right));  // only floats are divided
+}
+
+template <class To, class From>
+To convert(From value) {
+  if constexpr (std::same_as<To, bool>) {
+    return value != From{};
+  } else {
+    if constexpr (std::floating_point<From> && std::integral<To>) {
+      if (std::isnan(value)) return 0;
+      if (value <= static_cast<From>(std::numeric_limits<To>::min())) return std::numeric_limits<To>::min();
+      if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
+    }
+    return static_cast<To>(value);
+  }
+}
+
+}  // namespace lamina::detail::cpu

@@ -1,0 +1,58 @@
+#include "backends/cpu/kernels/strided_loop.hpp"
+
+namespace lamina::detail::cpu {
+
+StridedLoop::StridedLoop(const std::vector<View>& views, std::int64_t tileElements, std::int64_t tileColumns)
+    : viewCount_(views.size()) {
+  for (std::size_t view = 0; view < viewCount_; ++view) starts_.at(view) = views[view].start;
+  const Shape& shape = views[0].shape;
+  for (int index = shape.rank() - 1; index >= 0; --index) {
+    Axis axis{shape[index].value()};
+    if (axis.size == 1) continue;
+    bool continuesInner = !axes_.empty();
+    for (std::size_t view = 0; view < viewCount_; ++view) {
+      axis.step[view] = views[view].strides[index];
+      continuesInner = continuesInner && axis.step[view] == axes_.back().step[view] * axes_.back().size;
+    }
+    if (continuesInner) {
+      axes_.back().size *= axis.size;
+    } else {
+      axes_.push_back(axis);
+    }
+  }
+  axes_.resize(std::max<std::size_t>(axes_.size(), 2));
+
+  axes_[0].tileSize = std::clamp<std::int64_t>(axes_[0].size, 1, tileColumns);
+  axes_[1].tileSize = std::clamp<std::int64_t>(axes_[1].size, 1, tileElements / axes_[0].tileSize);
+  for (const Axis& axis : axes_) tileCount_ *= divideRoundingUp(axis.size, axis.tileSize);
+}
+
+void StridedLoop::move(std::size_t axis, std::int64_t distance, Strides& position, PerView& start) const {
+  position[axis] += distance;
+  for (std::size_t view = 0; view < viewCount_; ++view) start[view] += distance * axes_[axis].step[view];
+}
+
+void StridedLoop::seek(std::int64_t tile, Strides& position, PerView& start) const {
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    const std::int64_t tiles = divideRoundingUp(axes_[axis].size, axes_[axis].tileSize);
+    move(axis, tile % tiles * axes_[axis].tileSize, position, start);
+    tile /= tiles;
+  }
+}
+
+void StridedLoop::advance(Strides& position, PerView& start) const {
+  std::size_t axis = 0;
+  for (; position[axis] + axes_[axis].tileSize >= axes_[axis].size; ++axis) {
+    if (position[axis] != 0) move(axis, -position[axis], position, start);
+  }
+  move(axis, axes_[axis].tileSize, position, start);
+}
+
+std::vector<View> elementwiseViews(const Signature& signature) {
+  const Shape& shape = signature.result.shape;
+  std::vector<View> views{View::whole(shape)};
+  for (const TensorType& operand : signature.operands) views.push_back(View::whole(operand.shape).broadcastTo(shape));
+  return views;
+}
+
+}  // namespace lamina::detail::cpu

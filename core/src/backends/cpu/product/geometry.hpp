@@ -1,0 +1,76 @@
+// Where windows lie in a channels-last tensor.
+#pragma once
+
+#include "backends/cpu/kernel.hpp"
+#include "backends/cpu/simd/routines.hpp"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace lamina::detail::cpu {
+
+/// A grid of output pixels, and for each one, where it is written and where its window starts.
+class PixelGrid {
+ public:
+  /// The most pixels that a kernel works on at a time.
+  static constexpr int blockSize = 96;
+
+  struct Offsets {
+    std::array<std::int64_t, blockSize> input;
+    std::array<std::int64_t, blockSize> output;
+  };
+
+  /// Adds an axis inside those so far. There may be four.
+  void addAxis(std::int64_t size, std::int64_t inputStep, std::int64_t outputStep);
+  std::int64_t size() const { return size_; }
+  /// Fills in the offsets of `count` pixels, from number `first` on.
+  void locate(std::int64_t first, int count, Offsets& offsets) const;
+
+ private:
+  struct Axis {
+    std::int64_t size = 1;
+    std::int64_t inputStep = 0;
+    std::int64_t outputStep = 0;
+  };
+
+  std::array<Axis, 4> axes_{};  // innermost first
+  std::int64_t size_ = 1;
+};
+
+/// A kernel's first operand with zeros around its spatial axes, kept at the start of the scratch memory, so that no
+/// inner loop checks a bound.
+class PaddedInput {
+ public:
+  /// The operand as it is.
+  explicit PaddedInput(const Shape& input) : strides_(contiguousStrides(input)) {}
+  PaddedInput(const Shape& input, const op::Window& window);
+
+  const Strides& strides() const { return strides_; }
+  std::int64_t scratchBytes() const { return scratchBytes_; }
+  const float* read(const Launch& launch) const {
+    if (!pad_) return launch.operand(0);
+    pad_->run({launch.operands, launch.scratch, nullptr, launch.pool});
+    return static_cast<const float*>(launch.scratch);
+  }
+
+ private:
+  Strides strides_;
+  std::optional<Kernel> pad_;
+  std::int64_t scratchBytes_ = 0;
+};
+
+/// The pixels of a convolution or a pool.
+PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const Shape& output);
+
+/// Each element of a window, in row-major order, as an offset from its first.
+std::vector<std::int64_t> tapOffsets(const op::Window& window, const PaddedInput& input);
+
+/// Which of `count` positions, `step` apart from `start` on, are in [0, size).
+simd::Interval stepsInside(std::int64_t start, int step, int count, std::int64_t size);
+
+/// Every sum of one of `outer` and one of `inner`, in row-major order.
+std::vector<std::int64_t> outerSum(const std::vector<std::int64_t>& outer, const std::vector<std::int64_t>& inner);
+
+}  // namespace lamina::detail::cpu

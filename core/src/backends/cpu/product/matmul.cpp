@@ -1,0 +1,44 @@
+#include "backends/cpu/product/product.hpp"
+
+namespace lamina::detail::cpu {
+
+Kernel prepare(const op::MatMul& op, const Signature& signature) {
+  const Shape& result = signature.result.shape;
+  const auto stacked = [&](const std::optional<View>& given, const Shape& operand) {
+    const View view = given.value_or(View::whole(operand));
+    return view.broadcastTo(result.slice(0, -2) + view.shape.slice(-2));
+  };
+  const View left = stacked(op.left, signature.operands[0].shape);
+  const View right = stacked(op.right, signature.operands[1].shape);
+  const int rowAxis = result.rank() - 2;
+  const std::int64_t depth = left.shape.back().value();
+  const std::int64_t columns = result.back().value();
+
+  // Against a single right matrix, the rows of all the left ones make one product.
+  const bool sharesRight = !op.left && signature.operands[1].shape.elementCount() == depth * columns;
+  const Shape batches = sharesRight ? Shape{} : result.slice(0, -2);
+  const std::int64_t rows = result.slice(batches.rank(), -1).elementCount();
+
+  std::vector<Product> products(batches.elementCount());
+  for (std::int64_t batch = 0; batch < std::ssize(products); ++batch) {
+    std::int64_t leftStart = 0;
+    std::int64_t rightStart = 0;
+    std::int64_t rest = batch;
+    for (int axis = batches.rank() - 1; axis >= 0; rest /= batches[axis--].value()) {
+      leftStart += rest % batches[axis].value() * left.strides[axis];
+      rightStart += rest % batches[axis].value() * right.strides[axis];
+    }
+    Product& product = products[batch];
+    product.pixels.addAxis(rows, sharesRight ? depth : left.strides[rowAxis], columns);
+    product.segments = {leftStart};
+    product.outputStart = batch * rows * columns;
+    product.weights = {.segments = {rightStart},
+                       .segmentLength = depth,
+                       .rowStep = right.strides[rowAxis],
+                       .columnStep = right.strides[rowAxis + 1],
+                       .columns = columns};
+  }
+  return productKernel(PaddedInput(signature.operands[0].shape), std::move(products), op.epilogue, signature);
+}
+
+}  // namespace lamina::detail::cpu

@@ -1,0 +1,140 @@
+#include "backends/cpu/product/product.hpp"
+
+#include "backends/cpu/product/epilogue.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail::cpu {
+namespace {
+
+PackedLayout layoutOf(const std::vector<Product>& products) {
+  std::vector<WeightMatrix> matrices;
+  matrices.reserve(products.size());
+  for (const Product& product : products) matrices.push_back(product.weights);
+  return PackedLayout(std::move(matrices));
+}
+
+/// How a product is cut into tasks, each a block of pixels times a strip of columns. The tasks of one block are
+/// adjacent, so its input stays in cache while the weights stream past.
+struct Blocking {
+  std::int64_t firstTask;
+  std::int64_t blockPixels;
+  std::int64_t blocks;
+  std::int64_t stripColumns;
+  std::int64_t strips;
+
+  std::int64_t lastTask() const { return firstTask + blocks * strips; }
+};
+
+Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t firstTask) {
+  constexpr std::int64_t tileRows = 12;  // a multiple of every tile's
+  const std::int64_t pixels = product.pixels.size();
+  const std::int64_t weights = product.weights.rows() * product.weights.columns;
+  // Weights that stay in the first cache leave room there for a small block's input and output.
+  const std::int64_t most = weights <= 8192 ? PixelGrid::blockSize / 2 : PixelGrid::blockSize;
+  const std::int64_t evenShare = divideRoundingUp(pixels, divideRoundingUp(pixels, most));
+  const std::int64_t blockPixels = divideRoundingUp(evenShare, tileRows) * tileRows;
+  const std::int64_t stripColumns = std::int64_t{pixels == 1 ? 8 : pixels <= 3 ? 4 : 2} * panelWidth;
+  return {firstTask, blockPixels, divideRoundingUp(pixels, blockPixels), stripColumns,
+          divideRoundingUp(product.weights.columns, stripColumns)};
+}
+
+class ProductKernel {
+ public:
+  ProductKernel(PaddedInput input, std::vector<Product> products, const op::Epilogue& epilogue, const Tensor* weights)
+      : input_(std::move(input)), products_(std::move(products)), epilogue_(epilogue), layout_(layoutOf(products_)) {
+    if (weights != nullptr) packed_ = layout_.packShared(*weights, epilogue.scale);
+    std::int64_t cost = 0;
+    for (const Product& product : products_) {
+      tasks_ = blockings_.emplace_back(chooseBlocking(product, routines_.panelWidth, tasks_)).lastTask();
+      cost += product.pixels.size() * product.weights.columns / 16 * (product.weights.rows() + 1);
+    }
+    taskCost_ = cost / tasks_;
+    const PixelGrid& first = products_[0].pixels;
+    first.locate(0, static_cast<int>(std::min<std::int64_t>(first.size(), PixelGrid::blockSize)), firstOffsets_);
+  }
+
+  std::int64_t scratchBytes() const { return input_.scratchBytes() + (packed_ ? 0 : layout_.bytes()); }
+
+  void operator()(const Launch& launch) const {
+    const float* input = input_.read(launch);
+    const float* packed = packed_.get();
+    if (!packed_) {
+      float* afterInput = static_cast<float*>(launch.scratch) + input_.scratchBytes() / std::int64_t{sizeof(float)};
+      layout_.pack(launch.operand(weightsOperand), nullptr, afterInput, *launch.pool);
+      packed = afterInput;
+    }
+    launch.pool->forRanges(tasks_, taskCost_, [&](std::int64_t task, std::int64_t last) {
+      std::size_t index =
+          task == 0 ? 0 : std::ranges::upper_bound(blockings_, task, {}, &Blocking::lastTask) - blockings_.begin();
+      for (; task < last; task = blockings_[index++].lastTask()) {
+        runTasks(launch, input, packed, index, task - blockings_[index].firstTask, last - task);
+      }
+    });
+  }
+
+ private:
+  /// Runs up to `count` tasks of one product. Those of one block are done in one call.
+  void runTasks(const Launch& launch, const float* input, const float* packed, std::size_t index, std::int64_t first,
+                std::int64_t count) const {
+    const Product& product = products_[index];
+    const Blocking& blocking = blockings_[index];
+    std::int64_t block = first == 0 ? 0 : first / blocking.strips;
+    for (std::int64_t strip = first - block * blocking.strips; count > 0 && block < blocking.blocks; ++block) {
+      const std::int64_t strips = std::min(count, blocking.strips - strip);
+      const std::int64_t column = std::exchange(strip, 0) * blocking.stripColumns;
+      const std::int64_t columns = std::min(strips * blocking.stripColumns, product.weights.columns - column);
+      count -= strips;
+
+      const std::int64_t pixel = block * blocking.blockPixels;
+      const int pixels = static_cast<int>(std::min(blocking.blockPixels, product.pixels.size() - pixel));
+      PixelGrid::Offsets located;
+      const bool isFirst = index == 0 && block == 0;
+      if (!isFirst) product.pixels.locate(pixel, pixels, located);
+      const PixelGrid::Offsets& offsets = isFirst ? firstOffsets_ : located;
+
+      const simd::Destination destination =
+          epilogue_.destination(launch, product.outputStart + column, product.weights.firstChannel + column);
+      routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns},
+                          product.weights.segmentLength,
+                          packed + layout_.offset(index, column),
+                          destination,
+                          launch.backwards});
+      if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns);
+    }
+  }
+
+  void activate(float* output, const PixelGrid::Offsets& offsets, int pixels, std::int64_t columns) const {
+    for (int first = 0, last = 1; first < pixels; first = last++) {
+      while (last < pixels && offsets.output[last] == offsets.output[last - 1] + columns) ++last;
+      epilogue_.activate(output + offsets.output[first], (last - first) * columns);
+    }
+  }
+
+  simd::Products routines_ = simd::products();
+  PaddedInput input_;
+  std::vector<Product> products_;
+  Epilogue epilogue_;
+  PackedLayout layout_;
+  std::shared_ptr<const float> packed_;  // null if the weights change from run to run
+  std::vector<Blocking> blockings_;
+  std::int64_t tasks_ = 0;
+  std::int64_t taskCost_ = 0;
+  PixelGrid::Offsets firstOffsets_{};  // a small layer has no other block, and would spend its time finding them
+};
+
+}  // namespace
+
+Kernel productKernel(PaddedInput input, std::vector<Product> products, const op::Epilogue& epilogue,
+                     const Signature& signature) {
+  const Tensor* weights = signature.constants[weightsOperand];
+  ProductKernel product(std::move(input), std::move(products), epilogue, weights);
+  const std::int64_t scratchBytes = product.scratchBytes();
+  Kernel kernel{std::move(product), scratchBytes};
+  if (weights != nullptr) kernel.packedOperands = {weightsOperand};
+  if (const std::optional<int> residual = Epilogue(epilogue).residualOperand())
+    kernel.overwritableOperands = {*residual};
+  return kernel;
+}
+
+}  // namespace lamina::detail::cpu

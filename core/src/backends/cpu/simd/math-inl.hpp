@@ -1,0 +1,101 @@
+// Functions of floats, for every number including the infinities and NaN.
+#if defined(LAMINA_SIMD_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LAMINA_SIMD_MATH_INL
+#undef LAMINA_SIMD_MATH_INL
+#else
+#define LAMINA_SIMD_MATH_INL
+#endif
+
+#include "backends/cpu/simd/vector-inl.hpp"
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <numbers>
+
+HWY_BEFORE_NAMESPACE();
+namespace lamina::detail::simd::HWY_NAMESPACE {
+
+// The clamps below lie beyond where each function has reached its limit in float32.
+HWY_INLINE Vector clamp(Vector x, float low, float high) { return clip(x, splat(low), splat(high)); }
+
+/// exp(x) = power * (1 + fraction). Highway's own Exp takes three times as long.
+struct Exponential {
+  Vector power;
+  Vector fraction;
+};
+
+/// Gives exp(x) / 2^Halvings, where the power is from 2^-127, which stands for zero, to 2^128, which is infinite.
+template <int Halvings = 0>
+HWY_INLINE Exponential exponential(Vector x) {
+  // A sum of this size has no bits for a fraction, and its lowest are those of the power's exponent field.
+  const Vector rounder = splat(0x1.8p23F + 127 - Halvings);
+  const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder);
+  const Vector twos = hn::Sub(rounded, rounder);
+  // ln 2 comes in two parts, the first so short that its multiples are exact.
+  constexpr float coarse = 355.0F / 512;
+  constexpr auto fine = static_cast<float>(std::numbers::ln2 - coarse);
+  const Vector rest = hn::NegMulAdd(twos, splat(fine), hn::NegMulAdd(twos, splat(coarse), x));
+  // A minimax fit of expm1 on ±ln(2) / 2, to a relative 5e-7.
+  const Vector square = hn::Mul(rest, rest);
+  const Vector series = hn::MulAdd(hn::MulAdd(rest, splat(0.00833808072F), splat(0.0418729745F)), square,
+                                   hn::MulAdd(rest, splat(0.166668311F), splat(0.49999401F)));
+  return {hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded))),
+          hn::MulAdd(series, square, rest)};
+}
+
+HWY_INLINE Vector exp(Vector x) {
+  const Exponential half = exponential<1>(clamp(x, -87.5F, 89));  // halved, as 2^128 times 0.9 is still finite
+  const Vector halfResult = hn::MulAdd(half.power, half.fraction, half.power);
+  return hn::Add(halfResult, halfResult);
+}
+
+/// For x up to 88.
+HWY_INLINE Vector expm1(Vector x) {
+  const Exponential parts = exponential(x);
+  return hn::MulAdd(parts.power, parts.fraction, hn::Sub(parts.power, splat(1)));
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector grown = expm1(clamp(hn::Add(x, x), -20, 20));
+  return hn::Div(grown, hn::Add(grown, splat(2)));
+}
+
+HWY_INLINE Vector log(Vector x) {
+  const Vector atOrBelowZero =
+      hn::IfThenElse(hn::Eq(x, splat(0)), splat(-infinity), splat(std::numeric_limits<float>::quiet_NaN()));
+  const Vector aboveZero = hn::IfThenElse(hn::Eq(x, splat(infinity)), x, hn::Log(Floats(), x));
+  return hn::IfThenElse(hn::Gt(x, splat(0)), aboveZero, atOrBelowZero);
+}
+
+HWY_INLINE Vector timesSigmoid(Vector factor, Vector x) {
+  const Exponential parts = exponential(clamp(hn::Neg(x), -87, 89));
+  return hn::Div(factor, hn::MulAdd(parts.power, hn::Add(parts.fraction, splat(1)), splat(1)));
+}
+
+HWY_INLINE Vector softplus(Vector x) {
+  const Vector result = hn::Add(hn::Max(x, splat(0)), hn::Log1p(Floats(), exp(hn::Neg(hn::Abs(x)))));
+  return hn::IfThenElse(hn::IsNaN(x), x, result);
+}
+
+HWY_INLINE Vector elu(Vector x, float alpha) {
+  return hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(splat(alpha), expm1(clamp(x, -30, 0))), x);
+}
+
+HWY_INLINE Vector hardSigmoid(Vector x, float slope) { return clamp(hn::MulAdd(x, splat(slope), splat(0.5F)), 0, 1); }
+
+/// The standard normal distribution function, to within 1e-7: Abramowitz and Stegun, formula 7.1.26.
+HWY_INLINE Vector normalCdf(Vector x) {
+  const Vector z = hn::Mul(hn::Abs(x), splat(std::numbers::sqrt2_v<float> / 2));
+  const Vector t = hn::Div(splat(1), hn::MulAdd(z, splat(0.3275911F), splat(1)));
+  Vector series = splat(1.061405429F);
+  for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0.0F}) {
+    series = hn::MulAdd(series, t, splat(coefficient));
+  }
+  const Vector tail = hn::Mul(hn::Mul(series, splat(0.5F)), exp(hn::Neg(hn::Mul(z, z))));
+  return hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail));
+}
+
+}  // namespace lamina::detail::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,129 @@
+#include "backends/cpu/simd/routines.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/reductions.cpp"
+#include <hwy/foreach_target.h>  // before any other part of Highway
+
+#include "backends/cpu/simd/math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lamina::detail::simd::HWY_NAMESPACE {
+namespace {
+
+/// Independent totals, which hide the latency of each step.
+constexpr int ways = 4;
+
+/// Calls `work(combine, identity)`.
+template <class Work>
+HWY_INLINE auto withStep(op::Binary::Kind step, const Work& work) {
+  using Kind = op::Binary::Kind;
+  if (step == Kind::Add) return work([](auto a, auto b) HWY_ATTR { return hn::Add(a, b); }, 0.0F);
+  if (step == Kind::Multiply) return work([](auto a, auto b) HWY_ATTR { return hn::Mul(a, b); }, 1.0F);
+  if (step == Kind::Maximum) return work([](auto a, auto b) HWY_ATTR { return maximum(a, b); }, -infinity);
+  return work([](auto a, auto b) HWY_ATTR { return minimum(a, b); }, infinity);
+}
+
+/// Combines `count` elements into one vector.
+template <class Combine>
+HWY_INLINE Vector fold(const Combine& combine, float identity, const float* source, std::int64_t count) {
+  Vector totals[ways];
+  LAMINA_UNROLLED
+  for (Vector& total : totals) total = splat(identity);
+  std::int64_t index = 0;
+  for (; index + ways * lanes <= count; index += ways * lanes) {
+    LAMINA_UNROLLED
+    for (int way = 0; way < ways; ++way) totals[way] = combine(totals[way], load(source + index + way * lanes));
+  }
+  Vector total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
+  for (; index < count; index += lanes) total = combine(total, loadFirst(source + index, count - index, identity));
+  return total;
+}
+
+template <class Combine, class Tag>
+HWY_INLINE float foldLanes(const Combine& combine, Tag tag, hn::Vec<Tag> values) {
+  if constexpr (hn::MaxLanes(tag) == 1) {
+    return hn::GetLane(values);
+  } else {
+    const hn::Half<Tag> half;
+    return foldLanes(combine, half, combine(hn::LowerHalf(half, values), UpperHalf(half, values)));
+  }
+}
+
+HWY_FLATTEN float along(op::Binary::Kind step, const float* source, std::int64_t count) {
+  return withStep(step, [=](const auto& combine, float identity)
+                            HWY_ATTR { return foldLanes(combine, Floats(), fold(combine, identity, source, count)); });
+}
+
+template <int Vectors, class Tag, class Combine>
+HWY_INLINE void foldRows(Tag tag, const Combine& combine, float identity, const float* source, std::int64_t rows,
+                         std::int64_t stride, float* target) {
+  hn::Vec<Tag> totals[Vectors];
+  LAMINA_UNROLLED
+  for (auto& total : totals) total = hn::Set(tag, identity);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < Vectors; ++vector) {
+      totals[vector] = combine(totals[vector], hn::LoadU(tag, source + row * stride + vector * lanes));
+    }
+  }
+  LAMINA_UNROLLED
+  for (int vector = 0; vector < Vectors; ++vector) hn::StoreU(totals[vector], tag, target + vector * lanes);
+}
+
+HWY_FLATTEN void across(op::Binary::Kind step, const float* source, std::int64_t rows, std::int64_t stride,
+                        std::int64_t columns, float* target) {
+  withStep(step, [=](const auto& combine, float identity) HWY_ATTR {
+    std::int64_t done = 0;
+    for (; done + ways * lanes <= columns; done += ways * lanes) {
+      foldRows<ways>(Floats(), combine, identity, source + done, rows, stride, target + done);
+    }
+    if (done == columns) return;
+    done = std::min(done, std::max<std::int64_t>(columns - lanes, 0));  // so that the rest fills a vector
+    forEachVector(columns - done, [&](auto tag, std::int64_t first) HWY_ATTR {
+      foldRows<1>(tag, combine, identity, source + done + first, rows, stride, target + done + first);
+    });
+  });
+}
+
+HWY_FLATTEN void softmax(const float* source, float* target, std::int64_t count, bool logarithm) {
+  // Max may lose a NaN, but the sum will not.
+  const auto larger = [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); };
+  const std::int64_t whole = count / lanes * lanes;
+  const std::int64_t rest = count - whole;
+  const Vector tail = loadFirst(source + whole, rest, -infinity);
+  const Vector largest = hn::MaxOfLanes(Floats(), larger(tail, fold(larger, -infinity, source, whole)));
+
+  const Vector tailPower = rest > 0 ? exp(hn::Sub(tail, largest)) : splat(0);
+  Vector total = tailPower;
+  for (std::int64_t index = 0; index < whole; index += lanes) {
+    const Vector power = exp(hn::Sub(load(source + index), largest));
+    store(power, target + index);
+    total = hn::Add(total, power);
+  }
+  total = hn::SumOfLanes(Floats(), total);
+
+  const auto finish = [&](const float* values, Vector last, const auto& function) HWY_ATTR {
+    for (std::int64_t index = 0; index < whole; index += lanes) store(function(load(values + index)), target + index);
+    if (rest > 0) storeFirst(function(last), target + whole, rest);
+  };
+  if (logarithm) {
+    finish(source, tail, [&, shift = log(total)](Vector x) HWY_ATTR { return hn::Sub(hn::Sub(x, largest), shift); });
+  } else {
+    finish(target, tailPower, [share = hn::Div(splat(1), total)](Vector x) HWY_ATTR { return hn::Mul(x, share); });
+  }
+}
+
+Reductions reductionRoutines() { return {along, across, softmax}; }
+
+}  // namespace
+}  // namespace lamina::detail::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamina::detail::simd {
+
+HWY_EXPORT(reductionRoutines);
+Reductions reductions() { return HWY_DYNAMIC_DISPATCH(reductionRoutines)(); }
+
+}  // namespace lamina::detail::simd
+#endif

@@ -1,0 +1,272 @@
+#include "backends/cpu/prefetch.hpp"
+#include "backends/cpu/simd/routines.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/windows.cpp"
+#include <hwy/foreach_target.h>  // before any other part of Highway
+
+#include "backends/cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lamina::detail::simd::HWY_NAMESPACE {
+namespace {
+
+/// How many pixels are folded at once, which hides the latency of each step.
+constexpr int group = 8;
+
+struct Convolving {
+  static constexpr float identity = 0;
+  static constexpr bool hasWeights = true;
+  static constexpr bool averages = false;
+
+  template <class V>
+  static HWY_INLINE V step(V total, V input, V weight) {
+    return hn::MulAdd(input, weight, total);
+  }
+};
+
+struct Maximizing {
+  static constexpr float identity = -infinity;
+  static constexpr bool hasWeights = false;
+  static constexpr bool averages = false;
+
+  template <class V>
+  static HWY_INLINE V step(V total, V input, V /*weight*/) {
+    return maximum(input, total);
+  }
+};
+
+struct Averaging {
+  static constexpr float identity = 0;
+  static constexpr bool hasWeights = false;
+  static constexpr bool averages = true;
+
+  template <class V>
+  static HWY_INLINE V step(V total, V input, V /*weight*/) {
+    return hn::Add(total, input);
+  }
+};
+
+HWY_INLINE bool isInside(std::int64_t offset, std::int64_t length) {
+  return static_cast<std::uint64_t>(offset) < static_cast<std::uint64_t>(length);
+}
+
+/// How many elements of a pixel's window are not padding.
+float population(const Line& line, std::int64_t pixel) {
+  const std::int64_t start = pixel * line.along.stride - line.along.padding.before;
+  const std::int64_t inside = std::min(start + line.along.size, line.inputWidth) - std::max<std::int64_t>(start, 0);
+  return static_cast<float>(line.planes.count * line.rows.count * inside);
+}
+
+/// Takes any window, a tap at a time. If `Checked`, some taps may be padding and some pixels past the end.
+template <class Fold, bool Checked, class Tag>
+HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::int64_t channel) {
+  const std::int64_t channels = line.channels;
+  const std::int64_t origin = (first * line.along.stride - line.along.padding.before) * channels + channel;
+  hn::Vec<Tag> totals[group][1];
+  LAMINA_UNROLLED
+  for (auto& total : totals) total[0] = hn::Set(tag, Fold::identity);
+
+  for (std::int64_t plane = 0; plane < line.planes.count; ++plane) {
+    for (std::int64_t row = 0; row < line.rows.count; ++row) {
+      const float* inputs = line.input + plane * line.planes.inputStep + row * line.rows.inputStep;
+      const std::int64_t firstWeight = plane * line.planes.weightStep + row * line.rows.weightStep + channel;
+      for (std::int64_t tap = 0; tap < line.along.size; ++tap) {
+        const auto weight =
+            Fold::hasWeights ? hn::LoadU(tag, line.weights + firstWeight + tap * channels) : hn::Zero(tag);
+        std::int64_t offset = origin + tap * line.along.dilation * channels;
+        LAMINA_UNROLLED
+        for (int pixel = 0; pixel < group; ++pixel, offset += line.along.stride * channels) {
+          if (Checked && !isInside(offset, line.inputWidth * channels)) continue;
+          totals[pixel][0] = Fold::step(totals[pixel][0], hn::LoadU(tag, inputs + offset), weight);
+        }
+      }
+    }
+  }
+
+  if constexpr (Fold::averages) {
+    LAMINA_UNROLLED
+    for (int pixel = 0; pixel < group; ++pixel) {
+      totals[pixel][0] = hn::Div(totals[pixel][0], hn::Set(tag, population(line, first + pixel)));
+    }
+  }
+  const int count = Checked ? static_cast<int>(std::min<std::int64_t>(group, line.last - first)) : group;
+  deliver(tag, totals, count, line.destination, channel, [=](int pixel) { return (first + pixel) * channels; });
+}
+
+template <class Fold>
+HWY_FLATTEN HWY_NOINLINE void foldLine(const Line& given) {
+  const Line line = given;  // a copy, which no store can change
+  const op::WindowAxis& along = line.along;
+  for (std::int64_t first = line.first; first < line.last; first += group) {
+    const std::int64_t start = first * along.stride - along.padding.before;
+    const std::int64_t end = start + std::int64_t{group - 1} * along.stride + along.extent();
+    const bool isInterior = start >= 0 && end <= line.inputWidth && first + group <= line.last;
+    forEachVector(line.channels, [&]<class Tag>(Tag tag, std::int64_t channel) HWY_ATTR {
+      if (std::same_as<Tag, Floats> && isInterior) {
+        foldGroup<Fold, false>(Floats(), line, first, channel);
+      } else {
+        foldGroup<Fold, true>(tag, line, first, channel);
+      }
+    });
+  }
+}
+
+/// Slides a window of `Rows` by `Size` along a line. Each input is read once, and added to all the sums that are open.
+template <int Rows, int Size, int Stride>
+HWY_INLINE void slide(const Line& line, std::int64_t channel, Vector low, Vector high) {
+  const std::int64_t channels = line.channels;
+  Vector weights[Rows][Size];
+  LAMINA_UNROLLED
+  for (int row = 0; row < Rows; ++row) {
+    LAMINA_UNROLLED
+    for (int tap = 0; tap < Size; ++tap) {
+      weights[row][tap] = load(line.weights + row * line.rows.weightStep + tap * channels + channel);
+    }
+  }
+  const Destination& to = line.destination;
+  const Vector bias = to.bias != nullptr ? load(to.bias + channel) : splat(0);
+  constexpr int open = (Size + Stride - 1) / Stride;
+  constexpr std::int64_t ahead = 2 * cpu::cacheLineBytes;
+  Vector sums[open];
+  LAMINA_UNROLLED
+  for (Vector& sum : sums) sum = bias;
+
+  // Each turn completes a pixel with its last taps. The first few pixels are before the line, and are dropped.
+  const std::int64_t early = line.first - (open - 1);
+  std::int64_t from = (early * Stride - line.along.padding.before + Size - Stride) * channels + channel;
+  for (std::int64_t at = early * channels + channel; at < line.last * channels; at += channels) {
+    LAMINA_UNROLLED
+    for (int tap = Size - Stride; tap < Size; ++tap, from += channels) {
+      if (HWY_UNLIKELY(!isInside(from, line.inputWidth * channels))) continue;
+      // Fetches the next channels of the one row that is new, since the CPU does not foresee such long steps.
+      cpu::prefetch(line.input + (Rows - 1) * line.rows.inputStep + from, ahead);
+      LAMINA_UNROLLED
+      for (int row = 0; row < Rows; ++row) {
+        const Vector input = load(line.input + row * line.rows.inputStep + from);
+        LAMINA_UNROLLED
+        for (int next = 0; next * Stride <= tap; ++next) {
+          sums[next] = hn::MulAdd(input, weights[row][tap - next * Stride], sums[next]);
+        }
+      }
+    }
+    if (HWY_LIKELY(at >= line.first * channels)) {
+      cpu::prefetch(to.output + at, ahead);
+      store(clip(to.residual != nullptr ? hn::Add(sums[0], load(to.residual + at)) : sums[0], low, high),
+            to.output + at);
+    }
+    LAMINA_UNROLLED
+    for (int next = 0; next < open; ++next) sums[next] = next + 1 < open ? sums[next + 1] : bias;
+  }
+}
+
+/// For a line that reaches at most `Rows` rows.
+template <int Rows, int Size, int Stride>
+HWY_FLATTEN HWY_NOINLINE void slideAlong(const Line& given) {
+  if constexpr (Rows > 1) {
+    if (given.rows.count < Rows) return slideAlong<Rows - 1, Size, Stride>(given);
+  }
+  const Line line = given;
+  const op::Unary* const bounds = line.destination.clip;
+  const Vector low = splat(bounds != nullptr ? bounds->alpha : -infinity);
+  const Vector high = splat(bounds != nullptr ? bounds->beta : infinity);
+  for (std::int64_t channel = 0; channel < line.channels; channel += lanes) {
+    slide<Rows, Size, Stride>(line, std::min(channel, line.channels - lanes), low, high);
+  }
+}
+
+template <int Size>
+HWY_INLINE void slideWithSize(const Line& line) {
+  line.along.stride == 1 ? slideAlong<Size, Size, 1>(line) : slideAlong<Size, Size, 2>(line);
+}
+
+void depthwise(const Line& line) {
+  const bool slides = line.along.dilation == 1 && line.along.stride <= 2 && line.channels >= lanes &&
+                      line.planes.count == 1 && line.rows.count > 0 && line.rows.count <= line.along.size;
+  switch (slides ? line.along.size : 0) {
+    case 3: return slideWithSize<3>(line);
+    case 5: return slideWithSize<5>(line);
+    case 7: return slideWithSize<7>(line);
+    default: return foldLine<Convolving>(line);
+  }
+}
+
+HWY_FLATTEN void routeToMaxima(const Pixels& pixels, const float* maxima, const float* cotangents, float* gradient) {
+  for (int pixel = 0; pixel < pixels.count; ++pixel) {
+    const auto route = [&](auto tag, std::int64_t channel) HWY_ATTR {
+      const auto largest = hn::LoadU(tag, maxima + pixels.outputOffsets[pixel] + channel);
+      auto unplaced = hn::LoadU(tag, cotangents + pixels.outputOffsets[pixel] + channel);
+      for (const std::int64_t tap : pixels.taps) {
+        const std::int64_t at = pixels.inputOffsets[pixel] + tap + channel;
+        const auto wins = hn::Eq(hn::LoadU(tag, pixels.input + at), largest);
+        hn::StoreU(hn::Add(hn::LoadU(tag, gradient + at), hn::IfThenElseZero(wins, unplaced)), tag, gradient + at);
+        unplaced = hn::IfThenZeroElse(wins, unplaced);
+      }
+    };
+    std::int64_t channel = 0;
+    for (; channel + lanes <= pixels.channels; channel += lanes) route(Floats(), channel);
+    for (; channel < pixels.channels; ++channel) route(OneFloat(), channel);
+  }
+}
+
+template <int Taps, class Tag>
+HWY_INLINE void correlateTaps(Tag tag, const Pixels& pixels, const float* const (&inputs)[Taps],
+                              const float* cotangents, float* sums, std::int64_t rowStep) {
+  hn::Vec<Tag> totals[Taps];
+  LAMINA_UNROLLED
+  for (int tap = 0; tap < Taps; ++tap) totals[tap] = hn::LoadU(tag, sums + tap * rowStep);
+  for (int pixel = 0; pixel < pixels.count; ++pixel) {
+    const auto cotangent = hn::LoadU(tag, cotangents + pixels.outputOffsets[pixel]);
+    LAMINA_UNROLLED
+    for (int tap = 0; tap < Taps; ++tap) {
+      totals[tap] = hn::MulAdd(hn::LoadU(tag, inputs[tap] + pixels.inputOffsets[pixel]), cotangent, totals[tap]);
+    }
+  }
+  LAMINA_UNROLLED
+  for (int tap = 0; tap < Taps; ++tap) hn::StoreU(totals[tap], tag, sums + tap * rowStep);
+}
+
+HWY_FLATTEN void correlate(const Pixels& pixels, const float* cotangents, float* sums, std::int64_t rowStep) {
+  const auto allTaps = [&](auto tag, std::int64_t channel) HWY_ATTR {
+    const auto at = [&](std::int64_t tap) { return pixels.input + pixels.taps[tap] + channel; };
+    std::int64_t tap = 0;
+    for (; tap + 3 <= std::ssize(pixels.taps); tap += 3) {
+      correlateTaps(tag, pixels, {at(tap), at(tap + 1), at(tap + 2)}, cotangents + channel,
+                    sums + tap * rowStep + channel, rowStep);
+    }
+    for (; tap < std::ssize(pixels.taps); ++tap) {
+      correlateTaps(tag, pixels, {at(tap)}, cotangents + channel, sums + tap * rowStep + channel, rowStep);
+    }
+  };
+  std::int64_t channel = 0;
+  for (; channel + lanes <= pixels.channels; channel += lanes) allTaps(Floats(), channel);
+  forHalvesOf(Floats(), channel, pixels.channels, allTaps);
+}
+
+void blend(const float* input, std::span<const std::int64_t> taps, const float* weights, float* output,
+           std::int64_t count) {
+  forEachVector(count, [&](auto tag, std::int64_t first) HWY_ATTR {
+    auto total = hn::Zero(tag);
+    for (std::size_t tap = 0; tap < taps.size(); ++tap) {
+      total = hn::MulAdd(hn::Set(tag, weights[tap]), hn::LoadU(tag, input + taps[tap] + first), total);
+    }
+    hn::StoreU(total, tag, output + first);
+  });
+}
+
+Windows windowRoutines() {
+  return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, routeToMaxima, correlate, blend};
+}
+
+}  // namespace
+}  // namespace lamina::detail::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamina::detail::simd {
+
+HWY_EXPORT(windowRoutines);
+Windows windows() { return HWY_DYNAMIC_DISPATCH(windowRoutines)(); }
+
+}  // namespace lamina::detail::simd
+#endif

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <lamina/io/load.hpp>
+
+#include "keras/read/description.hpp"
+#include "keras/weights/weights.hpp"
+
+namespace lamina::detail {
+
+struct ReadModel {
+  Model model;
+  SavedTraits traits;
+  bool storesDeviations = false;
+  bool isFromLamina = false;
+  bool hasOwnWeights = false;  ///< They come from the same file, and so have its layers' names
+  bool mayResume = false;  ///< The weights come from the same file, in which an optimizer would have Keras 3's layout
+};
+
+ReadModel readModel(const ModelDescription& saved, const LoadOptions& options);
+
+struct SketchedModel {
+  Model model;
+  bool hasUnknownLayers;
+};
+
+/// See keras/sketch.hpp.
+SketchedModel sketchModel(const ModelDescription& saved, const LoadOptions& options);
+
+}  // namespace lamina::detail

@@ -1,0 +1,46 @@
+#include "keras/weights/weights.hpp"
+
+#include "core/fail.hpp"
+#include "models/model_graph.hpp"
+
+namespace lamina::detail {
+
+void SavedTraits::setClass(const Layer& layer, std::string className) {
+  classes_[LayerAccess::sharedState(layer)] = std::move(className);
+}
+
+std::string SavedTraits::classOf(const Layer& layer) const {
+  const auto found = classes_.find(LayerAccess::sharedState(layer));
+  return found != classes_.end() ? found->second : layer.className();
+}
+
+void SavedTraits::setTrainable(const Layer& layer, bool trainable) {
+  trainable_[LayerAccess::sharedState(layer)] = trainable;
+}
+
+bool SavedTraits::isTrainable(const Layer& layer) const {
+  const auto found = trainable_.find(LayerAccess::sharedState(layer));
+  return found != trainable_.end() ? found->second : layer.isTrainable();
+}
+
+void Assignments::checkCount(const Layer& layer, std::size_t needed, std::size_t stored) {
+  if (needed != stored)
+    fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored);
+}
+
+void Assignments::add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
+                      const std::optional<Tensor>& converted) {
+  const TensorType& type = variable->type();
+  if ((converted ? converted->shape() : array.file.shape(array.path)) != type.shape) {
+    fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
+                      quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path));
+  }
+  values_.emplace_back(variable, converted ? *converted : array.file.read(array.path, type.dtype));
+}
+
+void Assignments::commit() {
+  for (const auto& [variable, value] : values_) variable->assign(value);
+  for (const auto& [vocabulary, contents] : vocabularies_) vocabulary->assign(contents);
+}
+
+}  // namespace lamina::detail

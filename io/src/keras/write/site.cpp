@@ -1,0 +1,113 @@
+#include "keras/write/site.hpp"
+
+#include "layers/operation.hpp"
+#include "layers/registry.hpp"
+#include "layers/vocabulary.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+const VariablePtr& variableOf(const Layer& layer, const std::string& name) {
+  return *std::ranges::find(LayerAccess::state(layer).variables, name, &Variable::name);
+}
+
+void collectInputs(const ConfigValue& parameter, std::vector<std::size_t>& used) {
+  if (const std::optional<std::size_t> input = Operation::inputOf(parameter)) {
+    if (std::ranges::count(used, *input) == 0) used.push_back(*input);
+  } else if (parameter.isList()) {
+    for (const ConfigValue& item : parameter.list()) collectInputs(item, used);
+  } else if (parameter.isConfig()) {
+    for (const Config::Entry& entry : parameter.config()) collectInputs(entry.value, used);
+  }
+}
+
+}  // namespace
+
+Site::Site(Exporter& exporter, const Layer& original, Symbols operands, CallOptions arguments, Surroundings around)
+    : layer(original),
+      inputs(std::move(operands)),
+      options(std::move(arguments)),
+      surroundings(std::move(around)),
+      exporter_(&exporter) {
+  // A vocabulary is long, and never needs rewriting.
+  if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr || Vocabulary::of(layer) != nullptr) return;
+  className = layer.className();
+  config = layer.config();
+}
+
+Symbol Site::call(const Layer& fresh, const Symbols& operands, const CallOptions& arguments) const {
+  Exporter::rename(fresh, exporter_->freshName(layer.name()));
+  return fresh(operands, arguments);
+}
+
+Symbol Site::activate(const Symbol& x) const {
+  const auto name = config.get<std::string>("activation");
+  return name == "linear" ? x : call(Activation(name), {x});
+}
+
+Symbol Site::callWithWeights(const Layer& fresh, const Symbol& operand, const WeightNames& weights) const {
+  const LayerPtr standIn = exporter_->part(layer, weights.begin()->second, [&] { return fresh.share(); });
+  Symbol output = (*standIn)(operand, {.training = options.training});
+  if (*standIn != fresh) return output;
+  for (const VariablePtr& variable : LayerAccess::state(fresh).variables) {
+    exporter_->addCopy({variableOf(layer, weights.at(variable->name())), variable});
+  }
+  return output;
+}
+
+Symbol Site::weightLike(const Symbol& x, const std::string& weight, const std::vector<int>& axes) const {
+  const std::string all = std::string("abcdefgh").substr(0, x.shape().rank());
+  std::string own;
+  for (const int axis : axes) own += all[x.shape().resolveAxis(axis)];
+  const EinsumDense product(all + "," + own + "->" + all, x.shape().slice(1));
+  return callWithWeights(product, op("OnesLike", {x}), {{"kernel", weight}});
+}
+
+Symbol Site::op(std::string_view name, const Symbols& operands, Config parameters) const {
+  std::size_t next = inputs.size();
+  for (const std::string_view key : findOperation(name)->operands) {
+    if (parameters.contains(key) || next == inputs.size() + operands.size()) continue;
+    ConfigValue::List all;
+    while (key == "xs" && all.size() < operands.size()) all.push_back(Operation::placeholder(next++));
+    parameters.set(key, key == "xs" ? ConfigValue(all) : Operation::placeholder(next++));
+  }
+  return opOnInputs(name, parameters, operands).at(0);
+}
+
+Symbols Site::opOnInputs(std::string_view name, const Config& parameters, Symbols extraInputs) const {
+  const OperationKind& kind = *findOperation(name);
+  extraInputs.insert(extraInputs.begin(), inputs.begin(), inputs.end());
+  std::vector<std::size_t> used;
+  for (const auto* keys : {&kind.operands, &kind.options}) {
+    for (const std::string_view key : *keys) collectInputs(parameters.get<ConfigValue>(key, {}), used);
+  }
+  ConfigValue::List renumbered(extraInputs.size());
+  Symbols operands;
+  for (const std::size_t input : used) {
+    renumbered[input] = Operation::placeholder(operands.size());
+    operands.push_back(extraInputs[input]);
+  }
+  return Operation(kind, Operation::filled(parameters, renumbered).config(), exporter_->freshName(layer.name()))
+      .invoke(operands);
+}
+
+Model Site::enclose(const Symbols& operands, const std::function<Symbols(const Symbols&)>& body) const {
+  Symbols inner;
+  for (const Symbol& operand : operands)
+    inner.push_back(exporter_->inputLike(operand.type(), LayerAccess::mask(operand), layer.name()));
+  return {inner, body(inner), {.name = exporter_->freshName(layer.name())}};
+}
+
+LayerPtr Site::variant(const Config& changes) const {
+  hasVariant_ = true;
+  return exporter_->part(layer, ConfigValue(changes).toString(),
+                         [&] { return Exporter::copyOf(*withOptions(layer, changes)); });
+}
+
+Symbols Site::callVariant(const Config& changes, const Symbols& operands, const CallOptions& arguments) const {
+  return exporter_->exportCall(*variant(changes), operands, arguments, surroundings);
+}
+
+}  // namespace lamina::detail

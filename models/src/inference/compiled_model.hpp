@@ -1,0 +1,43 @@
+#pragma once
+
+#include <lamina/models/model.hpp>
+
+#include "core/program.hpp"
+#include "inference/carryover.hpp"
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+namespace lamina::detail {
+
+/// Which recurrent layers go on from where the last run left them.
+enum class KeptState : std::uint8_t { OfNoLayers, OfStatefulLayers, OfAllLayers };
+
+/// A model's inference, traced and compiled for inputs of fixed types and for the weights as they were.
+class CompiledModel {
+ public:
+  /// Each executor carries the `kept` state from one run to the next.
+  CompiledModel(const Model& model, std::vector<TensorType> inputs, KeptState kept, std::vector<Dim> textLengths = {});
+
+  const std::vector<TensorType>& inputTypes() const { return inputs_; }
+  /// See `Evaluation::settleTextLength`.
+  const std::vector<Dim>& textLengths() const { return textLengths_; }
+  /// False once one of the weights has changed.
+  bool isCurrent() const { return carryover_.isCurrent(); }
+
+  Executor makeExecutor() const { return Executor(plan_); }
+  /// Runs one of this model's executors, whose inputs are filled in.
+  void run(Executor& executor, ThreadPool& pool, std::vector<StepProfile>* profile = nullptr) const;
+  void resetStates(Executor& executor) const { carryover_.resetStates(executor); }
+
+ private:
+  std::vector<TensorType> inputs_;
+  std::vector<Dim> textLengths_;
+  std::shared_ptr<const Plan> plan_;
+  Carryover carryover_;
+  std::int64_t seed_ = 0;
+  mutable std::atomic<std::int64_t> runs_;
+};
+
+}  // namespace lamina::detail

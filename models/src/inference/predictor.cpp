@@ -1,0 +1,150 @@
+#include "inference/predictor.hpp"
+
+#include <lamina/core/ops.hpp>
+
+#include "core/fail.hpp"
+#include "core/staging.hpp"
+#include "core/tensor_access.hpp"
+#include "inference/progress_bar.hpp"
+#include "layers/constant.hpp"
+#include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
+
+#include <algorithm>
+
+namespace lamina::detail {
+namespace {
+
+constexpr std::size_t cachedShapes = 8;
+
+/// The numbers of the inputs, but for the optional ones that are left out.
+std::vector<std::size_t> givenInputs(const Model& model, const Tensors& inputs) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  std::vector<std::size_t> given;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (!graph.isOptional({index, 0}) || !isLeftOut(inputs[index])) given.push_back(index);
+  }
+  return given;
+}
+
+/// Broadcasting would otherwise pair one sample of an input with all those of another.
+void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
+  if (inputs.size() != ModelGraph::of(model).inputs().symbols().size()) return;
+  const std::vector<std::size_t> given = givenInputs(model, inputs);
+  for (const std::size_t index : given) {
+    if (index != given[0] && model.inputs()[index].shape().front() == model.inputs()[given[0]].shape().front() &&
+        inputs[index].shape().front() != inputs[given[0]].shape().front()) {
+      const std::vector<std::string> names = model.inputNames();
+      fail<ShapeError>("the input {} has {} samples, but {} has {}", quote(names[given[0]]),
+                       inputs[given[0]].shape()[0], quote(names[index]), inputs[index].shape()[0]);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs) {
+  const std::vector<std::size_t> given = givenInputs(model, inputs);
+  const auto hasFreeBatch = [](const Symbol& symbol) { return symbol.shape().rank() > 0 && symbol.shape()[0] == None; };
+  const auto matchesFirst = [&](std::size_t index) {
+    return inputs[index].rank() > 0 && inputs[index].shape()[0] == inputs[given[0]].shape()[0];
+  };
+  const ModelGraph& graph = ModelGraph::of(model);
+  const bool splits = !given.empty() && std::ranges::all_of(given, matchesFirst) &&
+                      std::ranges::all_of(graph.inputs().symbols(), hasFreeBatch) &&
+                      std::ranges::all_of(graph.outputs().symbols(), hasFreeBatch);
+  return splits ? std::optional(inputs[given[0]].shape()[0].value()) : std::nullopt;
+}
+
+void buildFor(const Model& model, const Tensors& inputs) {
+  if (model.isBuilt()) return;
+  Tensors types;
+  for (const Tensor& input : inputs) types.push_back(TensorAccess::abstract(input.type()));
+  Evaluation::ofShapes().call(model, types, {}, {}, false);
+}
+
+std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const std::vector<TensorType>& types,
+                              std::int64_t first) {
+  if (std::ranges::count(types, DType::String, &TensorType::dtype) == 0) return {};
+  Tensors batch;
+  for (const TensorType& type : types) {
+    const Tensor& input = inputs[batch.size()];
+    if (type.dtype != DType::String) {
+      batch.push_back(TensorAccess::abstract(type));
+    } else {
+      batch.push_back(type == input.type() ? input : ops::slice(input, {{first, first + type.shape[0].value()}}));
+    }
+  }
+  Evaluation evaluation = Evaluation::ofShapes();
+  runModel(model, evaluation, batch);
+  return evaluation.textLengths();
+}
+
+Tensors Predictor::predict(const Model& model, const Tensors& inputs, const PredictOptions& options) {
+  if (options.batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", options.batchSize);
+  buildFor(model, inputs);
+  checkSampleCountsMatch(model, inputs);
+  ThreadPool& pool = sharedThreadPool(options.threads);
+  const std::int64_t samples = sampleCount(model, inputs).value_or(0);
+  const bool inBatches = samples > options.batchSize;
+
+  std::optional<ProgressBar> bar;
+  if (options.verbose && inBatches) bar.emplace();
+  std::vector<TensorAssembly> outputs;
+  for (std::int64_t first = 0; first == 0 || (inBatches && first < samples); first += options.batchSize) {
+    const std::int64_t count = std::min(options.batchSize, samples - first);
+    std::vector<TensorType> types;
+    for (const Tensor& input : inputs) {
+      types.push_back({inBatches && !isLeftOut(input) ? input.shape().with(0, count) : input.shape(), input.dtype()});
+    }
+
+    Runner runner = borrow(model, types, measureTexts(model, inputs, types, first));
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      const std::int64_t start = isLeftOut(inputs[index]) ? 0 : first * inputs[index].shape().slice(1).elementCount();
+      stage(inputs[index], start, types[index].shape.elementCount(), runner.executor.input(index));
+    }
+    runner.compiled->run(runner.executor, pool);
+    outputs.resize(runner.executor.outputTypes().size());
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      outputs[index].append(runner.executor.outputTypes()[index], runner.executor.output(index));
+    }
+    giveBack(std::move(runner));
+    if (bar) bar->show("Predicting", first + count, samples);
+  }
+
+  Tensors results;
+  for (TensorAssembly& output : outputs) results.push_back(output.finish());
+  return results;
+}
+
+Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types,
+                                    const std::vector<Dim>& textLengths) {
+  // Compiling under the lock makes the threads that arrive together wait for one plan, not make one each.
+  const std::scoped_lock lock(mutex_);
+  auto entry = std::ranges::find_if(entries_, [&](const Entry& known) {
+    return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths &&
+           known.variant == variantOf(model);
+  });
+  if (entry != entries_.end() && entry->compiled->isCurrent()) {
+    entries_.splice(entries_.begin(), entries_, entry);
+  } else {
+    auto compiled = std::make_shared<const CompiledModel>(model, types, KeptState::OfNoLayers, textLengths);
+    // Only now, so that the new plan could take over the packed weights that did not change.
+    entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
+    entries_.push_front({std::move(compiled), variantOf(model)});
+    if (entries_.size() > cachedShapes) entries_.pop_back();
+  }
+  Entry& found = entries_.front();
+  if (found.idle.empty()) return {found.compiled, found.compiled->makeExecutor()};
+  Runner runner{found.compiled, std::move(found.idle.back())};
+  found.idle.pop_back();
+  return runner;
+}
+
+void Predictor::giveBack(Runner runner) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = std::ranges::find(entries_, runner.compiled, &Entry::compiled);
+  if (entry != entries_.end()) entry->idle.push_back(std::move(runner.executor));
+}
+
+}  // namespace lamina::detail
