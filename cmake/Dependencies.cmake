@@ -14,15 +14,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LaminaZip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(LaminaImages REQUIRED IMPORTED_TARGET stb libexif)
 
-# These come with neither a CMake file nor one for pkg-config.
-foreach(lamina_library IN ITEMS pthreadpool farmhash)
-  if(NOT TARGET lamina::${lamina_library})
-    find_library(LAMINA_${lamina_library}_LIBRARY ${lamina_library} REQUIRED)
-    find_path(LAMINA_${lamina_library}_INCLUDE_DIR ${lamina_library}.h REQUIRED)
-    add_library(lamina::${lamina_library} UNKNOWN IMPORTED)
-    set_target_properties(lamina::${lamina_library} PROPERTIES
-      IMPORTED_LOCATION "${LAMINA_${lamina_library}_LIBRARY}"
-      INTERFACE_INCLUDE_DIRECTORIES "${LAMINA_${lamina_library}_INCLUDE_DIR}"
-      INTERFACE_LINK_LIBRARIES Threads::Threads)
-  endif()
-endforeach()
+# It comes with neither a CMake file nor one for pkg-config.
+if(NOT TARGET lamina::farmhash)
+  find_library(LAMINA_farmhash_LIBRARY farmhash REQUIRED)
+  find_path(LAMINA_farmhash_INCLUDE_DIR farmhash.h REQUIRED)
+  add_library(lamina::farmhash UNKNOWN IMPORTED)
+  set_target_properties(lamina::farmhash PROPERTIES
+    IMPORTED_LOCATION "${LAMINA_farmhash_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${LAMINA_farmhash_INCLUDE_DIR}")
+endif()

@@ -1,5 +1,5 @@
 lamina_add_module(core)
-target_link_libraries(lamina_core PRIVATE hwy::hwy lamina::pthreadpool lamina::farmhash)
+target_link_libraries(lamina_core PRIVATE hwy::hwy Threads::Threads lamina::farmhash)
 
 # These two are only headers. utfcpp's CMake package differs in its version rule and its target between 3 and 4.
 find_path(LAMINA_UTF8_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)

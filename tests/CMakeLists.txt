@@ -38,6 +38,7 @@ set_tests_properties(core io PROPERTIES COST 2) # the longest start first
 set_tests_properties(models PROPERTIES COST 1)
 
 target_link_libraries(test_core PRIVATE hwy::hwy)
+target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(test_io PRIVATE HDF5::HDF5 ZLIB::ZLIB)
 target_compile_definitions(test_io PRIVATE LAMINA_EXECUTABLE="$<TARGET_FILE:lamina_cli>")
 add_dependencies(test_io lamina_cli)

@@ -5,6 +5,9 @@
 
 #include <sched.h>
 
+#include <fstream>
+#include <map>
+
 namespace lamina::test {
 namespace {
 
@@ -18,9 +21,38 @@ TEST_CASE("a process that is confined to one core has one to use") {
   REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
   CHECK(detail::usableCores() == 1);
   REQUIRE(sched_setaffinity(0, sizeof allowed, &allowed) == 0);
-  CHECK(detail::usableCores() == CPU_COUNT(&allowed));
+  CHECK(detail::usableCores() == std::min(CPU_COUNT(&allowed), detail::coresInQuota().value_or(CPU_SETSIZE)));
 }
 #endif
+
+TEST_CASE("a container's quota counts as so many cores") {
+  const auto coresWith = [](const std::map<std::string, std::string>& files) {
+    const Scratch root;
+    for (const auto& [path, text] : files) {
+      std::filesystem::create_directories((root / path).parent_path());
+      std::ofstream(root / path) << text << '\n';
+    }
+    return detail::coresInQuota(root / "").value_or(-1);
+  };
+  const std::string own = "proc/self/cgroup";
+  CHECK(coresWith({}) == -1);
+  CHECK(coresWith({{own, "0::/"}, {"sys/fs/cgroup/cpu.max", "max 100000"}}) == -1);
+  CHECK(coresWith({{own, "0::/"}, {"sys/fs/cgroup/cpu.max", "250000 100000"}}) == 3);
+  CHECK(coresWith({{own, "0::/"}, {"sys/fs/cgroup/cpu.max", "10000 100000"}}) == 1);
+  // The tightest of the groups around it counts.
+  CHECK(coresWith({{own, "0::/pods/a:b/app"},
+                   {"sys/fs/cgroup/pods/cpu.max", "800000 100000"},
+                   {"sys/fs/cgroup/pods/a:b/cpu.max", "200000 50000"},
+                   {"sys/fs/cgroup/pods/a:b/app/cpu.max", "max 100000"}}) == 4);
+  // Under version 1, a container is told the host's path to its group, which it sees at the top.
+  for (const auto& [quota, cores] : {std::pair{"200000", 2}, std::pair{"-1", -1}}) {
+    CHECK(coresWith({{own, "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n0::/"},
+                     {"sys/fs/cgroup/cpu/other/cpu.cfs_quota_us", "100000"},
+                     {"sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "100000"},
+                     {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota},
+                     {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"}}) == cores);
+  }
+}
 
 TEST_CASE("a filter gets its arguments as they are, and more input than a pipe holds") {
   CHECK(detail::runFilter({"tr", "a", "$"}, std::string(1'000'000, 'a')) == std::string(1'000'000, '$'));

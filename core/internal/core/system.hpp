@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,15 @@ namespace lamina::detail {
 
 std::int64_t physicalMemoryBytes();
 
-/// Those that this process may run on. With more threads than that, the ones that wait would hold up the others.
+/// Those that this process may run on, and has the time for.
 int usableCores();
+
+/// How many cores' worth of time the control groups of this process allow it, rounded up, if they set a limit. `root`
+/// has /proc and /sys in it.
+std::optional<int> coresInQuota(const std::filesystem::path& root = "/");
+
+/// 1 at first, and in a child of `fork` more than it was in the parent.
+int processGeneration();
 
 /// The size of a huge page on the common systems.
 inline constexpr std::int64_t hugePageBytes = std::int64_t{2} << 20U;

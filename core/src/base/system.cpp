@@ -3,7 +3,7 @@
 #include "core/fail.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,10 +13,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <limits>
 #include <memory>
 #include <system_error>
-#include <thread>
 
 namespace lamina::detail {
 namespace {
@@ -47,11 +47,10 @@ std::int64_t physicalMemoryBytes() {
   return pages > 0 ? pages * sysconf(_SC_PAGESIZE) : std::numeric_limits<std::int64_t>::max();
 }
 
-int usableCores() {
-#ifdef CPU_COUNT
-  if (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+int processGeneration() {
+  static std::atomic<int> generation = 1;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation.load(std::memory_order_relaxed);
 }
 
 void preferHugePages([[maybe_unused]] void* block, [[maybe_unused]] std::int64_t bytes) {

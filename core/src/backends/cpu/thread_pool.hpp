@@ -4,13 +4,18 @@
 #include <cstdint>
 #include <memory>
 
-struct pthreadpool;
-
 namespace lamina::detail {
+
+namespace cpu {
+class Crew;
+}
 
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
   /// How many threads would share `count` items. `cost` is roughly the number of vector operations for each: work too
   /// small to repay waking the other threads stays on this one.
@@ -40,10 +45,12 @@ class ThreadPool {
   static constexpr std::int64_t smallestSharedCost = 1 << 16;
 
   void share(std::int64_t count, const void* work, Call call);
+  void abandonInheritedCrew();
 
   int threads_;
-  std::atomic_flag busy_;
-  std::unique_ptr<pthreadpool, void (*)(pthreadpool*)> workers_;  // started by the first work worth sharing
+  std::atomic<int> busyIn_;  // a process generation, since the caller of the moment does not outlast a fork either
+  std::unique_ptr<cpu::Crew> crew_;  // started by the first work worth sharing
+  int crewGeneration_ = 0;
 };
 
 }  // namespace lamina::detail
