@@ -66,12 +66,13 @@ std::optional<Backend> backendOf(const Source& weights) {
 
 /// lamina saves a model as `forKeras3` rewrites it, so its weights are in that model's order and shapes.
 template <class Read>
-void readAsSaved(const Hdf5Reader& file, const ReadModel& target, const Read& read) {
+Change readAsSaved(const Hdf5Reader& file, const ReadModel& target, const Read& read) {
   if (!file.text(".", laminaVersionKey) || target.isFromLamina) return read(target.model, target.traits);
   const Exported exported = forKeras3(target.model, {.forLegacyLayout = legacyRootOf(file).has_value(),
                                                      .asFirstRelease = !file.text(".", laminaFormatKey)});
-  read(exported.model, SavedTraits());
-  exported.copyWeightsBack();
+  Change change = read(exported.model, SavedTraits());
+  exported.copyWeightsBack(change);
+  return change;
 }
 
 /// A zip's weights are unpacked into one block of memory, which the model's then stay in, unless it is mostly waste.
@@ -92,21 +93,20 @@ void readWeights(const Source& source, const ReadModel& target, std::optional<Ba
   if (archive && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
     throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
   }
-  const std::shared_ptr<Compilation>& compilation = ModelGraph::of(target.model).compilation();
-  const bool resumes = archive && target.mayResume && compilation;
+  const bool resumes = archive && target.mayResume && target.model.isCompiled();
   const Hdf5Reader file = archive ? openArchivedWeights(*archive, target.model, resumes) : Hdf5Reader(source);
-  readAsSaved(file, target, [&](const Model& model, const SavedTraits& traits) {
+  Change change = readAsSaved(file, target, [&](const Model& model, const SavedTraits& traits) {
     const std::optional<std::string> root = legacyRootOf(file);
     Conventions conventions = root ? conventionsOf(file, *root) : Conventions();
     if (backend) conventions.isTheano = backend == Backend::Theano;
     conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
     conventions.sharesNames = target.hasOwnWeights;
-    Assignments weights = root ? readLegacyWeights(file, *root, model, traits, conventions)
-                               : readWeightTree({file}, archive ? &*archive : nullptr, model, traits);
-    if (resumes) readOptimizerState(file, target.model, *compilation);
-    source.checkUnchanged();
-    weights.commit();
+    return root ? readLegacyWeights(file, *root, model, traits, conventions)
+                : readWeightTree({file}, archive ? &*archive : nullptr, model, traits);
   });
+  if (resumes) readOptimizerState(file, target.model, change);
+  source.checkUnchanged();
+  change.commit();
 }
 
 void loadWeightsFrom(const Source& source, const ReadModel& target, std::optional<Backend> backend) {

@@ -80,8 +80,9 @@ void writeArchive(const Model& original, const Exported& exported, PendingFile& 
   const std::optional<Config> compileConfig = writeCompileConfig(original);
   Hdf5Writer weights = weightTreeOf(exported.model);
   if (compileConfig) {
-    const Compilation& compilation = *ModelGraph::of(original).compilation();
-    writeOptimizerState(weights, exported.model, compilation.optimizer(), stateFor(exported, compilation.state));
+    const ModelGraph& graph = ModelGraph::of(original);
+    writeOptimizerState(weights, exported.model, graph.compilation().get()->optimizer(),
+                        stateFor(exported, *graph.optimizerState().get()));
   }
   const Config metadata{{"keras_version", Dialect::written},
                         {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
@@ -110,6 +111,7 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
     fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
   }
   if (format != SaveFormat::Weights) checkSavable(model);
+  const Instant instant(wholeStateOf(model));
   const Exported exported = forKeras3(model, {.forLegacyLayout = format == SaveFormat::LegacyH5});
   if (format != SaveFormat::Json) exported.copyWeightsIn();
   PendingFile file(path);
@@ -134,6 +136,7 @@ void saveWeights(const Model& model, const std::filesystem::path& path) {
 
 std::string modelToJson(const Model& model) {
   checkSavable(model);
+  const Instant instant(statePartsOf(model));
   return configOf(forKeras3(model).model);
 }
 

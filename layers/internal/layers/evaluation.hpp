@@ -28,9 +28,9 @@ class Evaluation {
     Tensors values;
   };
 
-  /// The version of a weight that a trace took its constant from.
+  /// The version of a weight or a vocabulary that a trace took its constant from.
   struct Dependency {
-    VariablePtr variable;
+    std::weak_ptr<const StatePart> part;  // weak, so that a Session does not keep the unpacked weights alive
     std::uint64_t version;
   };
 
@@ -59,12 +59,12 @@ class Evaluation {
   /// Declares a variable of another layer as one's own too.
   static void share(const VariablePtr& variable, Builder& builder) { builder.state_->variables.push_back(variable); }
   /// Lets an input of the trace stand for a variable, in place of a constant.
-  void bind(const VariablePtr& variable, const Tensor& input) { values_[variable.get()] = input; }
+  void bind(const VariablePtr& variable, const Tensor& input) { values_[variable] = input; }
   Tensor read(const VariablePtr& variable);
   /// Updates a variable, and lets the rest of this evaluation read the new value.
   void replace(const VariablePtr& variable, const Tensor& value);
-  /// Makes what is compiled from this evaluation stale when the variable changes.
-  void dependOn(const VariablePtr& variable) { dependencies_.push_back({variable, variable->version()}); }
+  /// Makes what is compiled from this evaluation stale when the part changes.
+  void dependOn(const StatePartPtr& part) { dependencies_.push_back({part, part->version()}); }
 
   /// For a text layer whose output is as long as its longest text, which it has `measured` if it has the strings. A
   /// trace has none, so it takes the lengths that an evaluation of shapes found, in order.
@@ -128,7 +128,7 @@ class Evaluation {
 
   Kind kind_;
   Trace* trace_;
-  std::unordered_map<const Variable*, Tensor> values_;
+  std::unordered_map<VariablePtr, Tensor> values_;
   std::vector<Dependency> dependencies_;
   std::vector<std::pair<VariablePtr, Tensor>> updates_;
   std::size_t shownUpdates_ = 0;

@@ -2,16 +2,16 @@
 
 #include <lamina/layers/layer.hpp>
 
-#include <atomic>
+#include "layers/instant.hpp"
+
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace lamina::detail {
 
-/// One weight. Its value is an immutable Tensor that assigning replaces, so those who hold the old one are undisturbed.
+/// One weight.
 class Variable {
  public:
   Variable(std::string name, const Shape& shape, WeightOptions options);
@@ -23,20 +23,21 @@ class Variable {
   /// Runs the initializer if nothing was assigned yet.
   Tensor value() const;
   /// Throws ShapeError unless the shapes are equal.
-  void assign(const Tensor& value);
-  /// Changes with each assignment. To know that a value is current, read this before the value.
-  std::uint64_t version() const { return version_; }
-  /// Outdates what was compiled from it, as if it had been assigned.
-  void touch() { ++version_; }
+  void assign(const Tensor& value, Change& change) const;
+  void assign(const Tensor& value) const;
+  /// Null unless the `change` assigns it.
+  const Tensor* valueIn(const Change& change) const { return change.find(value_); }
+
+  const StatePartPtr& part() const { return value_.part(); }
 
  private:
   std::string name_;
   TensorType type_;
   WeightOptions options_;
   std::uint64_t seed_;  // drawn at once, so that the order of reading does not affect the values
-  mutable std::mutex mutex_;
-  mutable std::optional<Tensor> value_;
-  std::atomic<std::uint64_t> version_;
+  Versioned<Tensor> value_;
+  mutable std::mutex initializing_;
+  mutable std::weak_ptr<const Tensor> initial_;
 };
 
 using VariablePtr = std::shared_ptr<Variable>;
@@ -51,5 +52,8 @@ struct HeldVariable {
 
 /// The layer's own variables and then those of each layer inside it, each once.
 std::vector<HeldVariable> variablesOf(const Layer& layer);
+
+/// Those of its variables and vocabularies, however deep they lie.
+std::vector<StatePartPtr> statePartsOf(const Layer& layer);
 
 }  // namespace lamina::detail

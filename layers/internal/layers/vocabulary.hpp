@@ -3,10 +3,8 @@
 #include <lamina/layers/text.hpp>
 
 #include "core/text.hpp"
+#include "layers/instant.hpp"
 #include "layers/token_census.hpp"
-#include "layers/variable.hpp"
-
-#include <mutex>
 
 namespace lamina::detail {
 
@@ -40,13 +38,15 @@ class Vocabulary {
   /// The size of the vectors that it encodes.
   Dim depth() const;
 
+  const StatePartPtr& part() const { return contents_.part(); }
   Contents contents() const;
   /// The contents for a `forward`, whose compiled forms become stale when they change.
   Contents read(Context& context) const;
   /// Checks new contents. The `tokens` may start with the reserved ones, and the weights are for those that are listed.
   Contents prepare(std::vector<std::string> tokens, std::vector<float> idfWeights) const;
-  void assign(Contents contents);
-  void adapt(const TokenCensus& census);
+  void assign(Contents contents, Change& change) const { change.set(contents_, std::move(contents)); }
+  void assign(Contents contents) const;
+  void adapt(const TokenCensus& census) const;
 
   /// With the reserved ones. Empty if there is no vocabulary yet.
   std::vector<std::string> listTokens() const;
@@ -58,9 +58,7 @@ class Vocabulary {
 
   Settings settings_;
   bool wasGiven_;
-  VariablePtr stamp_;  // only its version matters
-  mutable std::mutex mutex_;
-  Contents contents_;
+  Versioned<Contents> contents_;
 };
 
 /// Throws ValueError unless it is an integer in decimal.

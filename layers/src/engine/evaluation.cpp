@@ -254,9 +254,9 @@ Evaluation::Results Evaluation::forward(const Layer& layer, const Tensors& input
 
 Tensor Evaluation::read(const VariablePtr& variable) {
   if (kind_ == Kind::Shapes) return TensorAccess::abstract(variable->type());
-  const auto [entry, isNew] = values_.try_emplace(variable.get());
+  const auto [entry, isNew] = values_.try_emplace(variable);
   if (isNew) {
-    dependOn(variable);
+    dependOn(variable->part());
     entry->second = trace_ != nullptr ? trace_->constant(variable->value()) : variable->value();
   }
   return entry->second;
@@ -272,12 +272,12 @@ void Evaluation::addActivityLosses(const Layer& layer, const Tensors& outputs) {
 
 void Evaluation::show(const VariablePtr& variable, const Tensor& value) {
   if (kind_ != Kind::TracedWithLosses) {
-    values_[variable.get()] = value;
+    values_[variable] = value;
     return;
   }
   // As with an assignment in Keras, the gradient of the new value goes to the variable unchanged.
   const Tensor old = read(variable);
-  values_[variable.get()] = ops::stopGradient(value) + (old - ops::stopGradient(old));
+  values_[variable] = ops::stopGradient(value) + (old - ops::stopGradient(old));
 }
 
 void Evaluation::replace(const VariablePtr& variable, const Tensor& value) {

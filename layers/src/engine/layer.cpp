@@ -76,9 +76,12 @@ Tensors Layer::forward(const Tensors& inputs, const ForwardOptions& options) con
   if (!std::ranges::all_of(inputs, &Tensor::hasValues)) {
     fail<ValueError>("{} was given traced tensors: inside another layer, run it with Context::call", label(*this));
   }
+  const Instant instant(statePartsOf(*this));
   Evaluation evaluation = Evaluation::eager();
   Tensors outputs = evaluation.call(*this, inputs, {}, options, false).values;
-  for (const auto& [variable, value] : evaluation.updates()) variable->assign(value);
+  Change change;
+  for (const auto& [variable, value] : evaluation.updates()) variable->assign(value, change);
+  change.commit();
   for (Tensor& output : outputs) output = TensorAccess::owned(output);  // it may be a view of a caller's buffer
   return outputs;
 }
@@ -106,6 +109,7 @@ bool Layer::isBuilt() const {
 }
 
 Weights Layer::weights() const {
+  const Instant instant(statePartsOf(*this));
   std::vector<Weights::Entry> entries;
   withContext([&] { return label(*this); },
               [&] {
@@ -135,7 +139,7 @@ bool Layer::isTrainable() const { return checkedState().trainable; }
 void Layer::setTrainable(bool trainable) {
   if (checkedState().trainable.exchange(trainable) != trainable) {
     // A frozen BatchNormalization computes something else in a call that is fixed to training.
-    for (const VariablePtr& variable : checkedState().variables) variable->touch();
+    for (const VariablePtr& variable : checkedState().variables) variable->part()->touch();
   }
   for (const LayerState::Sublayer& inner : checkedState().sublayers) inner.layer->setTrainable(trainable);
 }

@@ -7,6 +7,7 @@
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
 #include "layers/state.hpp"
+#include "layers/vocabulary.hpp"
 
 #include <unordered_set>
 
@@ -16,8 +17,9 @@ namespace {
 class Collector {
  public:
   void visit(const Layer& layer, const std::string& prefix, bool trainable) {
-    const LayerState& state = LayerAccess::state(layer);
+    LayerState& state = LayerAccess::state(layer);
     if (!visited_.insert(&state).second) return;
+    const std::scoped_lock lock(state.mutex);  // against a first call in another thread
     for (const VariablePtr& variable : state.variables) {
       if (!visited_.insert(variable.get()).second) continue;
       // As in Keras 3, freezing a nested model or a wrapper only sets its layers' flags, which can be set back.
@@ -35,6 +37,16 @@ class Collector {
   std::vector<HeldVariable> found_;
 };
 
+void collectParts(const Layer& layer, std::unordered_set<const LayerState*>& visited,
+                  std::vector<StatePartPtr>& parts) {
+  LayerState& state = LayerAccess::state(layer);
+  if (!visited.insert(&state).second) return;
+  const std::scoped_lock lock(state.mutex);
+  for (const VariablePtr& variable : state.variables) parts.push_back(variable->part());
+  if (const Vocabulary* vocabulary = Vocabulary::of(layer)) parts.push_back(vocabulary->part());
+  for (const LayerState::Sublayer& inner : state.sublayers) collectParts(*inner.layer, visited, parts);
+}
+
 }  // namespace
 
 Variable::Variable(std::string name, const Shape& shape, WeightOptions options)
@@ -47,22 +59,36 @@ Variable::Variable(std::string name, const Shape& shape, WeightOptions options)
 }
 
 Tensor Variable::value() const {
-  const std::scoped_lock lock(mutex_);
-  if (!value_) {
-    value_ = withContext("the weight " + quote(name_),
-                         [&] { return ops::cast(options_.initializer(type_.shape, seed_), type_.dtype); });
+  if (const std::shared_ptr<const Tensor> known = value_.get()) return *known;
+  const std::scoped_lock lock(initializing_);
+  std::shared_ptr<const Tensor> initial = initial_.lock();
+  if (!initial) {
+    initial_ = initial = std::make_shared<const Tensor>(withContext("the weight " + quote(name_), [&] {
+      return ops::cast(options_.initializer(type_.shape, seed_), type_.dtype);
+    }));
   }
-  return *value_;
+  part()->setInitial(initial);
+  return *initial;
 }
 
-void Variable::assign(const Tensor& value) {
+void Variable::assign(const Tensor& value, Change& change) const {
   if (value.shape() != type_.shape) {
     fail<ShapeError>("the weight {} has the shape {}, but got {}", quote(name_), type_.shape, value.shape());
   }
-  Tensor owned = TensorAccess::owned(ops::cast(value, type_.dtype));
-  const std::scoped_lock lock(mutex_);
-  value_ = std::move(owned);
-  ++version_;
+  change.set(value_, TensorAccess::owned(ops::cast(value, type_.dtype)));
+}
+
+void Variable::assign(const Tensor& value) const {
+  Change change;
+  assign(value, change);
+  change.commit();
+}
+
+std::vector<StatePartPtr> statePartsOf(const Layer& layer) {
+  std::unordered_set<const LayerState*> visited;
+  std::vector<StatePartPtr> parts;
+  collectParts(layer, visited, parts);
+  return parts;
 }
 
 std::vector<HeldVariable> variablesOf(const Layer& layer) {

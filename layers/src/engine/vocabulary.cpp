@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
+#include "core/random.hpp"
 #include "layers/evaluation.hpp"
 
 #include <algorithm>
@@ -45,12 +46,11 @@ Vocabulary* Vocabulary::of(const Layer& layer) {
 }
 
 Vocabulary::Vocabulary(Settings settings, std::vector<std::string> tokens, std::vector<float> idfWeights)
-    : settings_(std::move(settings)),
-      wasGiven_(!tokens.empty()),
-      stamp_(std::make_shared<Variable>("vocabulary", Shape{}, WeightOptions{})) {
+    : settings_(std::move(settings)), wasGiven_(!tokens.empty()) {
+  nextSeed();  // as in 0.1.0, so that a seed goes on giving the later layers the same weights
   settings_.reserved.maskHasId = settings_.mode == OutputMode::Int;
   validate(settings_);
-  if (wasGiven_) contents_ = prepare(std::move(tokens), std::move(idfWeights));
+  if (wasGiven_) assign(prepare(std::move(tokens), std::move(idfWeights)));
 }
 
 std::optional<std::int64_t> Vocabulary::size() const {
@@ -65,13 +65,13 @@ Dim Vocabulary::depth() const {
 }
 
 Vocabulary::Contents Vocabulary::contents() const {
-  const std::scoped_lock lock(mutex_);
-  return contents_;
+  const std::shared_ptr<const Contents> known = contents_.get();
+  return known ? *known : Contents();
 }
 
 Vocabulary::Contents Vocabulary::read(Context& context) const {
   Evaluation& evaluation = Evaluation::of(context);
-  evaluation.dependOn(stamp_);
+  evaluation.dependOn(part());
   Contents current = contents();
   if (!current.table && evaluation.computesValues()) throw ValueError("it has no vocabulary: give one, or adapt it");
   return current;
@@ -101,10 +101,10 @@ Vocabulary::Contents Vocabulary::prepare(std::vector<std::string> tokens, std::v
   return {std::move(table), std::move(idfWeights)};
 }
 
-void Vocabulary::assign(Contents contents) {
-  const std::scoped_lock lock(mutex_);
-  contents_ = std::move(contents);
-  stamp_->touch();
+void Vocabulary::assign(Contents contents) const {
+  Change change;
+  assign(std::move(contents), change);
+  change.commit();
 }
 
 namespace {
@@ -120,7 +120,7 @@ std::uint64_t sortKeyOf(std::string_view token, DType type) {
 
 }  // namespace
 
-void Vocabulary::adapt(const TokenCensus& census) {
+void Vocabulary::adapt(const TokenCensus& census) const {
   // Keras' order: the commonest first, and of those that are equally common the greatest.
   struct Ranked {
     std::pair<std::int64_t, std::uint64_t> key;  // which spares most comparisons a look at the tokens

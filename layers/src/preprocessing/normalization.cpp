@@ -5,6 +5,7 @@
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
 #include "layers/tensor_config.hpp"
+#include "layers/variable.hpp"
 
 namespace lamina {
 
@@ -37,8 +38,11 @@ void Normalization::adapt(const Tensor& data) {
   build({data.shape().with(0, None)});
   const Moments moments = momentsOf(ops::cast(data, DType::Float32), otherAxes(data.shape(), axes_.values()));
   const Shape shape = sizesOn(data.shape(), axes_.values());
-  setWeight("mean", ops::reshape(moments.mean, shape));
-  setWeight("variance", ops::reshape(moments.variance, shape));
+  const std::vector<HeldVariable> weights = variablesOf(*this);
+  Change change;
+  weights.at(0).variable->assign(ops::reshape(moments.mean, shape), change);
+  weights.at(1).variable->assign(ops::reshape(moments.variance, shape), change);
+  change.commit();
 }
 
 Tensor Normalization::transform(const Tensor& x, Context& context) const {

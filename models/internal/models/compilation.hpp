@@ -7,6 +7,8 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,15 +23,30 @@ struct OptimizerState {
   Tensors shared{};
 };
 
+/// Most recently used first.
+using TrainingSteps = std::list<std::shared_ptr<TrainingStep>>;
+
+/// The plans that were made for one call to `compile`.
+struct StepCache {
+  TrainingSteps learning;  ///< For the one thread that may train the model
+  std::mutex mutex;
+  TrainingSteps evaluating;  ///< An evaluation takes them all away while it lasts
+};
+
 /// What `compile` gives a model.
 struct Compilation {
-  CompileOptions options{};  ///< With an optimizer
-  OptimizerState state{};
+  CompileOptions options{};    ///< With an optimizer
   std::string stateProblem{};  ///< Why the state in a file could not be taken over, which only training must report
-  std::list<std::shared_ptr<TrainingStep>> steps{};  ///< Most recently used first
+  std::shared_ptr<StepCache> steps = std::make_shared<StepCache>();
 
   const Optimizer& optimizer() const { return options.optimizer.value(); }
 };
+
+/// Makes both the model's, at one instant. Without a `state`, it keeps the one that it has.
+void setCompilation(const Model& model, Compilation compilation, std::optional<OptimizerState> state = {});
+
+/// All that a model is trained from and saved with, for an Instant.
+std::vector<StatePartPtr> wholeStateOf(const Model& model);
 
 /// The outputs' names, with a number after one that repeats.
 std::vector<std::string> distinctOutputNames(const Model& model);

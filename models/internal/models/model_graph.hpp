@@ -17,6 +17,7 @@ namespace lamina::detail {
 
 class Predictor;
 struct Compilation;
+struct OptimizerState;
 
 /// How much work and stack a model takes to walk, with a nested model counted at each of its calls.
 class ExpandedSize {
@@ -95,7 +96,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   ModelGraph(std::shared_ptr<LayerState> state, bool sequential);
   ModelGraph(const ModelGraph&) = delete;
   ModelGraph& operator=(const ModelGraph&) = delete;
-  ~ModelGraph() override;
+  ~ModelGraph() override = default;
 
   /// Makes a functional model.
   void connect(const Endpoints& inputs, const Endpoints& outputs, const Extras& extras);
@@ -139,9 +140,13 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
                           const CallQuirks& quirks = {});
   Evaluation::Results run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
                           const CallQuirks& quirks = {});
-  Predictor& predictor() { return *predictor_; }
-  /// Null until the model is compiled.
-  std::shared_ptr<Compilation>& compilation() { return compilation_; }
+  /// Null until the model predicts.
+  std::shared_ptr<Predictor>& predictor() { return predictor_; }
+  /// These two hold nothing until the model is compiled.
+  const Versioned<Compilation>& compilation() const { return compilation_; }
+  const Versioned<OptimizerState>& optimizerState() const { return optimizerState_; }
+  /// Held by the thread that trains the model, whose callbacks may do so too.
+  std::recursive_mutex& trainingMutex() { return trainingMutex_; }
   std::shared_ptr<Model> model() override;
 
  private:
@@ -169,8 +174,10 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   ExpandedSize size_;
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;
-  std::unique_ptr<Predictor> predictor_;
-  std::shared_ptr<Compilation> compilation_;
+  std::shared_ptr<Predictor> predictor_;
+  Versioned<Compilation> compilation_;
+  Versioned<OptimizerState> optimizerState_;
+  std::recursive_mutex trainingMutex_;
 };
 
 }  // namespace lamina::detail

@@ -4,7 +4,6 @@
 
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
-#include "inference/predictor.hpp"
 #include "models/model_graph.hpp"
 
 namespace lamina {
@@ -89,14 +88,6 @@ Tensors Model::forward(const Tensors& inputs, Context& context) const {
 Masks Model::computeMask(const Tensors& inputs, const Masks& masks) const {
   Evaluation evaluation = Evaluation::eager();
   return ModelGraph::of(*this).run(evaluation, inputs, masks, false).masks;
-}
-
-Tensors Model::predict(const Tensors& inputs, const PredictOptions& options) const {
-  return ModelGraph::of(*this).predictor().predict(*this, inputs, options);
-}
-
-Tensor Model::predict(const Tensor& input, const PredictOptions& options) const {
-  return onlyOutput(*this, predict(Tensors{input}, options), "predict with a list of inputs");
 }
 
 Sequential::Sequential(const Shape& inputShape, const ModelOptions& options) : Sequential(Input(inputShape), options) {}

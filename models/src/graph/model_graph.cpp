@@ -7,7 +7,6 @@
 #include "core/fail.hpp"
 #include "graph/mask_flow.hpp"
 #include "graph/traversal.hpp"
-#include "inference/predictor.hpp"
 #include "layers/constant.hpp"
 #include "layers/nesting.hpp"
 
@@ -17,9 +16,7 @@
 namespace lamina::detail {
 
 ModelGraph::ModelGraph(std::shared_ptr<LayerState> state, bool sequential)
-    : state_(std::move(state)), sequential_(sequential), predictor_(std::make_unique<Predictor>()) {}
-
-ModelGraph::~ModelGraph() = default;
+    : state_(std::move(state)), sequential_(sequential) {}
 
 void ExpandedSize::add(const Layer& layer) {
   ExpandedSize inner;
@@ -135,7 +132,7 @@ void ModelGraph::append(const Layer& layer, const Connector& connect) {
   size_ = size;
   sequence_.push_back(layer.share());
   adopt(sequence_.back());
-  predictor_ = std::make_unique<Predictor>();
+  predictor_.reset();
 }
 
 void ModelGraph::checkNameIsFree(const Layer& layer) const {

@@ -7,8 +7,8 @@
 
 namespace lamina::detail {
 
-Carryover::Carryover(const Evaluation& evaluation, Tensors& outputs) : randomKeyInput_(evaluation.randomKeyInput()) {
-  for (const auto& [variable, version] : evaluation.dependencies()) dependencies_.push_back({variable, version});
+Carryover::Carryover(const Evaluation& evaluation, Tensors& outputs)
+    : dependencies_(evaluation.dependencies()), randomKeyInput_(evaluation.randomKeyInput()) {
   if (!evaluation.carriesState()) return;
   for (const Evaluation::CarriedState& state : evaluation.carriedStates()) {
     for (std::size_t index = 0; index < state.values.size(); ++index) {
@@ -18,10 +18,10 @@ Carryover::Carryover(const Evaluation& evaluation, Tensors& outputs) : randomKey
   }
 }
 
-bool Carryover::isCurrent() const {
-  return std::ranges::all_of(dependencies_, [](const Dependency& dependency) {
-    const std::shared_ptr<const Variable> variable = dependency.variable.lock();
-    return variable && variable->version() == dependency.version;
+bool Carryover::matches(std::uint64_t (StatePart::*version)() const) const {
+  return std::ranges::all_of(dependencies_, [version](const Evaluation::Dependency& dependency) {
+    const std::shared_ptr<const StatePart> part = dependency.part.lock();
+    return part && ((*part).*version)() == dependency.version;
   });
 }
 

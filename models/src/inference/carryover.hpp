@@ -17,8 +17,10 @@ class Carryover {
   /// Appends the recurrent layers' next states to the plan's `outputs`.
   Carryover(const Evaluation& evaluation, Tensors& outputs);
 
-  /// False once a weight that the plan took for a constant has changed.
-  bool isCurrent() const;
+  /// Whether the weights that the plan took for constants are those that this thread sees.
+  bool isCurrent() const { return matches(&StatePart::version); }
+  /// Whether one of them has changed, even if this thread is in an Instant from before that.
+  bool isOutdated() const { return !matches(&StatePart::latestVersion); }
 
   bool drawsRandomNumbers() const { return randomKeyInput_.has_value(); }
   /// Before a run. Runs with the same two numbers draw alike.
@@ -29,17 +31,14 @@ class Carryover {
   void resetStates(Executor& executor) const;
 
  private:
-  struct Dependency {
-    std::weak_ptr<const Variable> variable;  // weak, so that a Session does not keep the unpacked weights alive
-    std::uint64_t version;
-  };
-
   struct State {
     std::size_t input;
     std::size_t output;
   };
 
-  std::vector<Dependency> dependencies_;
+  bool matches(std::uint64_t (StatePart::*version)() const) const;
+
+  std::vector<Evaluation::Dependency> dependencies_;
   std::vector<State> states_;
   std::optional<std::size_t> randomKeyInput_;
 };

@@ -8,14 +8,14 @@ namespace lamina::detail {
 
 CompiledModel::CompiledModel(const Model& model, std::vector<TensorType> inputs, KeptState kept,
                              std::vector<Dim> textLengths)
-    : inputs_(std::move(inputs)), textLengths_(std::move(textLengths)) {
+    : inputs_(std::move(inputs)) {
   if (kept == KeptState::OfAllLayers) checkStreams(model, inputs_);
   Trace trace;
   Tensors traced;
   for (const TensorType& type : inputs_) traced.push_back(trace.input(type));
   Evaluation evaluation = Evaluation::into(trace, kept != KeptState::OfNoLayers);
   evaluation.setStreaming(kept == KeptState::OfAllLayers);
-  evaluation.expectTextLengths(textLengths_);
+  evaluation.expectTextLengths(std::move(textLengths));
   Tensors outputs = runModel(model, evaluation, traced).values;
   carryover_ = {evaluation, outputs};
   if (carryover_.drawsRandomNumbers()) seed_ = static_cast<std::int64_t>(nextSeed());

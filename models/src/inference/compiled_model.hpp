@@ -14,17 +14,17 @@ namespace lamina::detail {
 /// Which recurrent layers go on from where the last run left them.
 enum class KeptState : std::uint8_t { OfNoLayers, OfStatefulLayers, OfAllLayers };
 
-/// A model's inference, traced and compiled for inputs of fixed types and for the weights as they were.
+/// A model's inference, traced and compiled for inputs of fixed types and for the weights that this thread sees.
 class CompiledModel {
  public:
-  /// Each executor carries the `kept` state from one run to the next.
+  /// Each executor carries the `kept` state from one run to the next. For `textLengths`, see
+  /// `Evaluation::settleTextLength`.
   CompiledModel(const Model& model, std::vector<TensorType> inputs, KeptState kept, std::vector<Dim> textLengths = {});
 
   const std::vector<TensorType>& inputTypes() const { return inputs_; }
-  /// See `Evaluation::settleTextLength`.
-  const std::vector<Dim>& textLengths() const { return textLengths_; }
-  /// False once one of the weights has changed.
+  /// See Carryover.
   bool isCurrent() const { return carryover_.isCurrent(); }
+  bool isOutdated() const { return carryover_.isOutdated(); }
 
   Executor makeExecutor() const { return Executor(plan_); }
   /// Runs one of this model's executors, whose inputs are filled in.
@@ -33,7 +33,6 @@ class CompiledModel {
 
  private:
   std::vector<TensorType> inputs_;
-  std::vector<Dim> textLengths_;
   std::shared_ptr<const Plan> plan_;
   Carryover carryover_;
   std::int64_t seed_ = 0;

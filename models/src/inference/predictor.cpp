@@ -80,6 +80,13 @@ std::vector<Dim> measureTexts(const Model& model, const Tensors& inputs, const s
   return evaluation.textLengths();
 }
 
+Predictor& Predictor::of(const Model& model) {
+  const std::scoped_lock lock(LayerAccess::state(model).mutex);
+  std::shared_ptr<Predictor>& predictor = ModelGraph::of(model).predictor();
+  if (!predictor) predictor = std::make_shared<Predictor>();
+  return *predictor;
+}
+
 Tensors Predictor::predict(const Model& model, const Tensors& inputs, const PredictOptions& options) {
   if (options.batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", options.batchSize);
   buildFor(model, inputs);
@@ -90,6 +97,10 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
 
   std::optional<ProgressBar> bar;
   if (options.verbose && inBatches) bar.emplace();
+  // One plan has the weights of one instant, so the usual call needs no Instant of its own.
+  std::optional<Instant> instant;
+  if (inBatches) instant.emplace(statePartsOf(model));
+  std::optional<Runner> runner;
   std::vector<TensorAssembly> outputs;
   for (std::int64_t first = 0; first == 0 || (inBatches && first < samples); first += options.batchSize) {
     const std::int64_t count = std::min(options.batchSize, samples - first);
@@ -98,53 +109,97 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
       types.push_back({inBatches && !isLeftOut(input) ? input.shape().with(0, count) : input.shape(), input.dtype()});
     }
 
-    Runner runner = borrow(model, types, measureTexts(model, inputs, types, first));
+    const Key key{types, measureTexts(model, inputs, types, first), variantOf(model)};
+    if (!runner || runner->key != key) giveBack(std::exchange(runner, borrow(key)));
+    if (!runner) {
+      if (!instant) instant.emplace(statePartsOf(model));
+      runner = compile(model, key);
+    }
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       const std::int64_t start = isLeftOut(inputs[index]) ? 0 : first * inputs[index].shape().slice(1).elementCount();
-      stage(inputs[index], start, types[index].shape.elementCount(), runner.executor.input(index));
+      stage(inputs[index], start, types[index].shape.elementCount(), runner->executor.input(index));
     }
-    runner.compiled->run(runner.executor, pool);
-    outputs.resize(runner.executor.outputTypes().size());
+    runner->compiled->run(runner->executor, pool);
+    outputs.resize(runner->executor.outputTypes().size());
     for (std::size_t index = 0; index < outputs.size(); ++index) {
-      outputs[index].append(runner.executor.outputTypes()[index], runner.executor.output(index));
+      outputs[index].append(runner->executor.outputTypes()[index], runner->executor.output(index));
     }
-    giveBack(std::move(runner));
     if (bar) bar->show("Predicting", first + count, samples);
   }
 
+  giveBack(std::move(runner));
   Tensors results;
   for (TensorAssembly& output : outputs) results.push_back(output.finish());
   return results;
 }
 
-Predictor::Runner Predictor::borrow(const Model& model, const std::vector<TensorType>& types,
-                                    const std::vector<Dim>& textLengths) {
-  // Compiling under the lock makes the threads that arrive together wait for one plan, not make one each.
-  const std::scoped_lock lock(mutex_);
-  auto entry = std::ranges::find_if(entries_, [&](const Entry& known) {
-    return known.compiled->inputTypes() == types && known.compiled->textLengths() == textLengths &&
-           known.variant == variantOf(model);
-  });
-  if (entry != entries_.end() && entry->compiled->isCurrent()) {
-    entries_.splice(entries_.begin(), entries_, entry);
+Predictor::Entry& Predictor::entryFor(const Key& key) {
+  if (const auto known = std::ranges::find(entries_, key, &Entry::key); known != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, known);
   } else {
-    auto compiled = std::make_shared<const CompiledModel>(model, types, KeptState::OfNoLayers, textLengths);
-    // Only now, so that the new plan could take over the packed weights that did not change.
-    entries_.remove_if([](const Entry& known) { return !known.compiled->isCurrent(); });
-    entries_.push_front({std::move(compiled), variantOf(model)});
-    if (entries_.size() > cachedShapes) entries_.pop_back();
+    entries_.push_front({key});
   }
-  Entry& found = entries_.front();
-  if (found.idle.empty()) return {found.compiled, found.compiled->makeExecutor()};
-  Runner runner{found.compiled, std::move(found.idle.back())};
-  found.idle.pop_back();
+  return entries_.front();
+}
+
+std::optional<Predictor::Runner> Predictor::borrow(const Key& key) {
+  std::unique_lock lock(mutex_);
+  if (std::ranges::find(entries_, key, &Entry::key) == entries_.end()) return std::nullopt;
+  Entry& entry = entryFor(key);
+  const std::shared_ptr<const CompiledModel> compiled = entry.compiled;
+  if (!compiled || !compiled->isCurrent()) return std::nullopt;
+  if (entry.idle.empty()) {
+    lock.unlock();
+    return Runner{key, compiled, compiled->makeExecutor()};
+  }
+  Runner runner{key, compiled, std::move(entry.idle.back())};
+  entry.idle.pop_back();
   return runner;
 }
 
-void Predictor::giveBack(Runner runner) {
+Predictor::Runner Predictor::compile(const Model& model, const Key& key) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<std::mutex> compiling = entryFor(key).compiling;
+  lock.unlock();
+  const std::scoped_lock turn(*compiling);
+  if (std::optional<Runner> runner = borrow(key)) return std::move(*runner);
+
+  std::shared_ptr<const CompiledModel> compiled;
+  try {
+    compiled = std::make_shared<const CompiledModel>(model, key.types, KeptState::OfNoLayers, key.textLengths);
+  } catch (...) {
+    lock.lock();
+    entries_.remove_if([&](const Entry& entry) { return entry.key == key && !entry.compiled; });
+    throw;
+  }
+  lock.lock();
+  if (Entry& entry = entryFor(key); !entry.compiled || entry.compiled->isOutdated()) entry = {key, compiling, compiled};
+  // Only now, so that the new plan could take over the packed weights that did not change.
+  entries_.remove_if([](const Entry& entry) { return entry.compiled && entry.compiled->isOutdated(); });
+  while (entries_.size() > cachedShapes) entries_.pop_back();
+  lock.unlock();
+  return {key, compiled, compiled->makeExecutor()};
+}
+
+void Predictor::giveBack(std::optional<Runner> runner) {
+  if (!runner) return;
   const std::scoped_lock lock(mutex_);
-  const auto entry = std::ranges::find(entries_, runner.compiled, &Entry::compiled);
-  if (entry != entries_.end()) entry->idle.push_back(std::move(runner.executor));
+  const auto entry = std::ranges::find(entries_, runner->compiled, &Entry::compiled);
+  if (entry != entries_.end()) entry->idle.push_back(std::move(runner->executor));
 }
 
 }  // namespace lamina::detail
+
+namespace lamina {
+
+using namespace detail;
+
+Tensors Model::predict(const Tensors& inputs, const PredictOptions& options) const {
+  return Predictor::of(*this).predict(*this, inputs, options);
+}
+
+Tensor Model::predict(const Tensor& input, const PredictOptions& options) const {
+  return onlyOutput(*this, predict(Tensors{input}, options), "predict with a list of inputs");
+}
+
+}  // namespace lamina

@@ -34,6 +34,12 @@ std::vector<TensorType> chooseInputTypes(const Model& model, const Shapes& shape
   return types;
 }
 
+std::shared_ptr<const CompiledModel> compileFor(const Model& model, const SessionOptions& options) {
+  const Instant instant(statePartsOf(model));
+  return std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes),
+                                               options.stateful ? KeptState::OfAllLayers : KeptState::OfStatefulLayers);
+}
+
 }  // namespace
 
 namespace detail {
@@ -78,9 +84,7 @@ struct Session::State {
   State(const Model& model, const SessionOptions& options)
       : threads(options.threads),
         pool(makeThreadPool(threads)),
-        compiled(std::make_shared<const CompiledModel>(
-            model, chooseInputTypes(model, options.inputShapes),
-            options.stateful ? KeptState::OfAllLayers : KeptState::OfStatefulLayers)),
+        compiled(compileFor(model, options)),
         executor(compiled->makeExecutor()),
         inputs{"input", model.inputNames(), compiled->inputTypes()},
         outputs{"output", model.outputNames(), executor.outputTypes()} {

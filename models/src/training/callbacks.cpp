@@ -71,14 +71,16 @@ void EarlyStopping::onEpochEnd(TrainingRun& run) {
   if (monitor.beats(options_.baseline, options_.minDelta)) waited_ = 0;
   if (!options_.restoreBestWeights) return;
   bestWeights_.clear();
-  for (const HeldVariable& held : variablesOf(run.model)) bestWeights_.push_back(held.variable->value());
+  for (const auto& [name, value] : run.model.weights()) bestWeights_.push_back(value);
 }
 
 void EarlyStopping::onTrainEnd(TrainingRun& run) {
   const std::vector<HeldVariable> variables = variablesOf(run.model);
+  Change change;
   for (std::size_t index = 0; index < bestWeights_.size(); ++index) {
-    variables.at(index).variable->assign(bestWeights_[index]);
+    variables.at(index).variable->assign(bestWeights_[index], change);
   }
+  change.commit();
 }
 
 ReduceLROnPlateau::ReduceLROnPlateau(ReduceLROnPlateauOptions options) : options_(std::move(options)) {

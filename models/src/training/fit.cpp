@@ -17,29 +17,49 @@ using namespace detail;
 
 namespace {
 
-std::shared_ptr<Compilation> compilationOf(const Model& model) {
-  const std::shared_ptr<Compilation>& compilation = ModelGraph::of(model).compilation();
+std::shared_ptr<const Compilation> compilationOf(const Model& model) {
+  std::shared_ptr<const Compilation> compilation = ModelGraph::of(model).compilation().get();
   if (!compilation) fail<ValueError>("the model {} is not compiled", quote(model.name()));
   return compilation;
 }
 
+std::unique_lock<std::recursive_mutex> claimTraining(const Model& model) {
+  std::unique_lock claim(ModelGraph::of(model).trainingMutex(), std::try_to_lock);
+  if (!claim) fail<ValueError>("another thread is training the model {}", quote(model.name()));
+  return claim;
+}
+
 /// What the batches of one pass share.
 struct Pass {
-  bool learns = false;
   std::int64_t seed = 0;
   int threads = 0;
   Cluster* cluster = nullptr;
   Totals totals{};
 };
 
-void runBatch(const Model& model, const Batch& batch, Pass& pass, bool startsAfresh) {
-  const std::shared_ptr<Compilation> compilation = compilationOf(model);
-  if (pass.learns && !compilation->stateProblem.empty()) throw ValueError(compilation->stateProblem);
+/// False if another thread's change came first.
+bool tryToLearn(const Model& model, const Shard& shard, Pass& pass, bool startsAfresh) {
+  const Instant instant(wholeStateOf(model));
+  const std::shared_ptr<const Compilation> compilation = compilationOf(model);
+  if (!compilation->stateProblem.empty()) throw ValueError(compilation->stateProblem);
+  StepCache& steps = *compilation->steps;
+  {
+    const std::scoped_lock lock(steps.mutex);
+    steps.evaluating.remove_if(std::mem_fn(&TrainingStep::isOutdated));  // they hold old weights
+  }
+  TrainingStep& step = TrainingStep::of(steps.learning, model, shard.samples, true, pass.cluster);
+  if (startsAfresh) std::ranges::for_each(steps.learning, &TrainingStep::resetStates);
+  return step.run(model, shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);
+}
+
+void learnFrom(const Model& model, const Batch& batch, Pass& pass, bool startsAfresh) {
+  compilationOf(model);
   const Shard shard = shardOf(batch, pass.cluster);
   buildFor(model, batch.inputs);
-  TrainingStep& step = TrainingStep::of(model, *compilation, shard.samples, pass.learns, pass.cluster);
-  if (startsAfresh) TrainingStep::resetStates(*compilation, pass.learns);
-  step.run(shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);
+  while (!tryToLearn(model, shard, pass, startsAfresh)) {
+    // The other processes have taken the step, and would not join in it again.
+    if (pass.cluster != nullptr) throw ValueError("another thread changed the weights while a cluster trained them");
+  }
 }
 
 std::int64_t startPass(Dataset& data, int epoch) {
@@ -51,9 +71,22 @@ std::int64_t startPass(Dataset& data, int epoch) {
 
 Logs evaluateOn(const Model& model, Dataset& data, int epoch, Pass pass) {
   const std::int64_t batches = startPass(data, epoch);
+  const Instant instant(wholeStateOf(model));
+  const std::shared_ptr<StepCache> cache = compilationOf(model)->steps;
+  TrainingSteps steps;
+  const auto swapSteps = [&] {
+    const std::scoped_lock lock(cache->mutex);
+    steps.swap(cache->evaluating);
+  };
+  swapSteps();
+  std::ranges::for_each(steps, &TrainingStep::resetStates);
   for (std::int64_t index = 0; index < batches; ++index) {
-    runBatch(model, data.batch(index), pass, index == 0);
+    const Shard shard = shardOf(data.batch(index), pass.cluster);
+    buildFor(model, shard.samples.inputs);
+    TrainingStep& step = TrainingStep::of(steps, model, shard.samples, false, pass.cluster);
+    std::ignore = step.run(model, shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);  // it changes nothing
   }
+  swapSteps();
   return pass.totals.logs();
 }
 
@@ -109,20 +142,20 @@ class Fit {
     run_.batch = 0;
     run_.batches = startPass(data, run_.epoch);
     notify(&Callback::onEpochBegin);
-    Pass pass{true, seed_, options_->threads, options_->cluster};
+    Pass pass{seed_, options_->threads, options_->cluster};
     for (std::int64_t index = 0; index < run_.batches && (index == 0 || !run_.stopTraining); ++index) {
       run_.batch = index;
       withContext([&] { return fmt::format("epoch {}, batch {}", run_.epoch + 1, index + 1); },
                   [&] {
-                    runBatch(run_.model, withClassWeights(data.batch(index), options_->classWeight), pass,
-                             index == 0 && run_.epoch == options_->initialEpoch);
+                    learnFrom(run_.model, withClassWeights(data.batch(index), options_->classWeight), pass,
+                              index == 0 && run_.epoch == options_->initialEpoch);
                   });
       run_.logs = pass.totals.logs();
       notify(&Callback::onBatchEnd);
     }
     if (validation_ != nullptr) {
       const Logs validated = withContext("validation", [&] {
-        return evaluateOn(run_.model, *validation_, run_.epoch, {false, seed_, options_->threads, options_->cluster});
+        return evaluateOn(run_.model, *validation_, run_.epoch, {seed_, options_->threads, options_->cluster});
       });
       for (const auto& [name, value] : validated) run_.logs["val_" + name] = value;
     }
@@ -142,36 +175,43 @@ class Fit {
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the model, though not this handle
 void Model::compile(const CompileOptions& options) {
   checkCompileOptions(*this, options);
-  const auto fresh = std::make_shared<Compilation>();
-  fresh->options = options;
-  std::shared_ptr<Compilation>& current = ModelGraph::of(*this).compilation();
+  const std::shared_ptr<const Compilation> current = ModelGraph::of(*this).compilation().get();
+  Compilation fresh{options};
   if (!options.optimizer && current) {
-    fresh->options.optimizer = current->optimizer();
-    fresh->state = current->state;
-    fresh->stateProblem = current->stateProblem;
-  } else if (!options.optimizer) {
-    fresh->options.optimizer = RMSprop();
+    fresh.options.optimizer = current->optimizer();
+    fresh.stateProblem = current->stateProblem;
+    return setCompilation(*this, std::move(fresh));
   }
-  current = fresh;
+  if (!options.optimizer) fresh.options.optimizer = RMSprop();
+  setCompilation(*this, std::move(fresh), OptimizerState());
 }
 
-bool Model::isCompiled() const { return ModelGraph::of(*this).compilation() != nullptr; }
+bool Model::isCompiled() const { return ModelGraph::of(*this).compilation().get() != nullptr; }
+
 CompileOptions Model::compileOptions() const { return compilationOf(*this)->options; }
 
 double Model::learningRate() const {
-  const std::shared_ptr<Compilation> compilation = compilationOf(*this);
-  return compilation->optimizer().learningRate().at(compilation->state.iterations);
+  const ModelGraph& graph = ModelGraph::of(*this);
+  const Instant instant({graph.compilation().part(), graph.optimizerState().part()});
+  const LearningRate rate = compilationOf(*this)->optimizer().learningRate();
+  return rate.at(graph.optimizerState().get()->iterations);
 }
 
 // NOLINTBEGIN(readability-make-member-function-const): they change the state behind the handle
 void Model::setLearningRate(const LearningRate& rate) {
-  Optimizer optimizer = compilationOf(*this)->optimizer();
-  optimizer.setLearningRate(rate);
-  UpdateRule{optimizer};  // refuses a bad rate
-  compilationOf(*this)->options.optimizer = optimizer;
+  const Versioned<Compilation>& compilation = ModelGraph::of(*this).compilation();
+  for (Change change;;) {
+    const Instant instant({compilation.part()});
+    Compilation changed = *compilationOf(*this);
+    changed.options.optimizer.value().setLearningRate(rate);
+    UpdateRule{changed.optimizer()};  // refuses a bad rate
+    change.set(compilation, std::move(changed));
+    if (change.commitUnlessOvertaken()) return;
+  }
 }
 
 History Model::fit(const TensorList& inputs, const TensorList& targets, const FitOptions& options) {
+  const auto claim = claimTraining(*this);
   const Batch samples{inputs, targets, options.sampleWeight};
   const std::int64_t count = countSamples(samples);
   const std::int64_t seed = startFit(*this, options);
@@ -194,23 +234,25 @@ History Model::fit(Dataset& data, const FitOptions& options) {
   if (options.validationSplit != 0 || !options.sampleWeight.empty()) {
     throw ValueError("validationSplit and sampleWeight do not apply to a Dataset");
   }
+  const auto claim = claimTraining(*this);
   return Fit(*this, options, startFit(*this, options)).run(data);
 }
 
 Logs Model::evaluate(const TensorList& inputs, const TensorList& targets, const EvaluateOptions& options) {
   const Batch samples{inputs, targets, options.sampleWeight};
   SamplesInMemory data(samples, 0, countSamples(samples), options.batchSize);
-  return evaluateOn(*this, data, 0, {false, seedOf({}), options.threads});
+  return evaluateOn(*this, data, 0, {seedOf({}), options.threads});
 }
 
 Logs Model::evaluate(Dataset& data, const EvaluateOptions& options) {
   if (!options.sampleWeight.empty()) throw ValueError("sampleWeight does not apply to a Dataset");
-  return evaluateOn(*this, data, 0, {false, seedOf({}), options.threads});
+  return evaluateOn(*this, data, 0, {seedOf({}), options.threads});
 }
 
 Logs Model::trainOnBatch(const TensorList& inputs, const TensorList& targets, const TrainOnBatchOptions& options) {
-  Pass pass{true, seedOf({}), options.threads};
-  runBatch(*this, withClassWeights({inputs, targets, options.sampleWeight}, options.classWeight), pass, false);
+  const auto claim = claimTraining(*this);
+  Pass pass{seedOf({}), options.threads};
+  learnFrom(*this, withClassWeights({inputs, targets, options.sampleWeight}, options.classWeight), pass, false);
   return pass.totals.logs();
 }
 // NOLINTEND(readability-make-member-function-const)

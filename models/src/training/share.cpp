@@ -33,10 +33,14 @@ Shard shardOf(Batch batch, const Cluster* cluster) {
 
 std::int64_t followFirst(Cluster& cluster, const Model& model, std::int64_t seed) {
   if (!model.isBuilt()) throw ValueError("to train on a cluster, the model needs an input shape");
+  const Instant instant(statePartsOf(model));
+  Change change;
   for (const HeldVariable& held : variablesOf(model)) {
     const Tensor value = held.variable->value();
-    if (value.dtype() == DType::Float32) held.variable->assign({value.shape(), fromFirst(cluster, value.toVector())});
+    if (value.dtype() != DType::Float32) continue;
+    held.variable->assign({value.shape(), fromFirst(cluster, value.toVector())}, change);
   }
+  change.commit();
   auto pieces = std::bit_cast<std::array<std::uint16_t, 4>>(seed);  // each of which a float holds exactly
   std::ranges::transform(fromFirst(cluster, {pieces.begin(), pieces.end()}), pieces.begin(),
                          [](float piece) { return static_cast<std::uint16_t>(piece); });

@@ -8,7 +8,6 @@
 #include "layers/penalties.hpp"
 #include "models/model_graph.hpp"
 #include "models/subclasses.hpp"
-#include "training/update_rule.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -45,7 +44,11 @@ Logs Totals::logs() const {
 
 class TrainingStep::Tracer {
  public:
-  Tracer(TrainingStep& step, const Model& model) : step_(&step), model_(&model), variables_(variablesOf(model)) {}
+  Tracer(TrainingStep& step, const Model& model)
+      : step_(&step),
+        model_(&model),
+        compilation_(ModelGraph::of(model).compilation().get()),
+        variables_(variablesOf(model)) {}
 
   std::shared_ptr<const Plan> compilePlan() {
     const Signature& signature = step_->signature_;
@@ -54,13 +57,13 @@ class TrainingStep::Tracer {
       for (const TensorType& type : signature.types[part]) partsOf(batch)[part]->push_back(trace_.input(type));
     }
     if (signature.cluster != nullptr) {
-      share_ = {*signature.cluster, feed({}, [step = step_] { return Tensor::full({}, step->fraction_); })};
+      share_ = {*signature.cluster, feed({}, [](const Run& run) { return Tensor::full({}, run.fraction); })};
     }
     if (signature.learns) bindVariables();
     evaluation_.expectTextLengths(signature.textLengths);
     const MaskedTensors predictions = runModel(*model_, evaluation_, batch.inputs, signature.learns);
     Objective::Traced& objective = step_->objective_;
-    objective = Objective(*model_, step_->compilation_->options)
+    objective = Objective(*model_, compilation_->options)
                     .trace(predictions, batch, {penalties(), evaluation_.metrics()}, share_);
     for (const Objective::Tally& tally : objective.tallies) outputs_.push_back(tally.sums);
     for (const Objective::Check& check : objective.checks) outputs_.push_back(check.holds);
@@ -71,25 +74,36 @@ class TrainingStep::Tracer {
   }
 
  private:
-  Tensor feed(const TensorType& type, std::function<Tensor()> read) {
+  Tensor feed(const TensorType& type, std::function<Tensor(Run&)> read) {
     step_->feeds_.push_back({trace_.inputCount(), std::move(read)});
     return trace_.input(type);
   }
 
-  void commit(const Tensor& value, std::function<void(const Tensor&)> write) {
+  void commit(const Tensor& value, std::function<void(const Tensor&, Run&)> write) {
     step_->commits_.push_back({outputs_.size(), std::move(write)});
     outputs_.push_back(value);
   }
 
-  Tensors feedState(const Tensors& homes) {
+  /// The optimizer's tensors for a variable or, without one, those that all share.
+  auto homeOf(const VariablePtr& variable) const {
+    return [rule = &step_->rule_.value(), variable](Run& run) -> Tensors& {
+      return variable ? rule->slotsOf(variable, run.state) : rule->sharedOf(run.state);
+    };
+  }
+
+  Tensors feedState(const VariablePtr& variable) {
     Tensors traced;
-    for (const Tensor& home : homes) traced.push_back(feed(home.type(), [&home] { return home; }));
+    for (const TensorType& type : step_->rule_.value().stateTypes(variable.get())) {
+      traced.push_back(
+          feed(type, [home = homeOf(variable), index = traced.size()](Run& run) { return home(run)[index]; }));
+    }
     return traced;
   }
 
-  void commitState(const Tensors& values, Tensors& homes) {
-    for (std::size_t index = 0; index < homes.size(); ++index) {
-      commit(values[index], [&home = homes[index]](const Tensor& value) { home = value; });
+  void commitState(const VariablePtr& variable, const Tensors& values) {
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      commit(values[index],
+             [home = homeOf(variable), index](const Tensor& value, Run& run) { home(run)[index] = value; });
     }
   }
 
@@ -98,7 +112,7 @@ class TrainingStep::Tracer {
     for (const HeldVariable& held : variables_) {
       const VariablePtr& variable = held.variable;
       if (!held.trainable && (variable->options().trainable || !held.owner->isTrainable())) continue;
-      const Tensor input = feed(variable->type(), [variable] { return variable->value(); });
+      const Tensor input = feed(variable->type(), [variable](const Run&) { return variable->value(); });
       evaluation_.bind(variable, input);
       if (!held.trainable || variable->type().dtype != DType::Float32) continue;
       learned_.push_back(&held);
@@ -119,28 +133,22 @@ class TrainingStep::Tracer {
 
   void learn(const Tensor& loss) {
     const Gradients gradients = backpropagate({loss}, {Tensor::full({}, 1)}, learnedInputs_);
-    Compilation* const compilation = step_->compilation_;
-    OptimizerState& state = compilation->state;
-    const UpdateRule rule(compilation->optimizer());
+    const UpdateRule& rule = step_->rule_.emplace(compilation_->optimizer());
     std::vector<const HeldVariable*> moved;  // as in Keras, a weight that the loss does not depend on is left alone
     std::vector<WeightUpdate> updates;
     for (std::size_t index = 0; index < learned_.size(); ++index) {
       if (!gradients[index]) continue;
       const VariablePtr& variable = moved.emplace_back(learned_[index])->variable;
-      updates.push_back(
-          {evaluation_.read(variable), share_.combine(*gradients[index]), feedState(rule.slotsOf(variable, state))});
+      updates.push_back({evaluation_.read(variable), share_.combine(*gradients[index]), feedState(variable)});
     }
     if (updates.empty() && evaluation_.updates().empty()) throw ValueError("the loss depends on no trainable weight");
 
-    const auto rate = [compilation] {
-      const double value = compilation->optimizer().learningRate().at(compilation->state.iterations);
-      return Tensor::full({}, static_cast<float>(value));
-    };
-    UpdateClock clock{feed({}, rate),
-                      feed({}, [&state] { return Tensor::full({}, static_cast<float>(state.iterations + 1)); }),
-                      feedState(rule.sharedOf(state))};
+    UpdateClock clock{
+        feed({}, [](const Run& run) { return Tensor::full({}, static_cast<float>(run.learningRate)); }),
+        feed({}, [](const Run& run) { return Tensor::full({}, static_cast<float>(run.state.iterations + 1)); }),
+        feedState(nullptr)};
     rule.apply(updates, clock);
-    commitState(clock.shared, state.shared);
+    commitState(nullptr, clock.shared);
 
     std::map<VariablePtr, Tensor> newValues;
     for (const auto& [variable, value] : evaluation_.updates()) {
@@ -152,15 +160,17 @@ class TrainingStep::Tracer {
       const Tensor& weight = updates[index].weight;
       newValues[variable] =
           constraint ? withContext(quote(moved[index]->path), [&] { return constrain(constraint, weight); }) : weight;
-      commitState(updates[index].slots, rule.slotsOf(variable, state));
+      commitState(variable, updates[index].slots);
     }
     for (const auto& entry : newValues) {
-      commit(entry.second, [variable = entry.first](const Tensor& value) { variable->assign(value); });
+      commit(entry.second,
+             [variable = entry.first](const Tensor& value, Run& run) { variable->assign(value, run.change); });
     }
   }
 
   TrainingStep* step_;
   const Model* model_;
+  std::shared_ptr<const Compilation> compilation_;
   std::vector<HeldVariable> variables_;
   Share share_;
   Trace trace_;
@@ -170,12 +180,11 @@ class TrainingStep::Tracer {
   Tensors outputs_;
 };
 
-TrainingStep::TrainingStep(const Model& model, Compilation& compilation, Signature signature)
-    : compilation_(&compilation), signature_(std::move(signature)) {
+TrainingStep::TrainingStep(const Model& model, Signature signature) : signature_(std::move(signature)) {
   executor_ = std::make_unique<Executor>(Tracer(*this, model).compilePlan());
 }
 
-TrainingStep& TrainingStep::of(const Model& model, Compilation& compilation, const Batch& batch, bool learns,
+TrainingStep& TrainingStep::of(TrainingSteps& steps, const Model& model, const Batch& batch, bool learns,
                                Cluster* cluster) {
   Signature signature{.variant = variantOf(model),
                       .learns = learns,
@@ -189,14 +198,13 @@ TrainingStep& TrainingStep::of(const Model& model, Compilation& compilation, con
     signature.trainable.insert(signature.trainable.end(), {held.trainable, held.owner->isTrainable()});
   }
 
-  auto& steps = compilation.steps;
   steps.remove_if([&](const auto& step) { return !step->carryover_.isCurrent(); });
   const auto found = std::ranges::find_if(steps, [&](const auto& step) { return step->signature_ == signature; });
   if (found != steps.end()) {
     steps.splice(steps.begin(), steps, found);
   } else {
     if (steps.size() == cachedSteps) steps.pop_back();
-    steps.push_front(std::make_shared<TrainingStep>(model, compilation, std::move(signature)));
+    steps.push_front(std::make_shared<TrainingStep>(model, std::move(signature)));
   }
   return *steps.front();
 }
@@ -222,17 +230,22 @@ void TrainingStep::checkResults() const {
       areFinite(loss) ? "an update" : "the loss");
 }
 
-void TrainingStep::run(const Shard& shard, std::int64_t seed, ThreadPool& pool, Totals& totals) {
+bool TrainingStep::run(const Model& model, const Shard& shard, std::int64_t seed, ThreadPool& pool, Totals& totals) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  Run run{.fraction = shard.fraction};
+  if (signature_.learns) {
+    run.state = *graph.optimizerState().get();
+    run.learningRate = graph.compilation().get()->optimizer().learningRate().at(run.state.iterations);
+  }
   const auto fill = [this](std::size_t input, const Tensor& value) {
     stage(value, 0, value.shape().elementCount(), executor_->input(input));
   };
   std::size_t input = 0;
-  fraction_ = shard.fraction;
   for (const TensorList* part : partsOf(shard.samples)) {
     for (const Tensor& tensor : *part) fill(input++, tensor);
   }
-  for (const Feed& feed : feeds_) fill(feed.input, feed.read());
-  std::int64_t& clock = signature_.learns ? compilation_->state.iterations : runs_;
+  for (const Feed& feed : feeds_) fill(feed.input, feed.read(run));
+  std::int64_t& clock = signature_.learns ? run.state.iterations : runs_;
   const Cluster* cluster = signature_.cluster;
   const std::int64_t draw = cluster != nullptr ? clock * cluster->size() + cluster->rank() : clock;
   carryover_.setRandomKey(*executor_, seed, draw);
@@ -241,21 +254,18 @@ void TrainingStep::run(const Shard& shard, std::int64_t seed, ThreadPool& pool, 
   checkResults();
 
   ++clock;
-  for (std::size_t index = 0; index < objective_.tallies.size(); ++index) {
-    totals.add(objective_.tallies[index], floats(index));
-  }
   for (const Commit& commit : commits_) {
     TensorAssembly value;
     value.append(executor_->outputTypes()[commit.output], executor_->output(commit.output));
-    commit.write(value.finish());
+    commit.write(value.finish(), run);
+  }
+  if (signature_.learns) run.change.set(graph.optimizerState(), std::move(run.state));
+  if (!run.change.commitUnlessOvertaken()) return false;
+  for (std::size_t index = 0; index < objective_.tallies.size(); ++index) {
+    totals.add(objective_.tallies[index], floats(index));
   }
   carryover_.keepStates(*executor_);
-}
-
-void TrainingStep::resetStates(Compilation& compilation, bool learns) {
-  for (const std::shared_ptr<TrainingStep>& step : compilation.steps) {
-    if (step->signature_.learns == learns) step->carryover_.resetStates(*step->executor_);
-  }
+  return true;
 }
 
 }  // namespace lamina::detail

@@ -3,6 +3,7 @@
 #include "core/program.hpp"
 #include "inference/carryover.hpp"
 #include "training/objective.hpp"
+#include "training/update_rule.hpp"
 
 namespace lamina::detail {
 
@@ -22,7 +23,7 @@ class Totals {
 };
 
 /// One plan for all that happens to a batch: the model, its losses and metrics, and if it `learns`, the gradients and
-/// the optimizer. It reads the weights and the optimizer's state from their owners, and hands them the new values.
+/// the optimizer. It is made and run inside an Instant of the model's whole state.
 class TrainingStep {
  public:
   /// All that a plan depends on, but for the values of the weights that it treats as constants.
@@ -38,41 +39,48 @@ class TrainingStep {
     friend bool operator==(const Signature&, const Signature&) = default;
   };
 
-  /// Finds or makes the one for such a batch.
-  static TrainingStep& of(const Model& model, Compilation& compilation, const Batch& batch, bool learns,
-                          Cluster* cluster);
+  /// Finds the one for such a batch among the `steps`, or adds it.
+  static TrainingStep& of(TrainingSteps& steps, const Model& model, const Batch& batch, bool learns, Cluster* cluster);
 
-  TrainingStep(const Model& model, Compilation& compilation, Signature signature);
+  TrainingStep(const Model& model, Signature signature);
 
-  /// Changes nothing if it throws, as it does for a loss or a weight that is not finite.
-  void run(const Shard& shard, std::int64_t seed, ThreadPool& pool, Totals& totals);
-  /// Zeroes what stateful layers carry from batch to batch, in the steps that learn or in the others.
-  static void resetStates(Compilation& compilation, bool learns);
+  /// Gives false if another thread changed what it learns before it could. It then changes nothing, nor if it throws,
+  /// as it does for a loss or a weight that is not finite.
+  [[nodiscard]] bool run(const Model& model, const Shard& shard, std::int64_t seed, ThreadPool& pool, Totals& totals);
+
+  /// Zeroes what stateful layers carry from batch to batch.
+  void resetStates() { carryover_.resetStates(*executor_); }
+
+  bool isOutdated() const { return carryover_.isOutdated(); }
 
  private:
+  /// What one run reads and writes, beside the batch.
+  struct Run {
+    float fraction = 1;  ///< Of the shard
+    double learningRate = 0;
+    OptimizerState state{};
+    Change change{};
+  };
   struct Feed {
     std::size_t input;
-    std::function<Tensor()> read;
+    std::function<Tensor(Run&)> read;
   };
-
   struct Commit {
     std::size_t output;
-    std::function<void(const Tensor&)> write;
+    std::function<void(const Tensor&, Run&)> write;
   };
-
   class Tracer;
 
   void checkResults() const;
   std::span<const float> floats(std::size_t output) const;
 
-  Compilation* compilation_;
   Signature signature_;
-  Objective::Traced objective_;  // whose tallies and then checks are the first outputs
+  std::optional<UpdateRule> rule_;  // if it learns
+  Objective::Traced objective_;     // whose tallies and then checks are the first outputs
   std::vector<Feed> feeds_;
   std::vector<Commit> commits_;
   Carryover carryover_;
   std::int64_t runs_ = 0;
-  float fraction_ = 1;  // of the current shard
   std::unique_ptr<Executor> executor_;
 };
 

@@ -200,6 +200,17 @@ void UpdateRule::apply(std::vector<WeightUpdate>& updates, UpdateClock& clock) c
   }
 }
 
+std::vector<TensorType> UpdateRule::stateTypes(const Variable* variable) const {
+  std::vector<TensorType> types;
+  if (variable == nullptr) {
+    for (const Tensor& shared : method_.shared) types.push_back(shared.type());
+  } else {
+    for (const std::vector<float>& group : slotGroups())
+      types.insert(types.end(), group.size(), {variable->type().shape});
+  }
+  return types;
+}
+
 Tensors& UpdateRule::slotsOf(const VariablePtr& variable, OptimizerState& state) const {
   const auto [entry, isNew] = state.slots.try_emplace(variable);
   for (std::size_t group = 0; isNew && group < slotGroups().size(); ++group) {

@@ -41,6 +41,9 @@ class UpdateRule {
   /// Clips the gradients, decays the weights, and then takes the step.
   void apply(std::vector<WeightUpdate>& updates, UpdateClock& clock) const;
 
+  /// Of a variable's slots or, for null, of the tensors that all share.
+  std::vector<TensorType> stateTypes(const Variable* variable) const;
+
   // These fill in initial values.
   Tensors& slotsOf(const VariablePtr& variable, OptimizerState& state) const;
   Tensors& sharedOf(OptimizerState& state) const;

@@ -201,19 +201,19 @@ ConfigValue writeMetrics(const std::vector<Metric>& metrics, const Model& model)
 
 void readCompileConfig(const ConfigValue& saved, const Model& model) {
   if (saved.isNull() || (saved.isConfig() && saved.config().empty())) return;
-  const auto compilation = std::make_shared<Compilation>();
-  compilation->options.optimizer = RMSprop();
+  Compilation compilation;
+  compilation.options.optimizer = RMSprop();
   try {
-    compilation->options = readOptions(saved.config(), model);
+    compilation.options = readOptions(saved.config(), model);
   } catch (const Error& error) {
-    compilation->stateProblem =
+    compilation.stateProblem =
         fmt::format("the file's compile settings cannot be read ({}): give an optimizer and a loss", error.what());
   }
-  ModelGraph::of(model).compilation() = compilation;
+  setCompilation(model, std::move(compilation), OptimizerState());
 }
 
 std::optional<Config> writeCompileConfig(const Model& model) {
-  const std::shared_ptr<Compilation>& compilation = ModelGraph::of(model).compilation();
+  const std::shared_ptr<const Compilation> compilation = ModelGraph::of(model).compilation().get();
   if (!compilation || !compilation->stateProblem.empty()) return std::nullopt;
   const CompileOptions& options = compilation->options;
   try {

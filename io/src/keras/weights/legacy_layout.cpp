@@ -100,8 +100,8 @@ Conventions conventionsOf(const Hdf5Reader& file, const std::string& root) {
                         std::ranges::none_of(names, [](const std::string& name) { return name.ends_with(":0"); })};
 }
 
-Assignments readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model,
-                              const SavedTraits& traits, const Conventions& conventions) {
+Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const SavedTraits& traits,
+                         const Conventions& conventions) {
   std::vector<std::string> groups = layerNames(file, root);
   std::erase_if(groups, [&](const std::string& name) { return weightNames(file, join(root, name)).empty(); });
   Layers layers = model.layers();
@@ -119,7 +119,7 @@ Assignments readLegacyWeights(const Hdf5Reader& file, const std::string& root, c
   for (std::size_t index = 0; index < layers.size(); ++index) {
     readGroup(file, join(root, groups[index]), layers[index], traits, conventions, assignments);
   }
-  return assignments;
+  return std::move(assignments).take();
 }
 
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model) {

@@ -1,6 +1,7 @@
 #include "keras/weights/optimizer_state.hpp"
 
 #include "core/fail.hpp"
+#include "models/model_graph.hpp"
 
 namespace lamina::detail {
 namespace {
@@ -42,13 +43,16 @@ OptimizerState readState(const Hdf5Reader& file, const Model& model, const Optim
 
 }  // namespace
 
-void readOptimizerState(const Hdf5Reader& file, const Model& model, Compilation& compilation) {
+void readOptimizerState(const Hdf5Reader& file, const Model& model, Change& change) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  Compilation compilation = *graph.compilation().get();
   if (!compilation.stateProblem.empty()) return;
   try {
-    compilation.state = readState(file, model, compilation.optimizer());
+    change.set(graph.optimizerState(), readState(file, model, compilation.optimizer()));
   } catch (const Error& error) {
     compilation.stateProblem =
         fmt::format("the file's optimizer cannot be resumed ({}): give an optimizer to start afresh", error.what());
+    change.set(graph.compilation(), std::move(compilation));
   }
 }
 

@@ -8,8 +8,8 @@
 
 namespace lamina::detail {
 
-/// A state that does not fit is no error until the model is trained.
-void readOptimizerState(const Hdf5Reader& file, const Model& model, Compilation& compilation);
+/// For a compiled model. A state that does not fit is no error until it is trained.
+void readOptimizerState(const Hdf5Reader& file, const Model& model, Change& change);
 
 /// The `model` decides the order of the weights.
 void writeOptimizerState(Hdf5Writer& file, const Model& model, const Optimizer& optimizer, OptimizerState state);

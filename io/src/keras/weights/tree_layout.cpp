@@ -133,7 +133,7 @@ class TreeReader {
     checkUsedUp(group);
   }
 
-  Assignments take() { return std::move(assignments_); }
+  Change take() { return std::move(assignments_).take(); }
 
  private:
   /// Whether the layer has weights that were not read yet. A shared layer is stored where it first occurs.
@@ -212,8 +212,8 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
 
 }  // namespace
 
-Assignments readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                           const SavedTraits& traits) {
+Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                      const SavedTraits& traits) {
   Group root;
   for (const Hdf5Reader& shard : shards) {
     for (const std::string& path : shard.paths()) {

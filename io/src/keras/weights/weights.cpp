@@ -35,12 +35,7 @@ void Assignments::add(const Layer& layer, const VariablePtr& variable, const Sto
     fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
                       quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path));
   }
-  values_.emplace_back(variable, converted ? *converted : array.file.read(array.path, type.dtype));
-}
-
-void Assignments::commit() {
-  for (const auto& [variable, value] : values_) variable->assign(value);
-  for (const auto& [vocabulary, contents] : vocabularies_) vocabulary->assign(contents);
+  add(variable, converted ? *converted : array.file.read(array.path, type.dtype));
 }
 
 }  // namespace lamina::detail

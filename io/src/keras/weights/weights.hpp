@@ -45,16 +45,15 @@ class Assignments {
   /// Compares the shapes before it reads the array, unless that was `converted` already.
   void add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
            const std::optional<Tensor>& converted = {});
-  void add(const VariablePtr& variable, const Tensor& value) { values_.emplace_back(variable, value); }
-
-  void add(Vocabulary& vocabulary, Vocabulary::Contents contents) {
-    vocabularies_.emplace_back(&vocabulary, std::move(contents));
+  void add(const VariablePtr& variable, const Tensor& value) { variable->assign(value, change_); }
+  void add(const Vocabulary& vocabulary, Vocabulary::Contents contents) {
+    vocabulary.assign(std::move(contents), change_);
   }
-  void commit();
+
+  Change take() && { return std::move(change_); }
 
  private:
-  std::vector<std::pair<VariablePtr, Tensor>> values_;
-  std::vector<std::pair<Vocabulary*, Vocabulary::Contents>> vocabularies_;
+  Change change_;
 };
 
 /// Who ordered the weights of a nested model in the legacy layout. Each goes by what is frozen, in its own way.
@@ -75,14 +74,14 @@ std::optional<std::string> legacyRootOf(const Hdf5Reader& file);
 Conventions conventionsOf(const Hdf5Reader& file, const std::string& root);
 
 /// The layout of `.h5` models, and of Keras 2's weights files: a group for each layer, listed in attributes of `root`.
-Assignments readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model,
-                              const SavedTraits& traits, const Conventions& conventions);
+Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const SavedTraits& traits,
+                         const Conventions& conventions);
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model);
 
 /// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide. The
 /// `archive`, if there is one, has the vocabularies in a tree of the same form.
-Assignments readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                           const SavedTraits& traits);
+Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                      const SavedTraits& traits);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
 
 }  // namespace lamina::detail

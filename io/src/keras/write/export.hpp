@@ -20,7 +20,8 @@ struct Exported {
   std::vector<WeightCopy> copies{};  ///< All its other weights are the original's own
 
   void copyWeightsIn() const;
-  void copyWeightsBack() const;
+  /// Has a `change` of the stand-ins' weights change the originals' too.
+  void copyWeightsBack(Change& change) const;
 };
 
 struct ExportOptions {

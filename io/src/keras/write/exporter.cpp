@@ -110,8 +110,6 @@ Model asSequentialIfItCan(const Model& model) {
   return chain;
 }
 
-void copyReshaped(const Variable& from, Variable& to) { to.assign(ops::reshape(from.value(), to.type().shape)); }
-
 }  // namespace
 
 Exporter::Exporter(const Model& model, Inlining& inlining, const ExportOptions& options)
@@ -298,15 +296,15 @@ void Exporter::rename(const Layer& layer, std::string name) {
 }
 
 void Exported::copyWeightsIn() const {
-  for (const WeightCopy& copy : copies) copyReshaped(*copy.original, *copy.standIn);
+  for (const auto& [original, standIn] : copies)
+    standIn->assign(ops::reshape(original->value(), standIn->type().shape));
 }
 
-void Exported::copyWeightsBack() const {
-  // A model that was exported twice leaves copies that nothing holds.
-  std::set<const Variable*> held;
-  for (const HeldVariable& weight : variablesOf(model)) held.insert(weight.variable.get());
-  for (const WeightCopy& copy : copies) {
-    if (held.contains(copy.standIn.get())) copyReshaped(*copy.standIn, *copy.original);
+void Exported::copyWeightsBack(Change& change) const {
+  for (const auto& [original, standIn] : copies) {
+    // A model that was exported twice leaves copies that nothing holds, and that get no value.
+    if (const Tensor* value = standIn->valueIn(change))
+      original->assign(ops::reshape(*value, original->type().shape), change);
   }
 }
 

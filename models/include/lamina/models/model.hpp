@@ -91,7 +91,7 @@ class Model : public LayerOf<Model> {
   /// For one input and one output.
   Tensor predict(const Tensor& input, const PredictOptions& options = {}) const;
 
-  // Training. Only one thread at a time may use these.
+  // Training. Other threads may meanwhile do anything but train this model, which throws ValueError.
 
   /// Sets what `fit` minimises, and how. A model that was saved compiled is loaded compiled.
   void compile(const CompileOptions& options);
