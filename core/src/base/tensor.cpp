@@ -3,7 +3,6 @@
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
-#include "ir/graph.hpp"
 
 #include <algorithm>
 #include <array>
@@ -82,13 +81,6 @@ const void* Tensor::dataAs(DType dtype) const {
 }
 
 namespace detail {
-
-Tensor TensorAccess::traced(std::shared_ptr<Graph> graph, int node) {
-  Tensor tensor((*graph)[node].type);
-  tensor.graph_ = std::move(graph);
-  tensor.node_ = node;
-  return tensor;
-}
 
 Tensor TensorAccess::adopt(const TensorType& type, std::shared_ptr<const void> data) {
   static std::atomic<std::uint64_t> lastId;

@@ -1,6 +1,5 @@
 #include "ir/graph.hpp"
 
-#include "backends/cpu/kernel.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/program.hpp"
@@ -18,6 +17,13 @@ std::uint64_t nextSerial() {
 }
 
 }  // namespace
+
+Tensor TensorAccess::traced(std::shared_ptr<Graph> graph, int node) {
+  Tensor tensor((*graph)[node].type);
+  tensor.graph_ = std::move(graph);
+  tensor.node_ = node;
+  return tensor;
+}
 
 Graph::Graph(Role role) : role_(role), serial_(nextSerial()) {}
 
@@ -76,7 +82,7 @@ Tensor apply(Op op, const Tensors& operands, const TensorType& type) {
   }
   if (!type.shape.isKnown() || !std::ranges::all_of(operands, &Tensor::hasValues)) return TensorAccess::abstract(type);
   if (std::holds_alternative<op::Reshape>(op)) return TensorAccess::reshaped(operands[0], type.shape);
-  return cpu::evaluate(op, operands, type);
+  return evaluate(op, operands, type);
 }
 
 Trace::Trace() : graph_(std::make_shared<Graph>()) {}

@@ -79,4 +79,7 @@ Tensors replay(const Graph& graph, const Tensors& inputs);
 /// hold values, and is recorded if one is traced.
 Tensor apply(Op op, const Tensors& operands, const TensorType& type);
 
+/// Runs one op at once. The back end defines it.
+Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result);
+
 }  // namespace lamina::detail

@@ -8,7 +8,8 @@
 
 #include <stdexcept>
 
-namespace lamina::detail::cpu {
+namespace lamina::detail {
+namespace cpu {
 
 Signature signatureOf(const Graph& graph, const Node& node, const Passes& passes) {
   Signature signature{.result = node.type, .passes = passes};
@@ -35,7 +36,10 @@ Kernel prepareAny(const Op& op, const Signature& signature) {
       op);
 }
 
+}  // namespace cpu
+
 Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result) {
+  using namespace cpu;
   std::shared_ptr<void> output = allocate(byteCount(result), "a tensor");
   Signature signature{.constants = std::vector<const Tensor*>(operands.size()), .result = result};
   std::vector<std::shared_ptr<const void>> views;
@@ -54,4 +58,4 @@ Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result)
   return strings.finish();
 }
 
-}  // namespace lamina::detail::cpu
+}  // namespace lamina::detail

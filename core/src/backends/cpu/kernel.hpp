@@ -83,9 +83,6 @@ Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);
 /// Chooses among the above, which may assume that the result is not empty.
 Kernel prepareAny(const Op& op, const Signature& signature);
 
-/// Runs one op at once.
-Tensor evaluate(const Op& op, const Tensors& operands, const TensorType& result);
-
 constexpr std::int64_t divideRoundingUp(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
 
 }  // namespace lamina::detail::cpu
