@@ -112,6 +112,19 @@ TEST_CASE("calls are saved in the forms that Keras 3 takes") {
             .size() == 2);
 }
 
+TEST_CASE("a nested model's list of no masks is saved again, or Keras would name other masks in its place") {
+  const Symbols starts{Input({3}), Input({3})};
+  const Symbol x = Input({3});
+  const std::string json = modelToJson(Model(x, Model(starts, Add()(starts), {.name = "inner"})({x, x})));
+  const std::string noKeywords = R"("kwargs": {})";
+  const auto call = json.rfind(noKeywords);
+  REQUIRE(call != std::string::npos);
+  const Model model =
+      modelFromJson(std::string(json).replace(call, noKeywords.size(), R"("kwargs": {"mask": [null, null]})"));
+  CHECK(savedCall(model, "Functional").get<Config>("kwargs").get<ConfigValue>("mask", {}) ==
+        ConfigValue(ConfigValue::List(2)));
+}
+
 TEST_CASE("layers stand in the order in which Keras walks a call's keywords") {
   const Symbol x = Input({3, 2}, {.name = "x"});
   const Symbol mask = Reshape({3})(Dense(1, {.name = "of_mask"})(x));

@@ -187,7 +187,9 @@ class Binder {
       quirks.passesOwnMask = call.isFromKeras3 && namesAny && !call.kwargs.contains("mask") && !is<Model>(*layer_);
     }
     masks.resize(std::max<std::size_t>(inputs.size(), 1));
-    if (is<Model>(*layer_) && masks.size() > 1 && namesAny) {
+    // A list of nothing but None is kept too, since it stops Keras 3 from naming the inputs' masks itself.
+    const bool isListOfNone = call.isFromKeras3 && !namesAny && !value.isNull();
+    if (is<Model>(*layer_) && ((masks.size() > 1 && namesAny) || isListOfNone)) {
       options.inputMasks = std::move(masks);
       return;
     }

@@ -56,9 +56,10 @@ void writeMasks(const Layer& layer, std::size_t inputCount, const CallArguments<
   if (arguments.attentionMask) keywords.set("attention_mask", *arguments.attentionMask);
   const std::vector<std::optional<ConfigValue>> named = namedMasks(arguments, inputCount);
   const ConfigValue::List masks(named.begin(), named.end());
-  if (std::ranges::all_of(masks, &ConfigValue::isNull) && !arguments.quirks.dropsMasks) return;
-  if (const auto* model = dynamic_cast<const Model*>(&layer))
-    return keywords.set("mask", packInputs(masks, ModelGraph::of(*model)));
+  const auto* model = dynamic_cast<const Model*>(&layer);
+  const bool listsNones = arguments.quirks.dropsMasks || (model != nullptr && !arguments.inputMasks.empty());
+  if (std::ranges::all_of(masks, &ConfigValue::isNull) && !listsNones) return;
+  if (model != nullptr) return keywords.set("mask", packInputs(masks, ModelGraph::of(*model)));
   if (is<SingleHeadAttention>(layer)) return keywords.set("mask", ConfigValue::List{masks[0], masks[1]});
   if (!is<HeadedAttention>(layer)) return keywords.set("mask", masks.size() == 1 ? masks[0] : masks);
   for (std::size_t index = 0; index < masks.size(); ++index) {
