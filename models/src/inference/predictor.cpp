@@ -41,6 +41,15 @@ void checkSampleCountsMatch(const Model& model, const Tensors& inputs) {
   }
 }
 
+/// Of a batch of so many `samples`, or without a number, of the whole inputs.
+std::vector<TensorType> batchTypes(const Tensors& inputs, std::optional<std::int64_t> samples) {
+  std::vector<TensorType> types;
+  for (const Tensor& input : inputs) {
+    types.push_back({samples && !isLeftOut(input) ? input.shape().with(0, *samples) : input.shape(), input.dtype()});
+  }
+  return types;
+}
+
 }  // namespace
 
 std::optional<std::int64_t> sampleCount(const Model& model, const Tensors& inputs) {
@@ -104,11 +113,7 @@ Tensors Predictor::predict(const Model& model, const Tensors& inputs, const Pred
   std::vector<TensorAssembly> outputs;
   for (std::int64_t first = 0; first == 0 || (inBatches && first < samples); first += options.batchSize) {
     const std::int64_t count = std::min(options.batchSize, samples - first);
-    std::vector<TensorType> types;
-    for (const Tensor& input : inputs) {
-      types.push_back({inBatches && !isLeftOut(input) ? input.shape().with(0, count) : input.shape(), input.dtype()});
-    }
-
+    const std::vector<TensorType> types = batchTypes(inputs, inBatches ? std::optional(count) : std::nullopt);
     const Key key{types, measureTexts(model, inputs, types, first), variantOf(model)};
     if (!runner || runner->key != key) giveBack(std::exchange(runner, borrow(key)));
     if (!runner) {
