@@ -61,6 +61,22 @@ TEST_CASE("a mask reaches a recurrent layer with a state, and outlives attention
   checkStandsIn(model, {Tensor::of<std::int32_t>({2, 4}, {1, 2, 0, 0, 0, 2, 0, 1})});
 }
 
+TEST_CASE("a layer gives up a name that Keras may need for the ops that compute a mask") {
+  const auto savedNames = [](bool masks, bool needsMask) {
+    const Symbols inputs{Input({4}, {.dtype = DType::Int32, .name = "ids"}), Input({4, 2}, {.name = "any_one"})};
+    const Symbol words = Embedding(3, 2, {.maskZero = masks, .name = "not_equal_12"})(inputs[0]);
+    const Symbol joined = Concatenate({.name = "concatenate"})({words, inputs[1]});
+    const Model model(inputs, needsMask ? LSTM(2, {.name = "last"})(joined) : Dense(2, {.name = "last"})(joined));
+    checkStandsIn(model, {Tensor::of<std::int32_t>({1, 4}, {1, 2, 0, 0}), noise({1, 4, 2})});
+    std::string names;
+    for (const LayerPtr& layer : modelFromJson(modelToJson(model)).layers()) names += layer->name() + " ";
+    return names;
+  };
+  CHECK(savedNames(true, true) == "ids not_equal_12_ any_one concatenate_ last ");
+  CHECK(savedNames(false, true) == "ids not_equal_12 any_one concatenate last ");
+  CHECK(savedNames(true, false) == "ids not_equal_12 any_one concatenate last ");
+}
+
 TEST_CASE("a shared layer's stand-in is shared, and saving leaves the model as it was") {
   const Symbol x = Input({3});
   const Highway highway({.name = "highway"});

@@ -136,6 +136,7 @@ class Comparison:
         return [np.load(path) for path in outputs]
 
     def reopen(self, path, inputs):
+        self.keras.backend.clear_session(free_memory=False)  # so that it numbers its own ops as in a new process
         try:
             model = self.keras.saving.load_model(path)
             return model, generate.predict(model, inputs)

@@ -1,5 +1,6 @@
 #include "keras/dialects/saved_names.hpp"
 
+#include "keras/dialects/mask_ops.hpp"
 #include "layers/state.hpp"
 
 #include <algorithm>
@@ -29,10 +30,11 @@ std::set<std::string> namesIn(const Layer& layer) {
 SavedNames::SavedNames(const Model& model) {
   // Chosen across all the nested models at once, as they may share a layer.
   const std::set<std::string> names = namesIn(model);
+  const std::set<std::string> atRisk = namesThatMaskOpsMayTake(model);
   std::set<std::string> taken = names;
   for (const std::string& name : names) {
     std::string legal = legalName(name);
-    if (legal == name) continue;
+    if (legal == name && !atRisk.contains(name)) continue;
     while (!taken.insert(legal).second) legal += '_';
     replacements_.emplace(name, legal);
   }
