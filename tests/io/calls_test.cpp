@@ -113,16 +113,17 @@ TEST_CASE("calls are saved in the forms that Keras 3 takes") {
 }
 
 TEST_CASE("a nested model's list of no masks is saved again, or Keras would name other masks in its place") {
-  const Symbols starts{Input({3}), Input({3})};
-  const Symbol x = Input({3});
-  const std::string json = modelToJson(Model(x, Model(starts, Add()(starts), {.name = "inner"})({x, x})));
-  const std::string noKeywords = R"("kwargs": {})";
-  const auto call = json.rfind(noKeywords);
-  REQUIRE(call != std::string::npos);
-  const Model model =
-      modelFromJson(std::string(json).replace(call, noKeywords.size(), R"("kwargs": {"mask": [null, null]})"));
-  CHECK(savedCall(model, "Functional").get<Config>("kwargs").get<ConfigValue>("mask", {}) ==
-        ConfigValue(ConfigValue::List(2)));
+  for (const std::size_t count : {1, 2}) {
+    Symbols starts{Input({3})};
+    if (count == 2) starts.push_back(Input({3}));
+    const Symbol x = Input({3});
+    const Model inner(starts, Add()({starts.front(), starts.back()}));
+    std::string json = modelToJson(Model(x, inner(Symbols(count, x))));
+    const ConfigValue nones = ConfigValue::List(count);
+    const std::string noKeywords = R"("kwargs": {})";
+    json.replace(json.rfind(noKeywords), noKeywords.size(), R"("kwargs": {"mask": )" + detail::writeJson(nones) + "}");
+    CHECK(savedCall(modelFromJson(json), "Functional").get<Config>("kwargs").get<ConfigValue>("mask", {}) == nones);
+  }
 }
 
 TEST_CASE("layers stand in the order in which Keras walks a call's keywords") {

@@ -59,7 +59,10 @@ void writeMasks(const Layer& layer, std::size_t inputCount, const CallArguments<
   const auto* model = dynamic_cast<const Model*>(&layer);
   const bool listsNones = arguments.quirks.dropsMasks || (model != nullptr && !arguments.inputMasks.empty());
   if (std::ranges::all_of(masks, &ConfigValue::isNull) && !listsNones) return;
-  if (model != nullptr) return keywords.set("mask", packInputs(masks, ModelGraph::of(*model)));
+  if (model != nullptr) {
+    const ConfigValue packed = packInputs(masks, ModelGraph::of(*model));
+    return keywords.set("mask", packed.isNull() ? masks : packed);  // a bare None would be no list
+  }
   if (is<SingleHeadAttention>(layer)) return keywords.set("mask", ConfigValue::List{masks[0], masks[1]});
   if (!is<HeadedAttention>(layer)) return keywords.set("mask", masks.size() == 1 ? masks[0] : masks);
   for (std::size_t index = 0; index < masks.size(); ++index) {
