@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(lamina_test_support OBJECT ${support_sources})
-target_include_directories(lamina_test_support PUBLIC .)
+target_include_directories(lamina_test_support PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(lamina_test_support PUBLIC lamina::lamina lamina_io_internal doctest::doctest PRIVATE rapidcheck)
 string(REGEX MATCH "-fsanitize" sanitizer "${CMAKE_CXX_FLAGS}")
 target_compile_definitions(lamina_test_support

@@ -88,14 +88,14 @@ LoadOptions loadOptionsOf(const Arguments& arguments) {
   return options;
 }
 
-ModelInputs inputsOf(const Model& model, const Arguments& arguments) {
+detail::OpenInputs inputsOf(const Model& model, const Arguments& arguments) {
   const std::vector<std::string> names = model.inputNames();
   std::vector<std::string> given = arguments.inputs;
   given.insert(given.end(), arguments.files.begin(), arguments.files.end());
   const bool areSamples = names.size() == 1 && arguments.inputs.empty();
   const bool isOneForAll = given.size() == 1 && given[0].ends_with(".npz") && given[0].find('=') == std::string::npos;
   if (!areSamples && !isOneForAll) given = assignFiles(given, names, "input");
-  ModelInputs inputs = loadInputs(model, {given.begin(), given.end()}, {.scale = arguments.scale});
+  detail::OpenInputs inputs = detail::openInputs(model, {given.begin(), given.end()}, {.scale = arguments.scale});
   for (const std::string& line : inputs.notes) note(line);
   return inputs;
 }

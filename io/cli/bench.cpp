@@ -11,7 +11,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 Session makeSession(const Model& model, const Arguments& arguments) {
-  SessionOptions options{.threads = arguments.threads};
+  SessionOptions options{.threads = arguments.threads, .device = arguments.device};
   for (const Symbol& input : model.inputs()) {
     const Shape shape =
         input.shape().with(0, arguments.batchSize != 0 ? arguments.batchSize : input.shape()[0].valueOr(1));

@@ -3,6 +3,8 @@
 
 #include <lamina/lamina.hpp>
 
+#include "io/inputs.hpp"
+
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -38,6 +40,7 @@ struct Arguments {
   std::vector<std::string> outputs;
   bool json = false;
   int threads = 0;
+  DeviceType device = DeviceType::Cpu;
   std::int64_t batchSize = 0;  ///< 0 for the command's default
   double seconds = 2;
   bool profile = false;
@@ -60,7 +63,7 @@ std::vector<std::string> assignFiles(const std::vector<std::string>& given, cons
 LoadOptions loadOptionsOf(const Arguments& arguments);
 
 /// Says on standard error what it did to make them fit.
-ModelInputs inputsOf(const Model& model, const Arguments& arguments);
+detail::OpenInputs inputsOf(const Model& model, const Arguments& arguments);
 
 /// Prints a line on standard error.
 void note(const std::string& text);

@@ -66,7 +66,7 @@ void diff(const Arguments& arguments) {
   const Model first = loadSide(arguments.model, arguments.other, loading, options.compareWeights);
   loading.weights = arguments.otherWeights;
   const Model second = loadSide(arguments.other, arguments.model, loading, options.compareWeights);
-  if (!arguments.inputs.empty()) options.inputs = inputsOf(first, arguments).tensors;
+  if (!arguments.inputs.empty()) options.inputs = detail::readAll(inputsOf(first, arguments).arrays);
   if (!options.compareWeights) note("weights are not compared, as a JSON config has none");
 
   const ModelDiff found = lamina::diff(first, second, options);

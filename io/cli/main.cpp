@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
+#include "core/program.hpp"
 #include "core/spelling.hpp"
 #include "interruption.hpp"
 
@@ -30,7 +31,8 @@ class CommandLine {
 
     CLI::App& summaryFlags =
         addCommand("summary", summary, "Show each layer's output shape and cost", "model.keras --input-shape 96,96,3");
-    summaryFlags.add_flag_callback("--expand", [this] { arguments_.expand = true; }, "Open nested models");
+    summaryFlags.add_flag_callback(
+        "--expand", [this] { arguments_.expand = true; }, "Open nested models");
     addJson(summaryFlags);
 
     addJson(addCommand("sizes", sizes, "Find the input sizes at which a model runs", "unet.keras"));
@@ -149,9 +151,13 @@ class CommandLine {
     command.add_option("--threads", arguments_.threads, "How many threads to use (default: one for each core)")
         ->check(CLI::Range(0, 1024).description(""))
         ->type_name("N");
-    command.add_option("--device", "Where to run. This version has only the CPU")
-        ->check([](const std::string& name) { return name == "cpu" ? "" : "this lamina runs on the CPU alone"; })
-        ->type_name("cpu");
+    const auto choose = [this](const std::string& name) {
+      arguments_.device = name == toString(DeviceType::Cuda) ? DeviceType::Cuda : DeviceType::Cpu;
+      asUsage([&] { detail::deviceOf(arguments_.device); });
+    };
+    command.add_option_function<std::string>("--device", choose, "Where to run (default: cpu)")
+        ->check(CLI::IsMember({"cpu", "cuda"}).description(""))
+        ->type_name("cpu|cuda");
   }
 
   CLI::Option* addInputs(CLI::App& command) {

@@ -1,7 +1,6 @@
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
-#include "io/output_files.hpp"
 #include "model_source.hpp"
+#include "output_report.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -14,52 +13,14 @@ namespace {
 using detail::fail;
 using detail::printable;
 
-/// A line for each row along the last axis.
-void print(const std::string& name, const Tensor& output) {
-  fmt::print("{} {}\n", printable(name), output.shape());
-  const std::int64_t length = output.rank() == 0 ? 1 : output.shape().back().value();
-  if (output.dtype() == DType::String) {
-    for (std::span rest = output.values<std::string>(); !rest.empty(); rest = rest.subspan(length)) {
-      fmt::print("{:?}\n", fmt::join(rest.first(length), " "));
-    }
-    return;
-  }
-  detail::visitNumeric(output.dtype(), [&]<class T>(T) {
-    for (std::span<const T> rest = output.values<T>(); !rest.empty(); rest = rest.subspan(length)) {
-      if constexpr (std::floating_point<T>) {
-        fmt::print("{:10.4g}\n", fmt::join(rest.first(length), " "));
-      } else {
-        fmt::print("{}\n", fmt::join(rest.first(length), " "));
-      }
-    }
-  });
-}
-
-/// A block for each sample, with a line for each of its best classes.
-void printClasses(const Tensor& scores, int count, const std::vector<std::string>& labels, const ModelInputs& inputs) {
-  const std::vector<std::vector<ClassScore>> best = topClasses(scores, count);
-  if (!labels.empty() && scores.shape().back() != std::ssize(labels)) {
-    fail<ValueError>("there are {}, but the model scores {} classes", detail::countOf(labels.size(), "label"),
-                     scores.shape().back());
-  }
-  for (std::size_t sample = 0; sample < best.size(); ++sample) {
-    const bool isNamed = inputs.sampleNames.size() == best.size();
-    fmt::print("{}\n", isNamed ? printable(inputs.sampleNames[sample]) : fmt::format("Sample {}", sample));
-    for (const auto& [index, score] : best[sample]) {
-      fmt::print("{:10.4f} {:6}{}\n", score, index, labels.empty() ? "" : "  " + printable(labels[index]));
-    }
-  }
-}
-
 /// Where the sizes are at fault, the error goes on to say which would fit.
-Tensors run(const Model& model, const Tensors& inputs, const Arguments& arguments) {
-  PredictOptions options{.threads = arguments.threads, .verbose = true};
-  if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
+template <class Work>
+auto withSizeHints(const Model& model, const detail::RowsList& inputs, const Work& work) {
   try {
-    return arguments.layer ? predictLayer(model, *arguments.layer, inputs, options) : model.predict(inputs, options);
+    return work();
   } catch (const ShapeError& error) {
     Shapes shapes;
-    for (const Tensor& input : inputs) shapes.push_back(input.shape());
+    for (const detail::RowsPtr& input : inputs) shapes.push_back(input->type().shape);
     std::string message = error.what();
     for (const std::string& hint : suggestSizes(findSizes(model), shapes)) message += '\n' + hint;
     throw ShapeError(message);
@@ -121,30 +82,39 @@ std::vector<std::string> outputNamesOf(const std::string& layer, std::size_t cou
 void predict(const Arguments& arguments) {
   if (arguments.inputs.empty() && arguments.files.empty()) throw UsageError("give the input files, or use --input");
   const Model model = modelOf(arguments.model, loadOptionsOf(arguments));
-  if (!arguments.layer) outputFilesOf(arguments, model.outputNames());  // a bad call should show before a long run
+  if (!arguments.layer) outputFilesOf(arguments, model.outputNames());  // a bad call should show before bad data
   const std::vector<std::string> labels =
       arguments.labels.empty() ? std::vector<std::string>() : loadLabels(arguments.labels);
-  const int top = arguments.top.value_or(labels.empty() ? 0 : 5);
-  const ModelInputs inputs = inputsOf(model, arguments);
-
-  const std::vector<std::string>& given = arguments.inputs.empty() ? arguments.files : arguments.inputs;
-  const Tensors outputs = detail::withContext(
-      printable(fmt::format("{} on {:.200}", arguments.model, fmt::to_string(fmt::join(given, ", ")))),
-      [&] { return run(model, inputs.tensors, arguments); });
+  const detail::OpenInputs inputs = inputsOf(model, arguments);
+  const auto running = [&](const auto& work) {
+    const std::vector<std::string>& given = arguments.inputs.empty() ? arguments.files : arguments.inputs;
+    return detail::withContext(
+        printable(fmt::format("{} on {:.200}", arguments.model, fmt::to_string(fmt::join(given, ", ")))),
+        [&] { return withSizeHints(model, inputs.arrays, work); });
+  };
+  const Model part = running([&] {
+    return arguments.layer ? detail::modelUpTo(model, *arguments.layer, detail::abstractOf(inputs.arrays)) : model;
+  });
 
   const std::vector<std::string> names =
-      arguments.layer ? outputNamesOf(*arguments.layer, outputs.size()) : model.outputNames();
-  const std::vector<std::string> outputFiles = outputFilesOf(arguments, names);
+      arguments.layer ? outputNamesOf(*arguments.layer, part.outputs().size()) : model.outputNames();
+  const int top = arguments.top.value_or(labels.empty() ? 0 : 5);
+  const Showing showing{top == 0 && arguments.outputs.empty(), top, labels, inputs.sampleNames, names.size()};
+  std::vector<OutputReport> reports;
+  for (const std::string& file : outputFilesOf(arguments, names)) {
+    reports.emplace_back(showing, reports.size(), names[reports.size()], file);
+  }
+
+  PredictOptions options{.threads = arguments.threads, .verbose = !showing.prints(), .device = arguments.device};
+  if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
+  running([&] {
+    detail::predictInBatches(part, inputs.arrays, options, [&](const detail::PredictedBatch& batch) {
+      for (OutputReport& report : reports) report.add(batch);
+    });
+  });
   std::vector<detail::PendingFile> files;
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (top > 0 && outputs.size() > 1) fmt::print("{}:\n", printable(names[index]));
-    if (top > 0) {
-      detail::withContext("the output " + detail::quote(names[index]),
-                          [&] { printClasses(outputs[index], top, labels, inputs); });
-    } else if (arguments.outputs.empty()) {
-      print(names[index], outputs[index]);
-    }
-    if (!outputFiles[index].empty()) files.push_back(detail::prepareNpyFile(outputs[index], outputFiles[index]));
+  for (OutputReport& report : reports) {
+    if (std::optional<detail::PendingFile> file = report.finish()) files.push_back(std::move(*file));
   }
   for (detail::PendingFile& file : files) file.commit();
 }

@@ -1,8 +1,10 @@
 #include "core/fail.hpp"
+#include "core/memory.hpp"
 #include "interruption.hpp"
 #include "io/json.hpp"
 #include "model_outputs.hpp"
 #include "model_source.hpp"
+#include "models/streamed.hpp"
 
 namespace lamina::cli {
 namespace {
@@ -29,18 +31,27 @@ Model loadCompiled(const Arguments& arguments) {
   return model;
 }
 
-Batch loadSamples(const Model& model, const Arguments& arguments) {
-  Batch samples;
-  samples.inputs = inputsOf(model, arguments).tensors;
+detail::SampleRows openSamples(const Model& model, const Arguments& arguments) {
+  detail::SampleRows samples{inputsOf(model, arguments).arrays, {}};
   // A model whose layers add its losses needs none.
   const CompileOptions options = model.compileOptions();
   const bool comparesTargets = !options.metrics.empty() || !options.weightedMetrics.empty() ||
                                std::ranges::any_of(options.loss.list(), [](const Loss& loss) { return !!loss; });
   if (arguments.targets.empty() && !comparesTargets) return samples;
   for (const std::string& file : assignFiles(arguments.targets, model.outputNames(), "target")) {
-    samples.targets.push_back(loadArray(file));
+    samples.targets.push_back(detail::openArray(file));
   }
   return samples;
+}
+
+/// An array is read from its file in each epoch, unless it is small, or it would be slow to read out of order.
+void keepWhatPays(detail::RowsList& arrays, bool isShuffled) {
+  constexpr std::int64_t smallBytes = 32 << 20;
+  for (detail::RowsPtr& array : arrays) {
+    if (detail::byteCount(array->type()) <= smallBytes || (isShuffled && !array->readsInAnyOrder())) {
+      array = detail::rowsOf(array->readAll());
+    }
+  }
 }
 
 void printHistory(const History& history) {
@@ -63,20 +74,22 @@ void fit(const Arguments& arguments) {
   }
   std::unique_ptr<Cluster> cluster = joinMpiJob();
   Model model = loadCompiled(arguments);
-  const Batch samples = loadSamples(model, arguments);
+  detail::SampleRows samples = openSamples(model, arguments);
+  keepWhatPays(samples.inputs, !arguments.noShuffle);
+  keepWhatPays(samples.targets, !arguments.noShuffle);
   FitOptions options{.epochs = arguments.epochs,
                      .validationSplit = arguments.validationSplit,
                      .shuffle = !arguments.noShuffle,
                      .seed = arguments.seed,
                      .threads = arguments.threads,
-                     .cluster = cluster.get()};
+                     .cluster = cluster.get(),
+                     .device = arguments.device};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
   Interruption interruption(cluster.get());
   options.callbacks = {std::ref(interruption)};
   std::optional<int> signal;
   try {
-    detail::withContext(detail::printable(arguments.model),
-                        [&] { model.fit(samples.inputs, samples.targets, options); });
+    detail::withContext(detail::printable(arguments.model), [&] { detail::fitOn(model, samples, options); });
   } catch (const Interrupted& interrupted) {
     signal = interrupted.signal;
   }
@@ -93,12 +106,12 @@ void fit(const Arguments& arguments) {
 }
 
 void evaluate(const Arguments& arguments) {
-  Model model = loadCompiled(arguments);
-  const Batch samples = loadSamples(model, arguments);
-  EvaluateOptions options{.threads = arguments.threads};
+  const Model model = loadCompiled(arguments);
+  const detail::SampleRows samples = openSamples(model, arguments);
+  EvaluateOptions options{.threads = arguments.threads, .device = arguments.device};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
   const Logs logs = detail::withContext(detail::printable(arguments.model),
-                                        [&] { return model.evaluate(samples.inputs, samples.targets, options); });
+                                        [&] { return detail::evaluateOn(model, samples, options); });
   Config values;
   for (const auto& [name, value] : logs) {
     values.set(name, finiteOrNull(value));

@@ -2,7 +2,7 @@
 #include <lamina/core/settings.hpp>
 #include <lamina/io/save.hpp>
 
-#include "files/archive.hpp"
+#include "files/zip_writer.hpp"
 #include "io/json.hpp"
 #include "io/output_files.hpp"
 #include "keras/dialects/compile_config.hpp"
@@ -54,7 +54,7 @@ Hdf5Writer weightTreeOf(const Model& model) {
   return file;
 }
 
-std::string legacyFileOf(const Model& model) {
+Patchwork legacyFileOf(const Model& model) {
   Hdf5Writer file = markedFile();
   file.setText(".", "model_config", configOf(model));
   writeLegacyWeights(file, "model_weights", model);
@@ -87,11 +87,11 @@ void writeArchive(const Model& original, const Exported& exported, PendingFile& 
   const Config metadata{{"keras_version", Dialect::written},
                         {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
                         {laminaVersionKey, version()}};
-  std::vector<std::pair<std::string, std::string>> members;
-  members.emplace_back("metadata.json", writeJson(metadata));
-  members.emplace_back("config.json", configOf(exported.model, compileConfig));
-  members.emplace_back("model.weights.h5", std::move(weights).finish());
-  writeZip(members, file);
+  std::vector<ZipEntry> entries;
+  entries.push_back({"metadata.json", Patchwork(writeJson(metadata))});
+  entries.push_back({"config.json", Patchwork(configOf(exported.model, compileConfig))});
+  entries.push_back({"model.weights.h5", std::move(weights).finish()});
+  writeZip(entries, file);
 }
 
 }  // namespace
@@ -117,9 +117,9 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   PendingFile file(path);
   switch (format) {
     case SaveFormat::Keras: writeArchive(model, exported, file); break;
-    case SaveFormat::LegacyH5: file.write(legacyFileOf(exported.model)); break;
+    case SaveFormat::LegacyH5: legacyFileOf(exported.model).writeTo(file); break;
     case SaveFormat::Json: file.write(configOf(exported.model) + '\n'); break;
-    case SaveFormat::Weights: file.write(weightTreeOf(exported.model).finish()); break;
+    case SaveFormat::Weights: weightTreeOf(exported.model).finish().writeTo(file); break;
   }
   file.close();
   return file;

@@ -1,6 +1,7 @@
 // Single kernels on one thread. Takes Google Benchmark's flags, such as --benchmark_filter=pad.
 #include <lamina/lamina.hpp>
 
+#include "core/memory.hpp"
 #include "core/program.hpp"
 
 #include <benchmark/benchmark.h>
@@ -20,12 +21,16 @@ Tensor noise(const Shape& shape) { return initializers::RandomUniform({.minval =
 void timeCompiled(benchmark::State& state, const Shape& shape, const std::function<Tensor(const Tensor&)>& function) {
   detail::Trace trace;
   const Tensor result = function(trace.input({shape}));
-  detail::Executor executor(compile(trace, {result}));
-  std::ranges::copy(noise(shape).toVector(), static_cast<float*>(executor.input(0)));
-  detail::ThreadPool& pool = detail::sharedThreadPool(1);
+  detail::Device& cpu = detail::deviceOf(DeviceType::Cpu);
+  const std::shared_ptr<const detail::Program> program = compile(cpu, trace, {result});
+  const detail::Buffers inputs{viewOn(cpu, noise(shape))};
+  const detail::Buffers outputs{allocateOn(cpu, detail::byteCount(result.type()), "the result")};
+  const detail::Buffer workspace = allocateOn(cpu, program->workspaceBytes(), "the workspace");
+  const std::unique_ptr<detail::Binding> binding = program->bind(inputs, outputs, workspace);
+  detail::Queue& queue = sharedQueue(cpu, 1);
   std::vector<detail::StepProfile> steps;
-  executor.run(pool, &steps);
-  while (state.KeepRunning()) executor.run(pool);
+  binding->run(queue, &steps);
+  while (state.KeepRunning()) binding->run(queue, nullptr);
 
   double flops = 0;
   for (const detail::StepProfile& step : steps) flops += step.flops;
@@ -35,8 +40,9 @@ void timeCompiled(benchmark::State& state, const Shape& shape, const std::functi
 }
 
 void matmul(benchmark::State& state) {
-  timeCompiled(state, {state.range(0), state.range(1)},
-               [&](const Tensor& x) { return ops::matmul(x, noise({state.range(1), state.range(2)})); });
+  timeCompiled(state, {state.range(0), state.range(1)}, [&](const Tensor& x) {
+    return ops::matmul(x, noise({state.range(1), state.range(2)}));
+  });
 }
 BENCHMARK(matmul)
     ->ArgNames({"rows", "depth", "columns"})

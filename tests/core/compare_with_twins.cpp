@@ -1,9 +1,10 @@
 #include "backends/cpu/plan.hpp"
 #include "core/fail.hpp"
 #include "core/program.hpp"
-#include "core/staging.hpp"
 #include "core/twins.hpp"
+#include "runtime/lowering.hpp"
 #include "support/support.hpp"
+#include "support/walled_device.hpp"
 
 #include <hwy/targets.h>
 
@@ -34,28 +35,23 @@ Tensors runCompiled(const Function& function, const Tensors& operands, std::size
                     int threads) {
   Trace trace;
   const Tensors traced = traceInto(trace, function, operands, inputs);
-  Executor executor(compile(trace, traced, passes));
-  for (std::size_t index = 0; index < inputs; ++index) {
-    stage(operands[index], 0, operands[index].shape().elementCount(), executor.input(index));
-  }
-  // Twice, so that a kernel which relies on fresh zeros, or overwrites an input, is caught.
-  executor.run(sharedThreadPool(threads));
-  executor.run(sharedThreadPool(threads));
-  Tensors outputs;
-  for (const TensorType& type : executor.outputTypes()) {
-    TensorAssembly output;
-    output.append(type, executor.output(outputs.size()));
-    outputs.push_back(output.finish());
-  }
-  return outputs;
+  Device& device = deviceOf(DeviceType::Cpu);
+  const std::shared_ptr<const Program> program = compile(device, trace, traced, {.passes = passes});
+  const Buffer workspace = allocateOn(device, program->workspaceBytes(), "a test");
+  const auto run = [&] {
+    return runOnce(device, *program, {operands.begin(), operands.begin() + static_cast<std::ptrdiff_t>(inputs)},
+                   workspace, sharedQueue(device, threads));
+  };
+  run();  // so that a kernel which relies on fresh zeros, or overwrites an input, is caught
+  return run();
 }
 
 std::multiset<std::string_view> kernelsOf(const Function& function, const Tensors& operands, const Passes& passes) {
   Trace trace;
   const Tensors traced = traceInto(trace, function, operands, 1);
-  const std::shared_ptr<const Plan> plan = compile(trace, traced, passes);
+  const cpu::Plan plan(lower(trace.finish(traced), hostDevice()), {.passes = passes});
   std::multiset<std::string_view> names;
-  for (const Plan::Step& step : plan->steps()) names.insert(step.kernel.name);
+  for (const cpu::Plan::Step& step : plan.steps()) names.insert(step.kernel.name);
   return names;
 }
 
@@ -74,7 +70,8 @@ std::string compareWithTwins(const Function& function, const Tensors& operands, 
   const std::size_t inputs = operands.size() - constants;
   Trace trace;
   const Tensors traced = traceInto(trace, equivalent ? equivalent : function, operands, inputs);
-  const Tensors expected = runTwins(trace.finish(traced), operands);
+  const WalledDevice walled;  // which has every composite replaced by its definition
+  const Tensors expected = runTwins(lower(trace.finish(traced), deviceOf(DeviceType::Cuda)), operands);
 
   return onEachTarget([&]() -> std::string {
     const std::vector<std::pair<const char*, Tensors>> runs{

@@ -18,8 +18,9 @@ TEST_CASE("functions of floats match their twins") {
                    ops::sigmoid(x),  ops::softplus(x),    ops::silu(x),      ops::gelu(x, false), ops::relu(x),
                    ops::hardSilu(x), ops::hardSigmoid(x), ops::leakyRelu(x), ops::elu(x, 0.5F)};
   };
-  forAll(30,
-         [&] { return compareWithTwins(all, {anyValues(anyShape(1, 3) + Shape{4}) * oneOf({0.001F, 1.0F, 8.0F})}); });
+  forAll(30, [&] {
+    return compareWithTwins(all, {anyValues(anyShape(1, 3) + Shape{4}) * oneOf({0.001F, 1.0F, 8.0F})});
+  });
 
   constexpr float infinity = std::numeric_limits<float>::infinity();
   for (const float extreme :
@@ -97,11 +98,8 @@ TEST_CASE("fused elementwise ops match their twins") {
 
 TEST_CASE("denormal results are flushed, and the caller's own arithmetic is left as it was") {
   constexpr float smallest = std::numeric_limits<float>::min();
-  detail::Trace trace;
-  const Tensor quarter = (trace.input({{1 << 20}}) + smallest) * 0.25F;
-  detail::Executor executor(compile(trace, {quarter}));
-  executor.run(detail::sharedThreadPool(3));
-  CHECK(std::ranges::count(std::span(static_cast<const float*>(executor.output(0)), 1 << 20), 0.0F) == 1 << 20);
+  const Function quarter = [](const Tensors& in) { return Tensors{(in[0] + smallest) * 0.25F}; };
+  CHECK(std::ranges::count(runCompiled(quarter, {Tensor::zeros({1 << 20})}, 1, {}, 3)[0].toVector(), 0.0F) == 1 << 20);
   CHECK((Tensor::full({1}, smallest) * 0.25F).toVector()[0] == 0);
   const volatile float mine = smallest;
   CHECK(mine * 0.25F > 0);

@@ -1,8 +1,8 @@
 #include "backends/cpu/plan.hpp"
 #include "backends/cpu/product/packing.hpp"
 #include "core/twins.hpp"
-#include "passes/passes.hpp"
 #include "runtime/arena.hpp"
+#include "runtime/device.hpp"
 #include "support/support.hpp"
 
 #include <algorithm>
@@ -26,9 +26,9 @@ TEST_CASE("padding, bias, normalization, residual and activation become one conv
     return Tensors{ops::relu(in[0] + (y * ops::exp(in[2]) + -in[2]))};
   };
   CHECK(stepCount(block, imageKernelAndChannels()) == 1);
-  CHECK(stepCount(block, imageKernelAndChannels(), {.foldPadding = false}) == 2);
-  CHECK(stepCount(block, imageKernelAndChannels(), {.fuseEpilogues = false}) == 2);
-  CHECK(stepCount(block, imageKernelAndChannels(), {.fuseEpilogues = false, .fuseElementwise = false}) == 6);
+  CHECK(stepCount(block, imageKernelAndChannels(), {{"fold padding"}}) == 2);
+  CHECK(stepCount(block, imageKernelAndChannels(), {{"fuse epilogues"}}) == 2);
+  CHECK(stepCount(block, imageKernelAndChannels(), {{"fuse epilogues", "fuse elementwise ops"}}) == 6);
   CHECK(stepCount(block, imageKernelAndChannels(), Passes::none()) == 9);
 }
 
@@ -103,18 +103,18 @@ TEST_CASE("outputs may be inputs, constants, views and repeats") {
     const Tensor y = ops::reshape(in[0] * in[0], {-1});
     return Tensors{in[0], in[1] + 1, y, ops::reshape(in[0], {4, -1}), y, ops::tanh(y)};
   };
-  CHECK(stepCount(function, imageKernelAndChannels()) == 2);
+  CHECK(stepCount(function, imageKernelAndChannels()) == 2 + 4);  // each output has a buffer of its own to fill
 }
 
-TEST_CASE("a long chain needs only its input and two more buffers, or one if it can work in place") {
+TEST_CASE("a long chain needs only two buffers, or one if it can work in place") {
   const auto buffersOf = [](const std::function<Tensor(const Tensor&)>& link) {
     Trace trace;
     Tensor x = trace.input({{1024}});
     for (int step = 0; step < 100; ++step) x = link(ops::reshape(x, {step % 2 + 1, -1}));
-    return compile(trace, {x})->arenaBytes() / 4096;
+    return compile(hostDevice(), trace, {x})->workspaceBytes() / 4096;
   };
-  CHECK(buffersOf([](const Tensor& x) { return ops::softmax(x); }) == 3);
-  CHECK(buffersOf([](const Tensor& x) { return ops::tanh(x); }) == 2);
+  CHECK(buffersOf([](const Tensor& x) { return ops::softmax(x); }) == 2);
+  CHECK(buffersOf([](const Tensor& x) { return ops::tanh(x); }) == 1);
 }
 
 TEST_CASE("nothing is overwritten that the same kernel still has to read") {
@@ -161,14 +161,16 @@ TEST_CASE("the switch for a pass reaches a loop's body") {
       const Tensor& item = before.items[0];
       return ScanValues{{ops::tanh(item) * ops::exp(item) + ops::abs(item) * before.carries[0]}};
     };
-    return compile(trace, ops::scan(step, {{Tensor::zeros({1024})}, {x}}).carries, passes)->arenaBytes();
+    return compile(hostDevice(), trace, ops::scan(step, {{Tensor::zeros({1024})}, {x}}).carries, {.passes = passes})
+        ->workspaceBytes();
   };
-  CHECK(arenaWith({}) < arenaWith({.fuseElementwise = false}));  // which keeps what lies between the ops
+  CHECK(arenaWith({}) < arenaWith({{"fuse elementwise ops"}}));  // which keeps what lies between the ops
 }
 
 TEST_CASE("a transpose that moves nothing costs nothing") {
-  CHECK(stepCount([](const Tensors& in) { return Tensors{ops::moveAxis(in[0], 0, 1)}; }, {noise({1, 5, 3})}) == 0);
-  CHECK(stepCount([](const Tensors& in) { return Tensors{ops::moveAxis(in[0], 0, 1)}; }, {noise({2, 5, 3})}) == 1);
+  const Function moved = [](const Tensors& in) { return Tensors{ops::softmax(ops::moveAxis(in[0], 0, 1))}; };
+  CHECK(stepCount(moved, {noise({1, 5, 3})}) == 1);
+  CHECK(stepCount(moved, {noise({2, 5, 3})}) == 2);
 }
 
 TEST_CASE("buffers in the arena never overlap") {

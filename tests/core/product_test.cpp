@@ -107,7 +107,11 @@ TEST_CASE("a large input's gradient, by Winograd's method, is the transposed con
     const Tensor x = noise({3, 21, 18, 17});
     const Tensors operands{noise({3, 3, 17, 20}), noise(ops::conv(x, noise({3, 3, 17, 20}), {1, padding}).shape(), 2)};
     const Function gradient = [&](const Tensors& in) {
-      return vjp([&](const Tensors& at) { return Tensors{ops::conv(at[0], in[0], {1, padding})}; }, {x}, {in[1]})
+      return vjp(
+                 [&](const Tensors& at) {
+                   return Tensors{ops::conv(at[0], in[0], {1, padding})};
+                 },
+                 {x}, {in[1]})
           .gradients;
     };
     const Tensors expected{ops::convTranspose(operands[1], operands[0], {1, padding})};
@@ -144,7 +148,7 @@ TEST_CASE("each size of Winograd's tiles matches the direct kernel, whether or n
     const std::vector<int> margins = anyAmounts(4, 0, oneOf({1, 7}));
     const Tensor padded = ops::pad(x, {margins[0], margins[1], 0}, {margins[2], margins[3], 0});
     const Tensor expected = ops::leakyRelu(ops::conv(padded, weights, {.dilationRate = dilations}), 0.5F);
-    const detail::op::Conv op{
+    const detail::cpu::native::Conv op{
         {{3, 1, dilations[0], {margins[0], margins[2]}}, {3, 1, dilations[1], {margins[1], margins[3]}}},
         {.activation = {{detail::op::Unary::Kind::LeakyRelu, 0.5F}}}};
     return onEachTarget([&, side = oneOf({2, 4})] {

@@ -1,6 +1,7 @@
 #include "core/twins.hpp"
 
 #include "core/tensor_access.hpp"
+#include "ops/composites.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -144,6 +145,16 @@ double element(const op::Gather& op, const Operands& in, Index at) {
   return (*in[0])[at];
 }
 
+double element(const op::Put& op, const Operands& in, const Index& at) {
+  double value = (*in[0])[at];
+  forEachIndex(in[1]->sizes, [&](const Index& place) {
+    Index source = at;
+    source.insert(source.erase(source.begin() + op.axis), place.begin(), place.end());
+    if ((*in[1])[place] == static_cast<double>(at[op.axis])) value = (*in[2])[source];
+  });
+  return value;
+}
+
 double element(const op::ScatterAdd& op, const Operands& in, const Index& at) {
   double total = 0;
   forEachIndex(in[1]->sizes, [&](const Index& place) {
@@ -191,15 +202,6 @@ double element(const op::Reduce& op, const Operands& in, Index at) {
   }
   return std::accumulate(values.begin(), values.end(), 0.0) /
          (op.kind == Mean ? static_cast<double>(values.size()) : 1);
-}
-
-double element(const op::Softmax& op, const Operands& in, const Index& at) {
-  const std::vector<double> row = rowAt(*in[0], at);
-  const double largest = std::ranges::max(row);
-  double total = 0;
-  for (const double value : row) total += std::exp(value - largest);
-  const double logarithm = row[at.back()] - largest - std::log(total);
-  return op.logarithm ? logarithm : std::exp(logarithm);
 }
 
 double element(const op::CumSum&, const Operands& in, const Index& at) {
@@ -369,12 +371,11 @@ Tensors runTwins(const detail::Graph& graph, const Tensors& inputs) {
             result = toArray(kind.value);
           } else if constexpr (std::same_as<Kind, op::Reshape>) {
             result.values = operands[0]->values;
-          } else if constexpr (std::same_as<Kind, op::Random> || std::same_as<Kind, op::Scan> ||
-                               std::same_as<Kind, op::Text> || std::same_as<Kind, op::Hash> ||
-                               std::same_as<Kind, op::SumAcross>) {
+          } else if constexpr (detail::isAnyOf<Kind, op::Random, op::Scan, op::Result, op::Text, op::Hash,
+                                               op::SumAcross>) {
             throw std::logic_error("these are tested by their distribution, against a plain loop, or against Keras");
-          } else if constexpr (std::same_as<Kind, op::Formula> || std::same_as<Kind, op::Chain>) {
-            throw std::logic_error("only a pass makes these, and their twins are the ops that they replace");
+          } else if constexpr (detail::Composite<Kind> || std::same_as<Kind, op::Native>) {
+            throw std::logic_error("their twins are the ops that define them, or that they replace");
           } else {
             forEachIndex(result.sizes, [&](const Index& at) { result.values.push_back(element(kind, operands, at)); });
           }

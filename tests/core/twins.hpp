@@ -10,7 +10,7 @@
 
 namespace lamina::test {
 
-/// Runs a graph that no pass has touched.
+/// Runs a graph of plain ops.
 Tensors runTwins(const detail::Graph& graph, const Tensors& inputs);
 
 /// Runs `check` with each instruction set that this machine has. Gives the first fault that it describes, or "".

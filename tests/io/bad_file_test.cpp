@@ -74,7 +74,9 @@ TEST_CASE("the kernels that Keras 2 trained on Theano are flipped") {
   detail::Hdf5Writer file;
   detail::writeLegacyWeights(file, "model_weights", model);
   file.setText(".", "backend", "theano");
-  writeFile(scratch / "theano.h5", std::move(file).finish());
+  detail::PendingFile theano(scratch / "theano.h5");
+  std::move(file).finish().writeTo(theano);
+  theano.commit();
   const Tensor stored = model.layers()[0]->weights().at("kernel");
   loadWeights(model, scratch / "theano.h5");
   CHECK_CLOSE(model.layers()[0]->weights().at("kernel"), ops::flip(stored, 0));

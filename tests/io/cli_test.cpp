@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(Workspace, "bench") {
   CHECK(report.get<int>("runs") >= 1);
   CHECK(report.get<double>("min_ms") <= report.get<double>("median_ms"));
   checkFails("bench m.keras", 2, "--input-shape");
-  checkFails("bench m.keras --input-shape a=2 --device cuda", 2, "on the CPU alone");
+  checkFails("bench m.keras --input-shape a=2 --device cuda", 2, "no back end for the device cuda");
 
   const Symbol x = Input({3});
   saveModel(Model(x, Dense(5, {.name = "head"})(x)), *this / "dense.keras");

@@ -1,5 +1,6 @@
 // Each limit is met with a clear error, by a process that has little memory and time.
 #include "files/archive.hpp"
+#include "files/zip_writer.hpp"
 #include "workspace.hpp"
 
 #include <zlib.h>
@@ -24,9 +25,10 @@ class Confined : public Workspace {
   /// A copy of m.keras in which one member inflates to 3,000 MiB, whatever size it `declares`.
   void writeBomb(const std::string& member, std::uint32_t declares) const {
     const detail::Archive original{detail::Source(*this / "m.keras")};
-    std::vector<std::pair<std::string, std::string>> members;
+    std::vector<detail::ZipEntry> members;
     for (const std::string& name : original.names()) {
-      members.emplace_back(name, name == member ? deflatedZeros(3000) : original.open(name, 1 << 20).readAll(1 << 20));
+      const std::string content = name == member ? deflatedZeros(3000) : original.open(name, 1 << 20).readAll(1 << 20);
+      members.push_back({name, detail::Patchwork(content)});
     }
     detail::PendingFile file(*this / "bomb.keras");
     detail::writeZip(members, file);

@@ -1,6 +1,7 @@
 // Files that Keras wrote, and files that lamina writes.
 #include "files/archive.hpp"
 #include "files/hdf5_reader.hpp"
+#include "files/zip_writer.hpp"
 #include "io/json.hpp"
 #include "support/support.hpp"
 
@@ -95,7 +96,9 @@ TEST_CASE("a file is known by its content, wherever it is kept") {
   checkMatches(loadModel(scratch / "folder"), expected);
 
   detail::PendingFile repacked(scratch / "repacked.zip");
-  detail::writeZip({{"__MACOSX/m/._config.json", "x"}, {"m/config.json", config}, {"m/model.weights.h5", weights}},
+  detail::writeZip({{"__MACOSX/m/._config.json", detail::Patchwork("x")},
+                    {"m/config.json", detail::Patchwork(config)},
+                    {"m/model.weights.h5", detail::Patchwork(weights)}},
                    repacked);
   repacked.commit();
   checkMatches(loadModel(scratch / "repacked.zip"), expected);

@@ -1,2 +1,9 @@
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
+#define DOCTEST_CONFIG_IMPLEMENT
+#include "core/passes.hpp"
+
 #include <doctest/doctest.h>
+
+int main(int count, char** words) {
+  lamina::detail::verifyEveryPass();
+  return doctest::Context(count, words).run();
+}

@@ -1,65 +1,29 @@
-// From traced ops to something that runs: all that the other modules need of the op graph.
+// From traced ops to something that runs: all that the other modules need of a device.
 #pragma once
 
-#include <lamina/core/tensor.hpp>
+#include "core/buffer.hpp"
+#include "core/passes.hpp"
+#include "core/trace.hpp"
 
-#include <cstddef>
-#include <cstdint>
+#include <map>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace lamina::detail {
 
-/// Records the ops that are applied to its tensors.
-class Trace {
+/// What carries out a device's work, such as the CPU's threads.
+class Queue {
  public:
-  Trace();
-
-  /// A tensor that each run supplies. Inputs are numbered in the order in which they are made.
-  Tensor input(const TensorType& type);
-  /// `value` as a node, so that ops on it are recorded rather than run.
-  Tensor constant(const Tensor& value);
-  /// Ends the trace, and gives the graph that computes `outputs`.
-  Graph finish(const Tensors& outputs);
-  std::size_t inputCount() const { return inputCount_; }
-
-  /// The place that errors name, for the ops recorded from now on. Gives the one before.
-  using Origin = std::shared_ptr<const std::string>;
-  Origin setOrigin(Origin origin);
-
- private:
-  std::size_t inputCount_ = 0;
-  std::shared_ptr<Graph> graph_;
+  virtual ~Queue() = default;
 };
 
-/// The rewrites that compiling applies. None changes a result by more than rounding.
-struct Passes {
-  bool foldConstants = true;
-  bool simplifyLayout = true;
-  bool foldPadding = true;
-  bool fuseEpilogues = true;
-  bool chainWindows = true;
-  bool avoidCopies = true;
-  bool fuseElementwise = true;
+/// For one owner. 0 threads means one for each core.
+std::unique_ptr<Queue> makeQueue(Device& device, int threads);
+/// The process' own of that size. A caller that finds it busy does its work alone, rather than wait.
+Queue& sharedQueue(Device& device, int threads);
 
-  static Passes none() { return {false, false, false, false, false, false, false}; }
-};
-
-/// An optimised graph with its kernels chosen, its weights packed and its buffers placed. Immutable.
-class Plan;
-
-std::shared_ptr<const Plan> compile(Trace trace, const Tensors& outputs, const Passes& passes = {});
-
-class ThreadPool;
-
-/// A pool for one owner. 0 threads means one for each core.
-std::shared_ptr<ThreadPool> makeThreadPool(int threads);
-/// The process' pool of that size. A caller that finds it busy does its work alone, rather than wait.
-ThreadPool& sharedThreadPool(int threads = 0);
-
-/// What one kernel of a plan did in one run.
+/// What one kernel of a program did in one run.
 struct StepProfile {
   Trace::Origin origin;
   std::string_view kernel;
@@ -67,32 +31,53 @@ struct StepProfile {
   double seconds = 0;
 };
 
-/// The buffers in which one thread runs a Plan.
-class Executor {
+/// A program with its buffers, for one thread at a time. Both must outlast it.
+class Binding {
  public:
-  explicit Executor(std::shared_ptr<const Plan> plan);
-  /// Shares the plan, and copies the buffers.
-  Executor(const Executor& other);
-  Executor(Executor&&) noexcept = default;
-  Executor& operator=(const Executor& other) { return *this = Executor(other); }
-  Executor& operator=(Executor&&) noexcept = default;
-  ~Executor() = default;
+  virtual ~Binding() = default;
+  /// Returns when the outputs are written. It allocates nothing, unless there is a `profile` to add each step to.
+  virtual void run(Queue& queue, std::vector<StepProfile>* profile) = 0;
+};
 
-  const std::vector<TensorType>& inputTypes() const;
-  const std::vector<TensorType>& outputTypes() const;
-  /// Inputs start as zeros, and running leaves them as they are.
-  void* input(std::size_t index);
-  const void* output(std::size_t index) const;
+/// A graph as one device runs it. It is immutable, and owns no memory but its constants, which programs share.
+class Program {
+ public:
+  virtual ~Program() = default;
 
-  /// Allocates nothing, unless there is a `profile` to add each step to.
-  void run(ThreadPool& pool, std::vector<StepProfile>* profile = nullptr);
+  const std::vector<TensorType>& inputTypes() const { return inputTypes_; }
+  const std::vector<TensorType>& outputTypes() const { return outputTypes_; }
+
+  /// How much a run needs for all that lies between the inputs and the outputs. Nothing in it outlasts the run.
+  virtual std::int64_t workspaceBytes() const = 0;
+  /// Of the constants that nothing else holds.
+  virtual std::int64_t ownBytes() const = 0;
+
+  /// No output may overlap another buffer, but for being the very input that it was compiled to overwrite.
+  virtual std::unique_ptr<Binding> bind(const Buffers& inputs, const Buffers& outputs,
+                                        const Buffer& workspace) const = 0;
+
+ protected:
+  explicit Program(const Graph& graph);
 
  private:
-  std::byte* arena() const { return static_cast<std::byte*>(arena_.get()); }
-
-  std::shared_ptr<const Plan> plan_;
-  std::shared_ptr<void> arena_;
-  std::vector<const void*> operands_;  // of every step in turn
+  std::vector<TensorType> inputTypes_;
+  std::vector<TensorType> outputTypes_;
 };
+
+/// For some outputs, the input whose buffer each may be given. That updates the input in place.
+using Overwrites = std::map<std::size_t, std::size_t>;
+
+struct ProgramOptions {
+  Overwrites overwrites{};
+  bool isAllOrNothing = false;  ///< No input is overwritten until all that can throw is done
+  Passes passes{};
+};
+
+/// Ends the trace. Throws ValueError if it has an op that the device cannot run.
+std::shared_ptr<const Program> compile(Device& device, Trace trace, const Tensors& outputs,
+                                       const ProgramOptions& options = {});
+
+/// Runs it once, and gives new tensors.
+Tensors runOnce(Device& device, const Program& program, const Tensors& inputs, const Buffer& workspace, Queue& queue);
 
 }  // namespace lamina::detail

@@ -21,9 +21,15 @@ constexpr float unitInterval(std::uint64_t bits) { return static_cast<float>(bit
 /// The next seed from the process' generator, which `setRandomSeed` restarts.
 std::uint64_t nextSeed();
 
-/// Numbers in [0, 1), as a pure function of `key`: two int64 values, a seed and the number of the run. A given `seed`
-/// replaces the key's, and `stream` tells apart the draws of one run. Each step of an `ops::scan` gets other numbers.
-Tensor randomUniform(const Tensor& key, const Shape& shape, std::optional<std::int64_t> seed, int stream);
+/// What random numbers are a pure function of.
+struct Draws {
+  Tensor key;                          ///< Two int64 values: a seed, and the number of the run
+  std::optional<std::int64_t> seed{};  ///< Replaces the key's
+  int stream = 0;                      ///< Tells apart the draws of one run
+};
+
+/// Numbers in [0, 1). Each step of an `ops::scan` gets other ones.
+Tensor randomUniform(const Draws& draws, const Shape& shape);
 
 /// In the step of an `ops::scan`: gives all its steps the same numbers, as in a recurrent layer's dropout.
 void shareDrawsAmongSteps();

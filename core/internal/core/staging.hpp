@@ -1,11 +1,11 @@
-// Moving elements between Tensors and an Executor's buffers.
+// Moving elements between Tensors and the host's buffers.
 #pragma once
 
 #include <lamina/core/tensor.hpp>
 
-#include <cstddef>
-#include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace lamina::detail {
@@ -13,16 +13,20 @@ namespace lamina::detail {
 /// The tensor's elements as a kernel reads them, which for strings differs from how a Tensor holds them.
 std::shared_ptr<const void> kernelView(const Tensor& tensor);
 
-/// Copies `count` elements, from number `first` on. Strings are not copied, so `source` must outlast the run.
-void stage(const Tensor& source, std::int64_t first, std::int64_t count, void* buffer);
+/// The other way round. It takes over the memory, unless that points to strings, which it copies.
+Tensor fromKernelView(const TensorType& type, std::shared_ptr<const void> memory);
 
-/// Builds a tensor from buffers, joined along their first axis.
+/// Joins tensors along their first axis, as they arrive.
 class TensorAssembly {
  public:
-  void append(const TensorType& type, const void* buffer);
+  /// If the pieces come to so many `rows`, their elements are moved only once.
+  explicit TensorAssembly(std::int64_t rows) : expectedRows_(rows) {}
+
+  void append(const Tensor& piece);
   Tensor finish();
 
  private:
+  std::int64_t expectedRows_;
   std::optional<TensorType> type_;
   std::vector<std::byte> bytes_;
   std::vector<std::string> strings_;

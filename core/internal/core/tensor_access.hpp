@@ -9,20 +9,39 @@
 
 namespace lamina::detail {
 
+/// Elements that lie in a device's own memory.
+class RemoteElements {
+ public:
+  virtual ~RemoteElements() = default;
+  /// A copy that the host can read, made at the first call.
+  virtual const void* fetch() const = 0;
+};
+
 /// The private side of Tensor, which holds values, stands for a node of a Graph, or is a bare type.
 struct TensorAccess {
   /// A tensor that has only a type. Ops on it infer types, and record nothing.
   static Tensor abstract(const TensorType& type) { return Tensor(type); }
   static Tensor traced(std::shared_ptr<Graph> graph, int node);
   /// A tensor that owns `data`, which nothing may change from now on.
-  static Tensor adopt(const TensorType& type, std::shared_ptr<const void> data);
+  static Tensor adopt(const TensorType& type, std::shared_ptr<const void> data,
+                      std::uint64_t storageId = newStorageId());
+  static Tensor adoptRemote(const TensorType& type, std::shared_ptr<const RemoteElements> elements);
   /// The same elements in another shape.
   static Tensor reshaped(Tensor tensor, const Shape& shape);
+  /// `count` of its slices along axis 0, from number `first` on, as a view that must not outlast it.
+  static Tensor rows(const Tensor& tensor, std::int64_t first, std::int64_t count);
   /// The tensor itself, or a copy if it wraps a caller's buffer.
   static Tensor owned(const Tensor& tensor);
 
   static const void* data(const Tensor& tensor) { return tensor.dataAs(tensor.dtype()); }
-  /// Equal only for tensors that share their elements, and never reused.
+  /// What keeps the elements, wherever they are.
+  static const std::shared_ptr<const void>& storage(const Tensor& tensor) { return tensor.data_; }
+  static const RemoteElements* remote(const Tensor& tensor) {
+    return tensor.isRemote_ ? static_cast<const RemoteElements*>(tensor.data_.get()) : nullptr;
+  }
+  /// A count, so it never has the highest bit set.
+  static std::uint64_t newStorageId();
+  /// Equal only for tensors whose elements are sure to be equal.
   static std::uint64_t storageId(const Tensor& tensor) { return tensor.storageId_; }
   static const std::shared_ptr<Graph>& graph(const Tensor& tensor) { return tensor.graph_; }
   static int node(const Tensor& tensor) { return tensor.node_; }

@@ -1,16 +1,15 @@
 #include "core/outline.hpp"
 
+#include "analysis/cost.hpp"
 #include "analysis/receptive_field.hpp"
 #include "core/tensor_access.hpp"
-#include "ir/graph.hpp"
+#include "ir/apply.hpp"
 
 namespace lamina::detail {
 
 Outline::Outline() : graph_(std::make_shared<Graph>(Graph::Role::Outline)) {}
 
-Tensor Outline::input(const TensorType& type) {
-  return TensorAccess::traced(graph_, graph_->add({op::Input{}, {}, type}));
-}
+Tensor Outline::input(const TensorType& type) { return addInput(graph_, type); }
 
 int Outline::size() const { return graph_->size(); }
 

@@ -64,7 +64,6 @@ class Crossing {
     return movedTo(static_cast<int>(std::ranges::find(op.axes, place_.axis) - op.axes.begin()));
   }
   Result operator()(const op::Concat& op) const { return unlessAlong(op.axis); }
-  Result operator()(const op::Softmax& /*op*/) const { return unlessAlong(operand_.rank() - 1); }
   Result operator()(const op::CumSum& /*op*/) const { return unlessAlong(operand_.rank() - 1); }
   Result operator()(const op::Sort& /*op*/) const { return unlessAlong(operand_.rank() - 1); }
   Result operator()(const op::Reduce& op) const {
@@ -115,9 +114,6 @@ class Crossing {
   }
 
  private:
-  template <class Kind, class... Kinds>
-  static constexpr bool isAnyOf = (std::same_as<Kind, Kinds> || ...);
-
   Result movedTo(int axis) const { return Passage{{axis, place_.length, place_.inner}}; }
   /// As broadcasting pairs the axes: from the last.
   Result aligned() const { return movedTo(place_.axis + result_.rank() - operand_.rank()); }

@@ -49,8 +49,8 @@ Tensor sumTo(const Tensor& x, const Shape& shape) {
 Gradients differentiate(const op::Unary& op, const Backward& node) {
   using enum op::Unary::Kind;
   const Tensor& x = node.operands[0];
-  const Tensor& y = node.result;
-  const Tensor& g = node.cotangent;
+  const Tensor& y = node.result();
+  const Tensor& g = node.cotangent();
   switch (op.kind) {
     case Abs: return {g * sign(x)};
     case Sqrt: return {g * 0.5F / y};
@@ -81,8 +81,8 @@ Gradients differentiate(const op::Binary& op, const Backward& node) {
   using enum op::Binary::Kind;
   const Tensor& a = node.operands[0];
   const Tensor& b = node.operands[1];
-  const Tensor& y = node.result;
-  const Tensor& g = node.cotangent;
+  const Tensor& y = node.result();
+  const Tensor& g = node.cotangent();
   const auto pair = [&](const Tensor& left, const Tensor& right) {
     return Gradients{sumTo(left, a.shape()), sumTo(right, b.shape())};
   };
@@ -107,8 +107,8 @@ Gradients differentiate(const op::Binary& op, const Backward& node) {
 
 Gradients differentiate(const op::Select&, const Backward& node) {
   const Tensor& condition = node.operands[0];
-  return {std::nullopt, sumTo(where(condition, node.cotangent, 0), node.operands[1].shape()),
-          sumTo(where(condition, 0, node.cotangent), node.operands[2].shape())};
+  return {std::nullopt, sumTo(where(condition, node.cotangent(), 0), node.operands[1].shape()),
+          sumTo(where(condition, 0, node.cotangent()), node.operands[2].shape())};
 }
 
 }  // namespace lamina::detail

@@ -37,19 +37,19 @@ Tensor crop(const Tensor& x, const std::vector<Margin>& margins) {
 
 Gradients differentiate(const op::Reshape& op, const Backward& node) {
   if (op.stopsGradient) return {};
-  return {reshape(node.cotangent, node.operands[0].shape())};
+  return {reshape(node.cotangent(), node.operands[0].shape())};
 }
 
 Gradients differentiate(const op::Transpose& op, const Backward& node) {
-  return {transpose(node.cotangent, inverseOrder(op.axes))};
+  return {transpose(node.cotangent(), inverseOrder(op.axes))};
 }
 
 Gradients differentiate(const op::Broadcast&, const Backward& node) {
-  return {sumTo(node.cotangent, node.operands[0].shape())};
+  return {sumTo(node.cotangent(), node.operands[0].shape())};
 }
 
 Gradients differentiate(const op::Slice& op, const Backward& node) {
-  Tensor gradient = node.cotangent;
+  Tensor gradient = node.cotangent();
   for (int axis = 0; axis < gradient.rank(); ++axis) {
     gradient = spread(gradient, axis, node.operands[0].shape()[axis].value(), op.starts[axis], op.steps[axis]);
   }
@@ -57,11 +57,19 @@ Gradients differentiate(const op::Slice& op, const Backward& node) {
 }
 
 Gradients differentiate(const op::Gather& op, const Backward& node) {
-  return {scatterAdd(node.cotangent, node.operands[1], node.operands[0].shape()[op.axis], op.axis)};
+  return {scatterAdd(node.cotangent(), node.operands[1], node.operands[0].shape()[op.axis], op.axis)};
+}
+
+// Only distinct indices get here.
+Gradients differentiate(const op::Put& op, const Backward& node) {
+  const Tensor& g = node.cotangent();
+  const Tensor& indices = node.operands[1];
+  return {apply(op, {g, indices, broadcastTo(beside(g, Tensor::zeros({})), node.operands[2].shape())}, g.type()),
+          std::nullopt, take(g, indices, op.axis)};
 }
 
 Gradients differentiate(const op::ScatterAdd& op, const Backward& node) {
-  return {take(node.cotangent, node.operands[1], op.axis)};
+  return {take(node.cotangent(), node.operands[1], op.axis)};
 }
 
 Gradients differentiate(const op::Concat& op, const Backward& node) {
@@ -69,15 +77,15 @@ Gradients differentiate(const op::Concat& op, const Backward& node) {
   std::int64_t start = 0;
   for (const Tensor& operand : node.operands) {
     const std::int64_t stop = start + operand.shape()[op.axis].value();
-    parts.emplace_back(sliceAxis(node.cotangent, op.axis, {start, stop}));
+    parts.emplace_back(sliceAxis(node.cotangent(), op.axis, {start, stop}));
     start = stop;
   }
   return parts;
 }
 
 Gradients differentiate(const op::Pad& op, const Backward& node) {
-  if (op.mode == PadMode::Constant) return {crop(node.cotangent, op.margins)};
-  Tensor gradient = node.cotangent;
+  if (op.mode == PadMode::Constant) return {crop(node.cotangent(), op.margins)};
+  Tensor gradient = node.cotangent();
   for (int axis = 0; axis < gradient.rank(); ++axis) {
     if (op.margins[axis] == Margin{}) continue;
     // Padding the positions themselves tells where each copy came from.
@@ -93,7 +101,7 @@ Gradients differentiate(const op::Resize& op, const Backward& node) {
   const Shape taps{op.size, table.taps};
   Tensor weights(taps, std::move(table.weights));
   for (int axis = op.axis + 1; axis < input.rank(); ++axis) weights = expandDims(weights, -1);
-  return {scatterAdd(expandDims(node.cotangent, op.axis + 1) * weights, Tensor::of(taps, std::move(table.sources)),
+  return {scatterAdd(expandDims(node.cotangent(), op.axis + 1) * weights, Tensor::of(taps, std::move(table.sources)),
                      input[op.axis], op.axis)};
 }
 

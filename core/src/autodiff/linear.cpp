@@ -2,6 +2,8 @@
 #include <lamina/core/error.hpp>
 
 #include "autodiff/rules.hpp"
+#include "ir/lists.hpp"
+#include "ops/composites.hpp"
 #include "ops/rules.hpp"
 
 #include <algorithm>
@@ -86,35 +88,40 @@ Tensor convKernelGradient(const Tensor& input, const Shape& kernel, const Tensor
 Gradients differentiate(const op::MatMul&, const Backward& node) {
   const Tensor& left = node.operands[0];
   const Tensor& right = node.operands[1];
-  const Tensor& g = node.cotangent;
+  const Tensor& g = node.cotangent();
   const Tensor ofLeft = sumTo(matmul(g, transposed(right)), left.shape());
   if (right.rank() > 2) return {ofLeft, sumTo(matmul(transposed(left), g), right.shape())};
   const auto rowsOf = [](const Tensor& x) { return reshape(x, {x.shape().slice(0, -1).product(), x.shape().back()}); };
   return {ofLeft, matmul(transposed(rowsOf(left)), rowsOf(g))};
 }
 
+Gradients differentiate(const op::Attention& op, const Backward& node) {
+  const Tensors gradients = applyComposite(op::AttentionGradient{op}, joined(node.operands, {node.cotangent()}));
+  return {gradients.begin(), gradients.end()};
+}
+
 Gradients differentiate(const op::Conv& op, const Backward& node) {
   const Tensor& input = node.operands[0];
   const Tensor& kernel = node.operands[1];
-  return {convInputGradient(input.shape(), kernel, node.cotangent, op.window),
-          convKernelGradient(input, kernel.shape(), node.cotangent, op.window)};
+  return {convInputGradient(input.shape(), kernel, node.cotangent(), op.window),
+          convKernelGradient(input, kernel.shape(), node.cotangent(), op.window)};
 }
 
 Gradients differentiate(const op::ConvTranspose& op, const Backward& node) {
   const Tensor& kernel = node.operands[1];
-  return {convolve(node.cotangent, kernel, op.window),
-          convKernelGradient(node.cotangent, kernel.shape(), node.operands[0], op.window)};
+  return {convolve(node.cotangent(), kernel, op.window),
+          convKernelGradient(node.cotangent(), kernel.shape(), node.operands[0], op.window)};
 }
 
 Gradients differentiate(const op::KernelGradient& op, const Backward& node) {
   const Tensor& input = node.operands[0];
-  return {convInputGradient(input.shape(), node.cotangent, node.operands[1], op.window),
-          convolve(input, node.cotangent, op.window)};
+  return {convInputGradient(input.shape(), node.cotangent(), node.operands[1], op.window),
+          convolve(input, node.cotangent(), op.window)};
 }
 
 Gradients differentiate(const op::Pool& op, const Backward& node) {
   const Tensor& x = node.operands[0];
-  if (op.kind == op::Pool::Kind::Average) return {averagePoolGradient(x.shape(), node.cotangent, op.window)};
+  if (op.kind == op::Pool::Kind::Average) return {averagePoolGradient(x.shape(), node.cotangent(), op.window)};
   op::MaxPoolGradient gradient{op.window};
   std::vector<Margin> margins(1);
   std::vector<int> head;
@@ -127,7 +134,7 @@ Gradients differentiate(const op::Pool& op, const Backward& node) {
   head.push_back(0);
   tail.push_back(0);
   const Tensor padded = pad(x, head, tail, {.value = -std::numeric_limits<float>::infinity()});
-  return {crop(apply(gradient, {padded, node.result, node.cotangent}, padded.type()), margins)};
+  return {crop(apply(gradient, {padded, node.result(), node.cotangent()}, padded.type()), margins)};
 }
 
 Gradients differentiate(const op::MaxPoolGradient&, const Backward& node) {

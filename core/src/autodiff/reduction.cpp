@@ -22,7 +22,7 @@ Tensor productOfOthers(const Tensor& x, const std::vector<int>& axes) {
 Gradients differentiate(const op::Reduce& op, const Backward& node) {
   using enum op::Reduce::Kind;
   const Tensor& x = node.operands[0];
-  const Tensor& g = node.cotangent;
+  const Tensor& g = node.cotangent();
   std::vector<int> axes(op.last - op.first);
   std::iota(axes.begin(), axes.end(), op.first);
   switch (op.kind) {
@@ -32,23 +32,23 @@ Gradients differentiate(const op::Reduce& op, const Backward& node) {
     case Max:
     case Min: break;
   }
-  const Tensor winners = toFloat(equal(x, node.result));  // ties share the gradient
+  const Tensor winners = toFloat(equal(x, node.result()));  // ties share the gradient
   return {winners * (g / sum(winners, axes, true))};
 }
 
 Gradients differentiate(const op::Softmax& op, const Backward& node) {
-  const Tensor& y = node.result;
-  const Tensor& g = node.cotangent;
+  const Tensor& y = node.result();
+  const Tensor& g = node.cotangent();
   return {op.logarithm ? g - exp(y) * sum(g, {-1}, true) : y * (g - sum(g * y, {-1}, true))};
 }
 
 Gradients differentiate(const op::CumSum&, const Backward& node) {
-  return {flip(cumsum(flip(node.cotangent, -1)), -1)};
+  return {flip(cumsum(flip(node.cotangent(), -1)), -1)};
 }
 
 // An element's place is the number of those that sort before it, which takes memory for every pair in a row.
 Gradients differentiate(const op::Sort&, const Backward& node) {
-  const Shape& shape = node.result.shape();
+  const Shape& shape = node.result().shape();
   const Dim rows = shape.slice(0, -1).product();
   const Dim length = shape.back();
   const Tensor own = reshape(node.operands[0], {rows, length, 1});
@@ -56,7 +56,7 @@ Gradients differentiate(const op::Sort&, const Backward& node) {
   const Tensor isEarlier = less(arange(length), expandDims(arange(length), -1));
   const Tensor places = sum(where(isEarlier, lessEqual(other, own), less(other, own)), {-1});
   const Tensor rowStarts = expandDims(cast(arange(rows), DType::Int64), -1) * length.value();
-  return {reshape(take(reshape(node.cotangent, {shape.product()}), places + rowStarts), shape)};
+  return {reshape(take(reshape(node.cotangent(), {shape.product()}), places + rowStarts), shape)};
 }
 
 }  // namespace lamina::detail

@@ -4,16 +4,23 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/backpropagation.hpp"
-#include "ir/graph.hpp"
+#include "ir/apply.hpp"
 
 namespace lamina::detail {
 
 /// One node, as the backward pass meets it.
 struct Backward {
   Tensors operands;
-  Tensor result;
-  Tensor cotangent;
+  Tensors results;
+  Gradients cotangents;      ///< For each result. At least one has one
   std::vector<bool> wanted;  ///< For each operand. A rule may give others too: what nothing reads is never computed
+
+  // For an op with one result.
+  const Tensor& result() const { return results[0]; }
+  const Tensor& cotangent() const { return cotangents[0].value(); }
+
+  /// Has the node keep more for its gradient, as `Graph::widen` does. Gives the new results.
+  Tensors widen(Op op, const TensorTypes& moreTypes) const;
 };
 
 Gradients differentiate(const op::Unary& op, const Backward& node);
@@ -24,6 +31,7 @@ Gradients differentiate(const op::Transpose& op, const Backward& node);
 Gradients differentiate(const op::Broadcast& op, const Backward& node);
 Gradients differentiate(const op::Slice& op, const Backward& node);
 Gradients differentiate(const op::Gather& op, const Backward& node);
+Gradients differentiate(const op::Put& op, const Backward& node);
 Gradients differentiate(const op::ScatterAdd& op, const Backward& node);
 Gradients differentiate(const op::Concat& op, const Backward& node);
 Gradients differentiate(const op::Pad& op, const Backward& node);
@@ -39,6 +47,11 @@ Gradients differentiate(const op::KernelGradient& op, const Backward& node);
 Gradients differentiate(const op::Pool& op, const Backward& node);
 Gradients differentiate(const op::MaxPoolGradient& op, const Backward& node);
 Gradients differentiate(const op::Scan& op, const Backward& node);
+Gradients differentiate(const op::Attention& op, const Backward& node);
+
+/// For a composite without a rule. Its node becomes a call to its definition, which keeps what that one's gradient
+/// reads.
+Gradients differentiateDefinition(const Op& op, const Backward& node);
 
 /// Undoes broadcasting from `shape`, by adding up the copies.
 Tensor sumTo(const Tensor& x, const Shape& shape);

@@ -1,26 +1,26 @@
-// A loop's gradient is a loop over the steps in reverse. Only the carries of each step are kept from the way forward,
-// and the rest of the step is computed again.
-#include <lamina/core/gradients.hpp>
+// A loop's gradient is a loop over the steps in reverse. The way forward keeps each step's carries and products, and
+// the way back computes the cheap rest of the step again, which is faster than reading it from memory.
+#include "ops/scan.hpp"
 
-#include "autodiff/rules.hpp"
-#include "ops/rules.hpp"
+#include "autodiff/linearization.hpp"
+#include "ir/lists.hpp"
+
+#include <algorithm>
 
 namespace lamina::detail {
 namespace {
 
-Tensors part(const Tensors& all, std::size_t first, std::size_t count) {
-  const std::span<const Tensor> range = std::span(all).subspan(first, count);
-  return {range.begin(), range.end()};
+/// A float carry passes its cotangent from step to step, even if the loop's result has none.
+std::vector<bool> withFloatCarries(std::vector<bool> flags, const op::Scan& op, const Backward& node) {
+  for (std::size_t carry = 0; carry < op.carries; ++carry)
+    flags[carry] = node.operands[carry].dtype() == DType::Float32;
+  return flags;
 }
 
-Tensors joined(Tensors first, const Tensors& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Tensors reversed(Tensors sequences) {
-  for (Tensor& sequence : sequences) sequence = ops::flip(sequence, 0);
-  return sequences;
+std::vector<bool> haveValues(const Gradients& cotangents) {
+  std::vector<bool> flags;
+  for (const std::optional<Tensor>& cotangent : cotangents) flags.push_back(cotangent.has_value());
+  return flags;
 }
 
 class BackwardLoop {
@@ -28,83 +28,95 @@ class BackwardLoop {
   BackwardLoop(const op::Scan& op, const Backward& node)
       : op_(&op),
         node_(&node),
-        stepInputs_(op.carries + op.sequences),
-        sequences_(part(node.operands, op.carries, op.sequences)),
-        captures_(part(node.operands, stepInputs_, node.operands.size() - stepInputs_)) {
-    for (std::size_t index = 0; index < node.operands.size(); ++index) {
-      if (index < op.carries || node.wanted[index]) varying_.push_back(index);
+        stepInputs_(op.body->typesOf(op.body->inputs())),
+        wanted_(withFloatCarries(node.wanted, op, node)),
+        parts_([&](const Tensors& inputs) { return replay(*op.body, inputs); }, stepInputs_, wanted_,
+               withFloatCarries(haveValues(node.cotangents), op, node), Linearization::Keeping::Costly) {
+    for (std::size_t operand = 0; operand < wanted_.size(); ++operand) {
+      if (wanted_[operand]) (isSequence(operand) ? collected_ : carried_).push_back(operand);
+      if (operand < op.carries + op.sequences && parts_.reads(operand)) read_.push_back(operand);
     }
   }
 
   Gradients run() const {
-    const Tensors cotangents = splitCotangent();
-    const std::size_t carries = op_->carries;
-    ScanValues last{part(cotangents, 0, carries),
-                    reversed(joined(joined(carriesOfEachStep(), sequences_),
-                                    part(cotangents, carries, cotangents.size() - carries)))};
-    for (const std::size_t index : varying_) {
-      if (index >= stepInputs_) last.carries.push_back(Tensor::zeros(node_->operands[index].shape()));
+    ScanValues last{{}, historyOfSteps()};
+    for (std::size_t item = op_->carries; item < node_->cotangents.size(); ++item) {
+      if (node_->cotangents[item]) last.items.push_back(*node_->cotangents[item]);
     }
-    const ScanValues first = ops::scan([this](const ScanValues& later) { return step(later); }, last);
+    for (const std::size_t operand : carried_) {
+      const bool isGiven = operand < op_->carries && node_->cotangents[operand];
+      last.carries.push_back(isGiven ? *node_->cotangents[operand] : zerosFor(operand));
+    }
+    const ScanValues first =
+        loop([this](const ScanValues& later) { return step(later); }, last, op_->steps, !op_->isReversed);
 
     Gradients gradients(node_->operands.size());
-    auto carry = first.carries.begin();
-    auto item = first.items.begin();
-    for (const std::size_t index : varying_) gradients[index] = isSequence(index) ? ops::flip(*item++, 0) : *carry++;
+    for (std::size_t index = 0; index < carried_.size(); ++index) gradients[carried_[index]] = first.carries[index];
+    for (std::size_t index = 0; index < collected_.size(); ++index) gradients[collected_[index]] = first.items[index];
     return gradients;
   }
 
  private:
-  bool isSequence(std::size_t operand) const { return operand >= op_->carries && operand < stepInputs_; }
-
-  Tensors splitCotangent() const {
-    Shapes shapes;
-    for (const NodeId output : op_->body->outputs()) {
-      const Shape& shape = (*op_->body)[output].type.shape;
-      shapes.push_back(shapes.size() < op_->carries ? shape : Shape{sequences_[0].shape()[0]} + shape);
-    }
-    return unpack(node_->cotangent, shapes);
+  bool isSequence(std::size_t operand) const {
+    return operand >= op_->carries && operand < op_->carries + op_->sequences;
   }
 
-  Tensors carriesOfEachStep() const {
-    const auto record = [this](const ScanValues& before) {
-      const Tensors outputs = replay(*op_->body, joined(joined(before.carries, before.items), captures_));
-      return ScanValues{part(outputs, 0, op_->carries), before.carries};
-    };
-    return ops::scan(record, {part(node_->operands, 0, op_->carries), sequences_}).items;
+  Tensor zerosFor(std::size_t operand) const {
+    return ops::broadcastTo(beside(node_->result(), Tensor::zeros({})), stepInputs_[operand].shape);
+  }
+
+  /// Has the way forward keep more. Gives a sequence for each of `read_`, and then for each value that `parts_` keeps.
+  Tensors historyOfSteps() const {
+    op::Scan keeping = *op_;
+    keeping.body = traceGraph(stepInputs_, [this](const Tensors& inputs) {
+      Tensors outputs = parts_.forward(inputs);
+      for (const std::size_t operand : read_) {
+        if (!isSequence(operand)) outputs.push_back(inputs[operand]);
+      }
+      return outputs;
+    });
+    TensorTypes types = splitAt(keeping.body->typesOf(keeping.body->outputs()), node_->results.size()).second;
+    for (TensorType& type : types) type.shape = Shape{op_->steps} + type.shape;
+    const auto [kept, carries] = splitAt(node_->widen(keeping, types), parts_.keptTypes().size());
+
+    Tensors history = carries;
+    for (const std::size_t operand : read_) {
+      if (isSequence(operand)) history.push_back(node_->operands[operand]);
+    }
+    return joined(history, kept);
   }
 
   /// It carries the cotangents of the carries, and then the running totals for what the body takes from outside.
   ScanValues step(const ScanValues& later) const {
-    Tensors arguments = joined(part(later.items, 0, stepInputs_), captures_);
-    Tensors inputs;
-    for (const std::size_t index : varying_) inputs.push_back(arguments[index]);
-    const auto body = [&](const Tensors& parameters) {
-      for (std::size_t place = 0; place < varying_.size(); ++place) arguments[varying_[place]] = parameters[place];
-      return replay(*op_->body, arguments);
-    };
-    const Tensors cotangents =
-        joined(part(later.carries, 0, op_->carries), part(later.items, stepInputs_, later.items.size() - stepInputs_));
-    const Tensors gradients = vjp(body, inputs, cotangents).gradients;
+    Tensors inputs = node_->operands;
+    const auto [read, rest] = splitAt(later.items, read_.size());
+    for (std::size_t index = 0; index < read.size(); ++index) inputs[read_[index]] = read[index];
+    const auto [kept, ofItems] = splitAt(rest, parts_.keptTypes().size());
+    const std::size_t floatCarries = std::ranges::lower_bound(carried_, op_->carries) - carried_.begin();
+    const Gradients gradients =
+        parts_.backward(inputs, kept, joined(splitAt(later.carries, floatCarries).first, ofItems));
 
-    ScanValues earlier;
-    for (std::size_t place = 0; place < varying_.size(); ++place) {
-      const Tensor& gradient = gradients[place];
-      if (isSequence(varying_[place])) {
-        earlier.items.push_back(gradient);
-      } else {
-        earlier.carries.push_back(place < op_->carries ? gradient : later.carries[earlier.carries.size()] + gradient);
-      }
+    const auto gradientOf = [&](std::size_t operand) {
+      return gradients[operand] ? *gradients[operand] : zerosFor(operand);
+    };
+    ScanValues earlier{later.carries};
+    for (std::size_t index = 0; index < carried_.size(); ++index) {
+      const Tensor gradient = gradientOf(carried_[index]);
+      earlier.carries[index] = index < floatCarries ? gradient : later.carries[index] + gradient;
     }
+    for (const std::size_t operand : collected_) earlier.items.push_back(gradientOf(operand));
     return earlier;
   }
 
   const op::Scan* op_;
   const Backward* node_;
-  std::size_t stepInputs_;
-  Tensors sequences_;
-  Tensors captures_;
-  std::vector<std::size_t> varying_;  // the operands to differentiate by
+  TensorTypes stepInputs_;
+  std::vector<bool> wanted_;
+  Linearization parts_;
+  // Lists of operands.
+  std::vector<std::size_t> carried_;    // whose gradients are carries of the way back
+  std::vector<std::size_t> collected_;  // whose gradients are its items
+  std::vector<std::size_t> read_;       // that change from step to step, and that it reads
 };
 
 }  // namespace

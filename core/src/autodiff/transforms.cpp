@@ -44,9 +44,7 @@ ValuesAndGradients vjp(const std::function<Tensors(const Tensors&)>& function, c
 
   const auto graph = std::make_shared<Graph>(Graph::Role::Inner);
   Tensors parameters;
-  for (const Tensor& input : inputs) {
-    parameters.push_back(TensorAccess::traced(graph, graph->add({op::Input{}, {}, input.type()})));
-  }
+  for (const Tensor& input : inputs) parameters.push_back(addInput(graph, input.type()));
   Tensors results = function(parameters);
   checkCotangents(results, cotangents);
   Tensors seeds;

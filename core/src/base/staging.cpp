@@ -9,40 +9,40 @@
 namespace lamina::detail {
 
 std::shared_ptr<const void> kernelView(const Tensor& tensor) {
+  if (tensor.dtype() != DType::String) return {TensorAccess::storage(tensor), TensorAccess::data(tensor)};
   const auto held = std::make_shared<std::pair<Tensor, std::vector<StringCell>>>(tensor, 0);
-  if (tensor.dtype() != DType::String) return {held, TensorAccess::data(tensor)};
   for (const std::string& text : tensor.values<std::string>()) held->second.push_back(&text);
   return {held, static_cast<const void*>(held->second.data())};
 }
 
-void stage(const Tensor& source, std::int64_t first, std::int64_t count, void* buffer) {
-  if (source.dtype() == DType::String) {
-    std::ranges::transform(source.values<std::string>().subspan(first, count), static_cast<StringCell*>(buffer),
-                           [](const std::string& text) { return &text; });
-    return;
+Tensor fromKernelView(const TensorType& type, std::shared_ptr<const void> memory) {
+  if (type.dtype != DType::String) return TensorAccess::adopt(type, std::move(memory));
+  std::vector<std::string> texts;
+  for (const StringCell text : std::span(static_cast<const StringCell*>(memory.get()), type.shape.elementCount())) {
+    texts.push_back(*text);
   }
-  const std::int64_t size = elementSize(source.dtype());
-  const auto* bytes = static_cast<const std::byte*>(TensorAccess::data(source));
-  std::copy_n(bytes + first * size, count * size, static_cast<std::byte*>(buffer));
+  return Tensor::of(type.shape, std::move(texts));
 }
 
-void TensorAssembly::append(const TensorType& type, const void* buffer) {
+void TensorAssembly::append(const Tensor& piece) {
+  const Shape& shape = piece.shape();
   if (!type_) {
-    type_ = type;
-  } else if (type.shape.slice(1) == type_->shape.slice(1)) {
-    type_->shape[0] = type_->shape[0] + type.shape[0];
+    type_ = piece.type();
+    const std::int64_t expectedBytes = byteCount({shape.with(0, expectedRows_), piece.dtype()});
+    checkMemoryBudget(expectedBytes, "an output");
+    if (piece.dtype() != DType::String) bytes_.reserve(expectedBytes);
+  } else if (shape.slice(1) == type_->shape.slice(1)) {
+    type_->shape[0] = type_->shape[0] + shape[0];
   } else {
-    fail<ShapeError>("the outputs {} and {} of two batches cannot be joined", type_->shape, type.shape);
+    fail<ShapeError>("the outputs {} and {} of two batches cannot be joined", type_->shape, shape);
   }
   checkMemoryBudget(byteCount(*type_), "an output");
-  if (type.dtype == DType::String) {
-    for (const StringCell text : std::span(static_cast<const StringCell*>(buffer), type.shape.elementCount())) {
-      strings_.push_back(*text);
-    }
-    return;
+  if (piece.dtype() == DType::String) {
+    std::ranges::copy(piece.values<std::string>(), std::back_inserter(strings_));
+  } else {
+    const auto* first = static_cast<const std::byte*>(TensorAccess::data(piece));
+    bytes_.insert(bytes_.end(), first, first + byteCount(piece.type()));
   }
-  const auto* first = static_cast<const std::byte*>(buffer);
-  bytes_.insert(bytes_.end(), first, first + byteCount(type));
 }
 
 Tensor TensorAssembly::finish() {

@@ -77,18 +77,35 @@ const void* Tensor::dataAs(DType dtype) const {
   if (dtype != type_.dtype) {
     fail<ValueError>("the tensor holds {}, not {}", lamina::toString(type_.dtype), lamina::toString(dtype));
   }
-  return data_.get();
+  return isRemote_ ? TensorAccess::remote(*this)->fetch() : data_.get();
 }
 
 namespace detail {
 
-Tensor TensorAccess::adopt(const TensorType& type, std::shared_ptr<const void> data) {
-  static std::atomic<std::uint64_t> lastId;
+std::uint64_t TensorAccess::newStorageId() {
+  static std::atomic<std::uint64_t> last;
+  return ++last;
+}
+
+Tensor TensorAccess::adopt(const TensorType& type, std::shared_ptr<const void> data, std::uint64_t storageId) {
   Tensor tensor(type);
   tensor.hasValues_ = true;
   tensor.data_ = std::move(data);
-  tensor.storageId_ = ++lastId;
+  tensor.storageId_ = storageId;
   return tensor;
+}
+
+Tensor TensorAccess::adoptRemote(const TensorType& type, std::shared_ptr<const RemoteElements> elements) {
+  Tensor tensor = adopt(type, std::move(elements));
+  tensor.isRemote_ = true;
+  return tensor;
+}
+
+Tensor TensorAccess::rows(const Tensor& tensor, std::int64_t first, std::int64_t count) {
+  const std::int64_t width = tensor.shape().slice(1).elementCount();
+  const std::int64_t size = tensor.dtype() == DType::String ? sizeof(std::string) : elementSize(tensor.dtype());
+  return Tensor::borrow({tensor.shape().with(0, count), tensor.dtype()},
+                        static_cast<const std::byte*>(data(tensor)) + first * width * size, count * width);
 }
 
 Tensor TensorAccess::reshaped(Tensor tensor, const Shape& shape) {

@@ -1,8 +1,6 @@
 #include "ir/graph.hpp"
 
 #include "core/fail.hpp"
-#include "core/memory.hpp"
-#include "core/program.hpp"
 #include "core/tensor_access.hpp"
 
 #include <algorithm>
@@ -18,11 +16,10 @@ std::uint64_t nextSerial() {
 
 }  // namespace
 
-Tensor TensorAccess::traced(std::shared_ptr<Graph> graph, int node) {
-  Tensor tensor((*graph)[node].type);
-  tensor.graph_ = std::move(graph);
-  tensor.node_ = node;
-  return tensor;
+TensorTypes Node::types() const {
+  TensorTypes all{type};
+  all.insert(all.end(), laterTypes.begin(), laterTypes.end());
+  return all;
 }
 
 Graph::Graph(Role role) : role_(role), serial_(nextSerial()) {}
@@ -45,12 +42,25 @@ void Graph::setOutputs(const Tensors& outputs) {
 
 NodeId Graph::add(Node node) {
   if (!node.origin) node.origin = origin_;
+  if (node.as<op::Input>() != nullptr) inputs_.push_back(size());
   nodes_.push_back(std::move(node));
   return size() - 1;
 }
 
 NodeId Graph::addConstant(const Tensor& value) {
   return add({op::Constant{TensorAccess::owned(value)}, {}, value.type()});
+}
+
+void Graph::widen(NodeId id, Op op, const TensorTypes& moreTypes) {
+  Node& node = nodes_.at(id);
+  node.op = std::move(op);
+  node.laterTypes.insert(node.laterTypes.end(), moreTypes.begin(), moreTypes.end());
+}
+
+TensorTypes Graph::typesOf(const std::vector<NodeId>& nodes) const {
+  TensorTypes types;
+  for (const NodeId id : nodes) types.push_back((*this)[id].type);
+  return types;
 }
 
 const Tensor* Graph::constant(NodeId id) const {
@@ -67,39 +77,5 @@ std::vector<int> countUses(const Graph& graph) {
   }
   return uses;
 }
-
-Tensor apply(Op op, const Tensors& operands, const TensorType& type) {
-  // The innermost graph records it, so what does not depend on a loop's steps is computed outside the loop.
-  std::shared_ptr<Graph> graph;
-  for (const Tensor& operand : operands) {
-    const std::shared_ptr<Graph>& home = TensorAccess::graph(operand);
-    if (home && (!graph || home->isNewerThan(*graph))) graph = home;
-  }
-  if (graph) {
-    Node node{std::move(op), {}, type};
-    for (const Tensor& operand : operands) node.operands.push_back(graph->nodeFor(operand));
-    return TensorAccess::traced(graph, graph->add(std::move(node)));
-  }
-  if (!type.shape.isKnown() || !std::ranges::all_of(operands, &Tensor::hasValues)) return TensorAccess::abstract(type);
-  if (std::holds_alternative<op::Reshape>(op)) return TensorAccess::reshaped(operands[0], type.shape);
-  return evaluate(op, operands, type);
-}
-
-Trace::Trace() : graph_(std::make_shared<Graph>()) {}
-
-Tensor Trace::input(const TensorType& type) {
-  checkMemoryBudget(byteCount(type), "an input");
-  ++inputCount_;
-  return TensorAccess::traced(graph_, graph_->add({op::Input{}, {}, type}));
-}
-
-Tensor Trace::constant(const Tensor& value) { return TensorAccess::traced(graph_, graph_->addConstant(value)); }
-
-Graph Trace::finish(const Tensors& outputs) {
-  graph_->setOutputs(outputs);
-  return std::exchange(*graph_, Graph());
-}
-
-Trace::Origin Trace::setOrigin(Origin origin) { return graph_->setOrigin(std::move(origin)); }
 
 }  // namespace lamina::detail

@@ -1,13 +1,15 @@
-// The primitive operations. Each back end has one kernel for each, and everything in `lamina::ops` is made of them.
+// The operations that everything in `lamina::ops` is made of. A device has a kernel for each plain one. A composite is
+// defined in plain ops, in ops/composites.hpp, so a kernel for it is a matter of speed alone.
 #pragma once
 
 #include "core/text.hpp"
-#include "ir/view.hpp"
+#include "core/visibility.hpp"
 
 #include <lamina/core/ops/pad.hpp>
 #include <lamina/core/spatial.hpp>
 #include <lamina/core/tensor.hpp>
 
+#include <any>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -19,10 +21,19 @@
 
 namespace lamina::detail::op {
 
-struct Input {};
+struct Input {
+  static constexpr std::string_view name = "input";
+};
 
 struct Constant {
+  static constexpr std::string_view name = "constant";
   Tensor value;
+};
+
+/// A node stands for the first result of its op. This stands for a later one of its operand's.
+struct Result {
+  static constexpr std::string_view name = "result";
+  std::size_t index = 1;
 };
 
 /// A function of each float.
@@ -77,21 +88,6 @@ struct Select {
   static constexpr std::string_view name = "select";
 };
 
-/// Elementwise ops, fused. It gives floats, and takes floats and booleans, which are 0 and 1 within it.
-struct Formula {
-  static constexpr std::string_view name = "elementwise";
-  static constexpr std::size_t maxOperands = 9;
-  static constexpr std::size_t maxSteps = 16;
-
-  using Function = std::variant<Unary, Binary, Compare, Select>;
-  struct Step {
-    Function function;
-    std::vector<int> arguments;  ///< The operands are numbered first, and then the steps
-  };
-  std::vector<View> views;  ///< Of each operand, in the result's shape
-  std::vector<Step> steps;  ///< The last gives the result
-};
-
 struct Cast {
   static constexpr std::string_view name = "cast";
   DType dtype{};
@@ -99,6 +95,7 @@ struct Cast {
 };
 
 struct Reshape {
+  static constexpr std::string_view name = "reshape";
   Shape shape;
   bool stopsGradient = false;
 };
@@ -124,6 +121,14 @@ struct Slice {
 /// Operands: the input, and int64 indices into one of its axes.
 struct Gather {
   static constexpr std::string_view name = "gather";
+  int axis = 0;
+  bool countsFromEnd = true;  ///< Otherwise a negative index is out of range
+};
+
+/// Operands: the input, indices as for Gather, and the slices that replace those that it would take. No index may be
+/// negative. Of equal ones, the last wins.
+struct Put {
+  static constexpr std::string_view name = "put";
   int axis = 0;
 };
 
@@ -160,11 +165,7 @@ struct SumAcross {
   std::function<void(std::span<float>)> sum;
 };
 
-// These three work along the last axis.
-struct Softmax {
-  static constexpr std::string_view name = "softmax";
-  bool logarithm = false;
-};
+// These two work along the last axis.
 struct CumSum {
   static constexpr std::string_view name = "cumsum";
 };
@@ -208,21 +209,14 @@ struct Random {
 };
 
 /// A loop. Its operands, and its body's inputs, are the carries, the sequences, and then what the body takes from
-/// outside. Its result is flat: the last carries, and then each of the body's other outputs for all the steps.
+/// outside. Its results are the last carries, and then each of the body's other outputs for all the steps.
 struct Scan {
   static constexpr std::string_view name = "scan";
   std::shared_ptr<const Graph> body;
+  Dim steps;
   std::size_t carries = 0;
   std::size_t sequences = 0;
-};
-
-/// Work fused into a product: activation(product * scale + bias + residual). `scale` and the bias have one value for
-/// each element of the last axis. The bias and then the residual follow the product's own two operands.
-struct Epilogue {
-  std::optional<Tensor> scale{};  ///< Only where the weights are constant, so that it can be multiplied into them
-  bool hasBias = false;
-  bool hasResidual = false;
-  std::optional<Unary> activation{};
+  bool isReversed = false;  ///< It starts at the end of the sequences, both those that it reads and those that it makes
 };
 
 /// How a window moves along one spatial axis of a tensor whose channels are last.
@@ -239,17 +233,12 @@ using Window = std::vector<WindowAxis>;
 
 struct MatMul {
   static constexpr std::string_view name = "matmul";
-  Epilogue epilogue{};
-  // Transposes of the operands that are read in place. The left one's rows are contiguous.
-  std::optional<View> left{};
-  std::optional<View> right{};
 };
 
 /// Operands: the input, and a kernel of shape (sizes..., channels / groups, filters).
 struct Conv {
   static constexpr std::string_view name = "conv";
   Window window;
-  Epilogue epilogue{};
   bool isGradient = false;
 };
 
@@ -258,7 +247,6 @@ struct Conv {
 struct ConvTranspose {
   static constexpr std::string_view name = "transposed conv";
   Window window;
-  Epilogue epilogue{};
 };
 
 /// Operands: the input of a convolution, and its result's cotangent. Gives the gradient of its kernel.
@@ -276,28 +264,6 @@ struct Pool {
   Window window;
 };
 
-/// Convolutions and pools, each of which reads the one before. Operands: the first one's input, and then the others of
-/// each in turn.
-struct Chain {
-  static constexpr std::string_view name = "chain";
-  static constexpr std::size_t maxLinks = 8;
-  static constexpr std::int64_t cacheBytes = 512 << 10;  ///< Of a core's second level, on the low side
-  static constexpr std::int64_t fewestPixels = 48;       ///< That repay a product's reading its weights
-
-  struct Link {
-    std::variant<Conv, Pool> op;
-    Shape result;
-    int operands = 0;  ///< Besides its input
-
-    const Window& window() const {
-      return std::visit([](const auto& kind) -> const Window& { return kind.window; }, op);
-    }
-  };
-  std::vector<Link> links;
-  double flops = 0;
-  std::shared_ptr<const std::string> firstOrigin{};
-};
-
 /// Operands: the input of a max pool without padding, its result, and that result's cotangent. In each window, the
 /// first of the largest elements takes the cotangent.
 struct MaxPoolGradient {
@@ -305,14 +271,81 @@ struct MaxPoolGradient {
   Window window;
 };
 
+// The composites.
+
+/// Along the last axis.
+struct Softmax {
+  static constexpr std::string_view name = "softmax";
+  bool logarithm = false;
+};
+
+/// See `normalize`. Operands: the input, and then the scale and the shift if it has them. Results: the output, and
+/// the moments.
+struct Normalization {
+  static constexpr std::string_view name = "normalization";
+  std::vector<int> axes;
+  float epsilon = 0;
+  bool isCentred = true;
+  bool hasScale = false;
+  bool hasShift = false;
+};
+
+/// See `attend`. Operands: the queries, the keys, the values, the masks, and with dropout those of its `draws`.
+struct Attention {
+  static constexpr std::string_view name = "attention";
+  static constexpr std::size_t firstMask = 3;
+  Visibility visibility;
+  std::size_t masks = 0;
+  float dropout = 0;
+  Random draws{};
+};
+
+/// Operands: those of the attention, and then its cotangent. Results: the gradients of its first three.
+struct AttentionGradient {
+  static constexpr std::string_view name = "attention gradient";
+  Attention of;
+};
+
+/// See `recur`. Operands: the sequence, the two kernels, the bias if it has one, the carries, and the mask if it has
+/// one. Results: the last carries, and then the outputs of all the steps if it gives those.
+struct Recurrence {
+  static constexpr std::string_view name = "recurrence";
+  bool isLstm = false;  ///< Or else a GRU
+  bool hasBias = false;
+  bool hasMask = false;
+  bool zeroesMaskedOutput = false;
+  bool givesSequence = false;
+};
+
+/// A graph as one op.
+struct Call {
+  static constexpr std::string_view name = "call";
+  std::shared_ptr<const Graph> body;
+};
+
+/// An op that a device's passes have made, and that only this device knows.
+struct Native {
+  static constexpr std::string_view name = "native";
+  std::any op;
+  double flops = 0;  ///< Of the ops that it replaces
+};
+
 }  // namespace lamina::detail::op
 
 namespace lamina::detail {
 
-using Op = std::variant<op::Input, op::Constant, op::Unary, op::Binary, op::Compare, op::Select, op::Formula, op::Cast,
-                        op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather, op::ScatterAdd, op::Text,
-                        op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce, op::Softmax, op::CumSum, op::Sort,
-                        op::Resize, op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::KernelGradient, op::Pool,
-                        op::Chain, op::MaxPoolGradient, op::SumAcross>;
+using Op = std::variant<op::Input, op::Constant, op::Result, op::Unary, op::Binary, op::Compare, op::Select, op::Cast,
+                        op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather, op::Put, op::ScatterAdd,
+                        op::Text, op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce, op::CumSum, op::Sort, op::Resize,
+                        op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::KernelGradient, op::Pool,
+                        op::MaxPoolGradient, op::SumAcross, op::Softmax, op::Normalization, op::Attention,
+                        op::AttentionGradient, op::Recurrence, op::Call, op::Native>;
+
+inline std::string_view nameOf(const Op& op) {
+  return std::visit([]<class Kind>(const Kind&) { return Kind::name; }, op);
+}
+
+template <class Kind, class... Kinds>
+inline constexpr bool isAnyOf = (std::same_as<Kind, Kinds> || ...);
 
 }  // namespace lamina::detail

@@ -50,9 +50,6 @@ Tensor glu(const Tensor& x, int axis) {
   return sliceAxis(x, axis, {.stop = half}) * sigmoid(sliceAxis(x, axis, {.start = half}));
 }
 
-Tensor softmax(const Tensor& x, int axis) { return applyAlong(axis, op::Softmax{}, toFloat(x)); }
-Tensor logSoftmax(const Tensor& x, int axis) { return applyAlong(axis, op::Softmax{.logarithm = true}, toFloat(x)); }
-
 Tensor sparsemax(const Tensor& x, int axis) {
   const Tensor rows = moveAxis(toFloat(x), axis, -1);
   const Tensor descending = -sort(-rows);

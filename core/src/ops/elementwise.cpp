@@ -4,8 +4,8 @@
 #include "core/fail.hpp"
 #include "core/ids.hpp"
 #include "core/random.hpp"
-#include "ops/loop_steps.hpp"
 #include "ops/rules.hpp"
+#include "ops/scan.hpp"
 
 #include <algorithm>
 
@@ -17,10 +17,8 @@ Tensor Operand::integer(std::int64_t number) {
   return Tensor::of<std::int64_t>({}, {number});
 }
 
-Tensor detail::randomUniform(const Tensor& key, const Shape& shape, std::optional<std::int64_t> seed, int stream) {
-  Tensors operands = loopStepsWithin(key);
-  operands.insert(operands.begin(), key);
-  return apply(op::Random{shape, seed, stream}, operands, {shape});
+Tensor detail::randomUniform(const Draws& draws, const Shape& shape) {
+  return apply(op::Random{shape, draws.seed, draws.stream}, randomOperands(draws.key), {shape});
 }
 
 Tensor detail::mayBeIds(const Tensor& x) { return ops::logicalOr(ops::greaterEqual(x, 0), ops::lessEqual(x, -1)); }

@@ -19,6 +19,12 @@ Tensor firstMatch(const Tensor& x, const Tensor& extreme, int axis, bool keepDim
   return keepDims ? expandDims(first, axis) : first;
 }
 
+Tensor stretchFrom(const Tensor& start, Dim size) {
+  if (start.rank() != 0) fail<ShapeError>("the start of a slice is a scalar, but got the shape {}", start.shape());
+  if (size.valueOr(0) < 0) fail<ShapeError>("a slice cannot have the size {}", size);
+  return toIds(start) + arange(size);
+}
+
 }  // namespace
 
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
@@ -36,6 +42,19 @@ Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int ax
   }
   return apply(op::ScatterAdd{place}, {toFloat(updates), toIds(indices)},
                {shape.slice(0, place) + Shape{size} + shape.slice(place + indices.rank())});
+}
+
+Tensor sliceFrom(const Tensor& x, const Operand& start, Dim size, int axis) {
+  const op::Gather gather{.axis = x.shape().resolveAxis(axis), .countsFromEnd = false};
+  return apply(gather, {x, stretchFrom(start.tensor(), size)}, {x.shape().with(axis, size), x.dtype()});
+}
+
+Tensor updateSlice(const Tensor& x, const Operand& start, const Tensor& update, int axis) {
+  if (!update.shape().isCompatibleWith(x.shape().with(axis, None))) {
+    fail<ShapeError>("the update {} and the tensor {} may differ only on axis {}", update.shape(), x.shape(), axis);
+  }
+  return apply(op::Put{x.shape().resolveAxis(axis)},
+               {x, stretchFrom(start.tensor(), update.shape()[axis]), cast(update, x.dtype())}, x.type());
 }
 
 Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights) {

@@ -25,12 +25,6 @@ Shape broadcastShapes(const Shape& left, const Shape& right) {
   return result;
 }
 
-DType promote(DType left, DType right) {
-  const DType wider = std::max(left, right);
-  if (wider == DType::String) throw ValueError("expected numbers, but got a tensor of strings");
-  return wider;
-}
-
 Tensor applyAlong(int axis, Op op, const Tensor& x) {
   const Tensor rows = ops::moveAxis(x, axis, -1);
   return ops::moveAxis(apply(std::move(op), {rows}, rows.type()), -1, axis);
@@ -40,16 +34,6 @@ std::vector<int> inverseOrder(const std::vector<int>& axes) {
   std::vector<int> inverted(axes.size());
   for (int axis = 0; axis < std::ssize(axes); ++axis) inverted[axes[axis]] = axis;
   return inverted;
-}
-
-Tensors unpack(const Tensor& flat, const Shapes& shapes) {
-  Tensors parts;
-  std::int64_t start = 0;
-  for (const Shape& shape : shapes) {
-    parts.push_back(ops::reshape(ops::slice(flat, {{start, start + shape.elementCount()}}), shape));
-    start += shape.elementCount();
-  }
-  return parts;
 }
 
 int paddingAmount(std::int64_t amount) {

@@ -3,15 +3,13 @@
 
 #include <lamina/core/ops/elementwise.hpp>
 
-#include "ir/graph.hpp"
+#include "core/promotion.hpp"
+#include "ir/apply.hpp"
 
 namespace lamina::detail {
 
 /// NumPy's broadcasting, in which an unknown size is taken to fit.
 Shape broadcastShapes(const Shape& left, const Shape& right);
-
-/// The dtype that holds both.
-DType promote(DType left, DType right);
 
 inline Tensor toFloat(const Tensor& x) { return ops::cast(x, DType::Float32); }
 
@@ -31,9 +29,6 @@ Shape windowedShape(const Shape& input, const op::Window& window);
 
 /// The order of axes that undoes a transpose.
 std::vector<int> inverseOrder(const std::vector<int>& axes);
-
-/// Cuts a flat tensor into tensors of these shapes.
-Tensors unpack(const Tensor& flat, const Shapes& shapes);
 
 /// An amount of padding as an int. Throws ShapeError if it is too large for one.
 int paddingAmount(std::int64_t amount);

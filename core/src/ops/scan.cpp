@@ -1,18 +1,16 @@
-#include <lamina/core/ops.hpp>
+#include "ops/scan.hpp"
+
 #include <lamina/core/ops/indexing.hpp>
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
 #include "core/tensor_access.hpp"
-#include "ops/loop_steps.hpp"
+#include "ir/lists.hpp"
 #include "ops/rules.hpp"
 
 #include <algorithm>
 
-namespace lamina::ops {
-
-using namespace detail;
-
+namespace lamina::detail {
 namespace {
 
 /// A loop whose step is being traced. They form a stack on each thread.
@@ -29,12 +27,6 @@ struct OpenLoop {
   bool sharesDraws = false;
 };
 
-Tensors joined(const ScanValues& values) {
-  Tensors all = values.carries;
-  all.insert(all.end(), values.items.begin(), values.items.end());
-  return all;
-}
-
 Dim stepCount(const Tensors& items) {
   if (items.empty()) throw ValueError("scan needs a sequence to loop over");
   Dim steps = None;
@@ -48,75 +40,75 @@ Dim stepCount(const Tensors& items) {
 }
 
 void checkStep(const ScanValues& before, const ScanValues& after) {
-  const auto isFloat = [](const Tensor& tensor) { return tensor.dtype() == DType::Float32; };
-  if (!std::ranges::all_of(before.carries, isFloat) || !std::ranges::all_of(joined(after), isFloat)) {
-    throw ValueError("a scan's carries and results must be float32");
+  if (std::ranges::count(joined(after.carries, after.items), DType::String, &Tensor::dtype) != 0) {
+    throw ValueError("a scan's carries and results must be numbers");
   }
   if (!std::ranges::equal(before.carries, after.carries, &Shape::isCompatibleWith, &Tensor::shape, &Tensor::shape)) {
     throw ShapeError("a scan's step must give carries of the shapes that it got");
+  }
+  for (std::size_t index = 0; index < before.carries.size(); ++index) {
+    if (before.carries[index].dtype() == after.carries[index].dtype()) continue;
+    fail<ValueError>("a scan's step got a carry of {}, but gave {} in its place",
+                     toString(before.carries[index].dtype()), toString(after.carries[index].dtype()));
   }
 }
 
 }  // namespace
 
-ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const ScanValues& initial) {
-  const Dim steps = stepCount(initial.items);
-  Tensors operands = joined(initial);
-  const bool shapesOnly =
-      !std::ranges::all_of(operands, &Tensor::hasValues) &&
-      std::ranges::none_of(operands, [](const Tensor& x) { return TensorAccess::graph(x) != nullptr; });
-
+ScanValues loop(const std::function<ScanValues(const ScanValues&)>& step, const ScanValues& initial, Dim steps,
+                bool isReversed) {
+  Tensors operands = joined(initial.carries, initial.items);
+  const bool shapesOnly = !std::ranges::all_of(operands, &Tensor::hasValues) && !recorderOf(operands);
   const auto body = std::make_shared<Graph>(Graph::Role::Inner);
   const auto parameter = [&](const TensorType& type) {
-    return shapesOnly ? TensorAccess::abstract(type) : TensorAccess::traced(body, body->add({op::Input{}, {}, type}));
+    return shapesOnly ? TensorAccess::abstract(type) : addInput(body, type);
   };
   ScanValues before;
   for (const Tensor& carry : initial.carries) before.carries.push_back(parameter(carry.type()));
   for (const Tensor& item : initial.items) before.items.push_back(parameter({item.shape().slice(1), item.dtype()}));
-  OpenLoop loop(parameter({{}, DType::Int32}));
+  OpenLoop open(parameter({{}, DType::Int32}));
   const ScanValues after = step(before);
   checkStep(before, after);
 
-  Shapes shapes;
-  Dim total = 0;
-  for (const Tensor& result : joined(after)) {
-    shapes.push_back(shapes.size() < after.carries.size() ? result.shape() : Shape{steps} + result.shape());
-    total = total + shapes.back().product();
-  }
+  TensorTypes types = typesOf(after.carries);
+  for (const Tensor& item : after.items) types.push_back({Shape{steps} + item.shape(), item.dtype()});
   Tensors results;
-  if (shapesOnly) {
-    for (const Shape& shape : shapes) results.push_back(TensorAccess::abstract({shape}));
+  if (shapesOnly || types.empty()) {
+    std::ranges::transform(types, std::back_inserter(results), TensorAccess::abstract);
   } else {
-    body->setOutputs(joined(after));
+    body->setOutputs(joined(after.carries, after.items));
     // The step's number is one more sequence if anything reads it, and otherwise a constant that costs nothing.
-    operands.push_back(loop.isCounted ? arange(steps) : Tensor::of<std::int32_t>({}, {0}));
-    for (const Tensor& captured : body->takeCaptures()) operands.push_back(captured);
-    const std::size_t sequences = before.items.size() + (loop.isCounted ? 1 : 0);
-    const Tensor flat = apply(op::Scan{body, before.carries.size(), sequences}, operands, {{total}});
-    results = unpack(flat, shapes);
+    operands.push_back(open.isCounted ? ops::arange(steps) : Tensor::of<std::int32_t>({}, {0}));
+    const std::size_t sequences = before.items.size() + (open.isCounted ? 1 : 0);
+    results = applyAll(op::Scan{body, steps, before.carries.size(), sequences, isReversed},
+                       joined(operands, body->takeCaptures()), types);
   }
-  const auto firstItem = results.begin() + std::ssize(after.carries);
-  return {{results.begin(), firstItem}, {firstItem, results.end()}};
+  auto [carries, items] = splitAt(results, after.carries.size());
+  return {std::move(carries), std::move(items)};
 }
 
-}  // namespace lamina::ops
-
-namespace lamina::detail {
-
-Tensors loopStepsWithin(const Tensor& outside) {
-  const std::shared_ptr<Graph>& home = TensorAccess::graph(outside);
-  Tensors steps;
-  if (!home && !outside.hasValues()) return steps;  // only shapes are being inferred
-  for (ops::OpenLoop* loop = ops::OpenLoop::innermost; loop != nullptr; loop = loop->outer) {
-    const std::shared_ptr<Graph>& body = TensorAccess::graph(loop->step);
+Tensors randomOperands(const Tensor& key) {
+  const std::shared_ptr<Graph>& home = TensorAccess::graph(key);
+  Tensors operands{key};
+  if (!home && !key.hasValues()) return operands;  // only shapes are being inferred
+  for (OpenLoop* open = OpenLoop::innermost; open != nullptr; open = open->outer) {
+    const std::shared_ptr<Graph>& body = TensorAccess::graph(open->step);
     if (!body || (home && !body->isNewerThan(*home))) break;
-    if (loop->sharesDraws) continue;
-    loop->isCounted = true;
-    steps.push_back(loop->step);
+    if (open->sharesDraws) continue;
+    open->isCounted = true;
+    operands.push_back(open->step);
   }
-  return steps;
+  return operands;
 }
 
-void shareDrawsAmongSteps() { ops::OpenLoop::innermost->sharesDraws = true; }
+void shareDrawsAmongSteps() { OpenLoop::innermost->sharesDraws = true; }
 
 }  // namespace lamina::detail
+
+namespace lamina {
+
+ScanValues ops::scan(const std::function<ScanValues(const ScanValues&)>& step, const ScanValues& initial) {
+  return detail::loop(step, initial, detail::stepCount(initial.items), false);
+}
+
+}  // namespace lamina

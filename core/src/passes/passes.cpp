@@ -1,18 +1,38 @@
-#include "passes/passes.hpp"
-
+#include "core/fail.hpp"
+#include "passes/optimize.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/verify.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
 
 namespace lamina::detail {
+namespace {
 
-Graph optimize(Graph graph, const Passes& passes) {
-  // Each pass clears the way for the next: constants and transposes hide a convolution's neighbours from it.
-  if (passes.foldConstants) graph = rewrite(graph, foldConstants);
-  if (passes.simplifyLayout) graph = rewrite(graph, simplifyLayout);
-  if (passes.foldPadding) graph = rewrite(graph, foldPadding);
-  if (passes.fuseEpilogues) graph = rewrite(graph, fuseEpilogue);
-  if (passes.chainWindows) graph = rewrite(graph, chainWindows);
-  if (passes.avoidCopies) graph = rewrite(graph, avoidCopies);
-  if (passes.fuseElementwise) graph = fuseElementwise(graph);
+std::atomic<bool>& verifiesPasses() {
+  static std::atomic<bool> isOn;
+  return isOn;
+}
+
+void verifyAfter(std::string_view stage, const Graph& graph) {
+  if (!verifiesPasses()) return;
+  if (const std::string fault = findFault(graph); !fault.empty()) {
+    throw std::logic_error(fmt::format("after {}: {}", stage, fault));
+  }
+}
+
+}  // namespace
+
+void verifyEveryPass() { verifiesPasses() = true; }
+
+Graph optimize(Graph graph, std::span<const Pass> passes, const Passes& chosen) {
+  verifyAfter("tracing", graph);
+  for (const Pass& pass : passes) {
+    if (chosen.areAllSkipped || std::ranges::count(chosen.skipped, pass.name) != 0) continue;
+    graph = pass.apply(graph);
+    verifyAfter(pass.name, graph);
+  }
   return rewrite(graph, [](Rewriter&, const Node&) { return Replacement(); });
 }
 

@@ -12,7 +12,8 @@ Graph rewrite(const Graph& graph, Rule rule) {
     for (NodeId& operand : node.operands) operand = renamed[operand];
     rewriter.graph.setOrigin(node.origin);
     const NodeId firstAdded = rewriter.graph.size();
-    const Replacement replacement = node.operands.empty() ? std::nullopt : rule(rewriter, node);
+    const Replacement replacement =
+        node.operands.empty() || node.as<op::Result>() != nullptr ? std::nullopt : rule(rewriter, node);
     renamed[id] = replacement ? *replacement : rewriter.graph.add(std::move(node));
     rewriter.uses.resize(rewriter.graph.size());
     rewriter.uses[renamed[id]] += uses[id];

@@ -25,7 +25,15 @@ using Rule = Replacement (*)(Rewriter& rewriter, const Node& node);
 /// Copies the inputs, and every node that an output needs, through `rule`.
 Graph rewrite(const Graph& graph, Rule rule);
 
-/// Computes the ops whose operands are all constant.
+/// A rule as a pass.
+template <Rule TheRule>
+Graph rewriting(const Graph& graph) {
+  return rewrite(graph, TheRule);
+}
+
+// The rules that suit any device.
+
+/// Computes the ops whose operands are all constant. Graphs share a large result that they derive in the same way.
 Replacement foldConstants(Rewriter& rewriter, const Node& node);
 
 /// Merges reshapes and transposes, and moves transposes later until they meet and cancel. This lets a channels-first
@@ -34,19 +42,5 @@ Replacement simplifyLayout(Rewriter& rewriter, const Node& node);
 
 /// Makes zero padding a part of the convolution or the pool that reads it.
 Replacement foldPadding(Rewriter& rewriter, const Node& node);
-
-/// Moves a scale, a bias, a residual add and an activation into the product before them. BatchNormalization at
-/// inference is a scale and a bias.
-Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
-
-/// Joins convolutions and pools into chains, where what passes between them would not stay in cache.
-Replacement chainWindows(Rewriter& rewriter, const Node& node);
-
-/// Drops the transposes and slices that move nothing, and has matrix products read transposed operands in place.
-Replacement avoidCopies(Rewriter& rewriter, const Node& node);
-
-/// Turns connected elementwise ops, with the slices and broadcasts that they read, into formulas. The nodes that those
-/// replace stay behind, unused.
-Graph fuseElementwise(const Graph& graph);
 
 }  // namespace lamina::detail

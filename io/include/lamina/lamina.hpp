@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lamina/core/config.hpp>
+#include <lamina/core/device.hpp>
 #include <lamina/core/error.hpp>
 #include <lamina/core/gradients.hpp>
 #include <lamina/core/ops.hpp>

@@ -18,8 +18,7 @@ SaveFormat saveFormatOf(const std::filesystem::path& path);
 /// Likewise, as Graphviz names it.
 std::string plotFormatOf(const std::filesystem::path& path);
 
-// Each result is closed, and has only to be committed.
+/// The result is closed, and has only to be committed.
 PendingFile prepareModelFile(const Model& model, const std::filesystem::path& path);
-PendingFile prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path);
 
 }  // namespace lamina::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -16,17 +17,25 @@ class PendingFile {
   ~PendingFile();
 
   void write(std::string_view bytes);
+
+  /// Must come before any `write`. A pipe or a device then gets nothing until `close`.
+  void allowSeeking();
+  void seek(std::int64_t offset);
   /// Gets it all onto the disk. After this, little is left that can make `commit` fail.
   void close();
   void commit();
 
  private:
+  using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+  void unspool();
   [[noreturn]] void refuse(int errorNumber) const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;     // with links resolved
   std::filesystem::path temporary_;  // empty for a device or a pipe, which is written directly
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  Stream file_{nullptr, std::fclose};
+  Stream waiting_{nullptr, std::fclose};  // the pipe, while `file_` stands in for it
 };
 
 }  // namespace lamina::detail

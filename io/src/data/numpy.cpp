@@ -1,13 +1,12 @@
 #include <lamina/core/ops/layout.hpp>
-#include <lamina/core/settings.hpp>
 #include <lamina/io/npy.hpp>
 
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
+#include "data/npy_format.hpp"
 #include "data/numpy.hpp"
 #include "files/float16.hpp"
 #include "io/json.hpp"
-#include "io/output_files.hpp"
 
 #include <utf8.h>
 
@@ -16,6 +15,8 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 namespace lamina {
 
@@ -23,15 +24,29 @@ using namespace detail;
 
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
-constexpr char nativeOrder = std::endian::native == std::endian::little ? '<' : '>';
-constexpr char swappedOrder = nativeOrder == '<' ? '>' : '<';
+using npy::magic;
 
+/// Some elements of an array, as they are stored.
 struct Array {
   std::string descriptor;  ///< Such as "<f4": any byte order, the kind and the size
-  bool fortranOrder;
   Shape shape;
   std::string_view data;
+};
+
+/// An `.npy` file, on its own or in a zip.
+struct ArrayBytes {
+  std::int64_t size;
+  bool readsInAnyOrder;
+  std::function<void(std::int64_t offset, std::span<char> bytes)> read;
+  /// Runs some work, and names the file in its errors.
+  std::function<void(const std::function<void()>&)> inContext;
+};
+
+struct ArrayHeader {
+  std::string descriptor;
+  bool fortranOrder;
+  Shape shape;
+  std::int64_t size;
 };
 
 /// The header is a Python dictionary, which differs from JSON in a few spellings.
@@ -52,55 +67,63 @@ Config parseHeader(std::string_view python) {
   return withContext("its header", [&] { return parseJson(json).config(); });
 }
 
-Array parseArray(std::string_view bytes) {
-  if (bytes.starts_with("PK")) throw FormatError("this is a zip archive, such as an .npz file, not an .npy file");
-  if (!bytes.starts_with(magic) || bytes.size() < magic.size() + 6) throw FormatError("this is not a NumPy .npy file");
-  const int version = static_cast<unsigned char>(bytes[magic.size()]);
+ArrayHeader readHeader(const ArrayBytes& file) {
+  std::int64_t position = 0;
+  const auto next = [&](std::int64_t count) {
+    std::string bytes(std::min(count, file.size - position), '\0');
+    file.read(std::exchange(position, position + std::ssize(bytes)), bytes);
+    return bytes;
+  };
+  const std::string start = next(magic.size() + 2);
+  if (start.starts_with("PK")) throw FormatError("this is a zip archive, such as an .npz file, not an .npy file");
+  if (!start.starts_with(magic) || file.size < position + 4) throw FormatError("this is not a NumPy .npy file");
+  const int version = static_cast<unsigned char>(start[magic.size()]);
   if (version < 1 || version > 3) fail<FormatError>("it has version {} of the .npy format, not 1, 2 or 3", version);
-  const std::size_t lengthBytes = version == 1 ? 2 : 4;
-  bytes.remove_prefix(magic.size() + 2);
-  std::size_t length = 0;
-  for (std::size_t index = lengthBytes; index-- > 0;) length = length << 8U | static_cast<unsigned char>(bytes[index]);
-  bytes.remove_prefix(lengthBytes);
-  if (length > bytes.size()) throw FormatError("the file is cut short inside its header");
-  const Config header = parseHeader(bytes.substr(0, length));
+  const std::string digits = next(version == 1 ? 2 : 4);
+  std::int64_t length = 0;
+  for (std::size_t index = digits.size(); index-- > 0;)
+    length = length * 256 + static_cast<unsigned char>(digits[index]);
+  if (length > file.size - position) throw FormatError("the file is cut short inside its header");
+  checkMemoryBudget(length, "its header");
+  const Config header = parseHeader(next(length));
   if (!header.at("descr").isText()) throw FormatError("it holds records, not plain numbers");
-  return {header.get<std::string>("descr"), header.get<bool>("fortran_order"), header.get<Shape>("shape"),
-          bytes.substr(length)};
+  return {header.get<std::string>("descr"), header.get<bool>("fortran_order"), header.get<Shape>("shape"), position};
 }
 
-void checkLength(const Array& array, std::int64_t itemBytes) {
-  const Dim expected = Dim(byteCount({array.shape, DType::Bool})) * itemBytes;
-  if (expected != array.data.size()) {
-    fail<FormatError>("its shape {} needs {} bytes of data, but it has {}", array.shape, expected, array.data.size());
+std::string_view withoutOrder(std::string_view descriptor) {
+  return descriptor.substr(descriptor.find_first_of("<>=|") == 0 ? 1 : 0);
+}
+
+/// Each string takes the same number of bytes, or of UTF-32 code points, and is filled up with zeros.
+std::int64_t itemBytesOf(std::string_view descriptor) {
+  const std::string_view type = withoutOrder(descriptor);
+  const char* const end = type.data() + type.size();
+  std::int64_t units = 0;
+  if (type.empty() || std::from_chars(type.data() + 1, end, units).ptr != end || units < 1) {
+    fail<FormatError>("its element type {} is not supported", quote(descriptor));
   }
+  return (Dim(units) * (type[0] == 'U' ? sizeof(char32_t) : 1)).value();
 }
 
 template <class Stored>
 Stored itemAt(const Array& array, std::size_t index) {
   std::array<char, sizeof(Stored)> bytes{};
   std::memcpy(bytes.data(), array.data.data() + index * bytes.size(), bytes.size());
-  if (array.descriptor[0] == swappedOrder) std::ranges::reverse(bytes);
+  if (array.descriptor[0] == npy::swappedOrder) std::ranges::reverse(bytes);
   return std::bit_cast<Stored>(bytes);
 }
 
 template <class Stored, class Result>
-Tensor decode(const Array& array, Result (*convert)(Stored) = [](Stored item) { return static_cast<Result>(item); }) {
-  checkLength(array, sizeof(Stored));
+Tensor decode(
+    const Array& array, Result (*convert)(Stored) = [](Stored item) { return static_cast<Result>(item); }) {
   std::vector<Result> values(array.shape.elementCount());
   for (std::size_t index = 0; index < values.size(); ++index) values[index] = convert(itemAt<Stored>(array, index));
   return Tensor::of(array.shape, std::move(values));
 }
 
-/// Each string takes the same number of bytes, or of UTF-32 code points, and is filled up with zeros.
 template <class Unit>
-Tensor decodeStrings(const Array& array, std::string_view digits) {
-  std::int64_t width = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), width).ptr != digits.data() + digits.size() ||
-      width < 1) {
-    fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
-  }
-  checkLength(array, (Dim(width) * sizeof(Unit)).value());
+Tensor decodeStrings(const Array& array) {
+  const std::int64_t width = itemBytesOf(array.descriptor) / std::int64_t{sizeof(Unit)};
   std::vector<std::string> strings;
   for (std::int64_t first = 0; first < array.shape.elementCount() * width; first += width) {
     std::basic_string<Unit> units;
@@ -112,7 +135,7 @@ Tensor decodeStrings(const Array& array, std::string_view digits) {
       try {
         strings.push_back(utf8::utf32to8(units));
       } catch (const utf8::exception&) {
-        fail<FormatError>("its string {} is not Unicode", strings.size());
+        throw FormatError("one of its strings is not Unicode");
       }
     }
   }
@@ -126,8 +149,7 @@ std::int64_t truncated(double value) {
 }
 
 Tensor decodeAny(const Array& array, DType wanted) {
-  const std::string_view type =
-      std::string_view(array.descriptor).substr(array.descriptor.find_first_of("<>=|") == 0 ? 1 : 0);
+  const std::string_view type = withoutOrder(array.descriptor);
   if (type == "f4") return decode<float, float>(array);
   if (type == "f8" && (wanted == DType::Int32 || wanted == DType::Int64))
     return decode<double, std::int64_t>(array, truncated);
@@ -147,95 +169,134 @@ Tensor decodeAny(const Array& array, DType wanted) {
       return static_cast<std::int64_t>(item);
     });
   }
-  if (type.starts_with('S')) return decodeStrings<char>(array, type.substr(1));
-  if (type.starts_with('U')) return decodeStrings<char32_t>(array, type.substr(1));
+  if (type.starts_with('S')) return decodeStrings<char>(array);
+  if (type.starts_with('U')) return decodeStrings<char32_t>(array);
   if (type.starts_with('O')) throw FormatError("it holds pickled Python objects, which cannot be read safely");
   fail<FormatError>("its element type {} is not supported", quote(array.descriptor));
 }
 
-Tensor toTensor(Array array, DType wanted) {
-  if (!array.fortranOrder) return decodeAny(array, wanted);
-  // Column-major elements are the row-major ones of the transpose.
-  std::vector<int> axes;
-  Shape reversed;
-  for (int axis = array.shape.rank() - 1; axis >= 0; --axis) {
-    axes.push_back(axis);
-    reversed.append(array.shape[axis]);
+class ArrayRows final : public Rows {
+ public:
+  ArrayRows(ArrayBytes file, ArrayHeader header, DType wanted)
+      : Rows({header.shape, decodeAny({header.descriptor, {0}, {}}, wanted).dtype()}),
+        file_(std::move(file)),
+        header_(std::move(header)),
+        wanted_(wanted) {
+    const Dim expected = Dim(byteCount({header_.shape, DType::Bool})) * itemBytesOf(header_.descriptor);
+    if (expected != dataBytes()) {
+      fail<FormatError>("its shape {} needs {} bytes of data, but it has {}", header_.shape, expected, dataBytes());
+    }
   }
-  array.shape = reversed;
-  return ops::transpose(decodeAny(array, wanted), axes);
-}
 
-std::string headerOf(std::string_view type, const Shape& shape) {
-  constexpr std::size_t alignment = 64;
-  constexpr std::size_t preamble = magic.size() + 4;
-  std::string header =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", nativeOrder, type, shape);
-  header.append(alignment - 1 - (preamble + header.size()) % alignment, ' ') += '\n';
-  return std::string(magic) +
-         std::string{1, 0, static_cast<char>(header.size() & 0xFFU), static_cast<char>(header.size() >> 8U)} + header;
-}
-
-void writeStrings(const Tensor& tensor, PendingFile& file) {
-  std::vector<std::u32string> strings;
-  std::size_t width = 1;
-  for (const std::string& text : tensor.values<std::string>()) {
-    if (!utf8::is_valid(text)) fail<ValueError>("the string {} is not in UTF-8", quote(text));
-    width = std::max(width, strings.emplace_back(utf8::utf8to32(text)).size());
+  Tensor read(std::int64_t first, std::int64_t count) override {
+    return gather(count, [&](std::span<char> bytes) { file_.read(offsetOf(first), bytes); });
   }
-  file.write(headerOf(fmt::format("U{}", width), tensor.shape()));
-  for (std::u32string& units : strings) {
-    units.resize(width);
-    file.write({reinterpret_cast<const char*>(units.data()), width * sizeof(char32_t)});
-  }
-}
 
-void writeNumbers(const Tensor& tensor, PendingFile& file) {
-  const char kind = tensor.dtype() == DType::Float32 ? 'f' : tensor.dtype() == DType::Bool ? 'b' : 'i';
-  file.write(headerOf(fmt::format("{}{}", kind, elementSize(tensor.dtype())), tensor.shape()));
-  file.write(
-      {static_cast<const char*>(TensorAccess::data(tensor)), static_cast<std::size_t>(byteCount(tensor.type()))});
+  Tensor pick(std::span<const std::int64_t> rows) override {
+    return gather(std::ssize(rows), [&](std::span<char> bytes) {
+      for (const std::int64_t row : rows) {
+        file_.read(offsetOf(row), bytes.first(rowBytes()));
+        bytes = bytes.subspan(rowBytes());
+      }
+    });
+  }
+
+  Tensor readAll() override {
+    file_.inContext([&] { checkMemoryBudget(std::max(dataBytes(), byteCount(type())), "reading it"); });
+    return Rows::readAll();
+  }
+
+  bool readsInAnyOrder() const override { return file_.readsInAnyOrder; }
+
+ private:
+  std::int64_t dataBytes() const { return file_.size - header_.size; }
+  std::int64_t rowBytes() const { return dataBytes() / std::max<std::int64_t>(count(), 1); }
+  std::int64_t offsetOf(std::int64_t row) const { return header_.size + row * rowBytes(); }
+
+  Tensor gather(std::int64_t rows, const std::function<void(std::span<char>)>& fill) const {
+    Tensor decoded;
+    file_.inContext([&] {
+      checkMemoryBudget(rows * rowBytes(), "reading it");
+      std::string bytes(rows * rowBytes(), '\0');
+      fill(bytes);
+      decoded = decodeAny({header_.descriptor, header_.shape.with(0, rows), bytes}, wanted_);
+    });
+    return decoded;
+  }
+
+  ArrayBytes file_;
+  ArrayHeader header_;
+  DType wanted_;
+};
+
+RowsPtr openArrayBytes(const ArrayBytes& file, DType wanted) {
+  ArrayHeader header{};
+  RowsPtr stored;
+  file.inContext([&] {
+    header = readHeader(file);
+    ArrayHeader rowMajor = header;
+    // Column-major elements are the row-major ones of the transpose.
+    for (int axis = 0; header.fortranOrder && axis < header.shape.rank(); ++axis) {
+      rowMajor.shape[axis] = header.shape[header.shape.rank() - 1 - axis];
+    }
+    if (header.shape.rank() == 0) rowMajor.shape = {1};
+    stored = std::make_shared<ArrayRows>(file, rowMajor, wanted);
+  });
+  if (header.shape.rank() == 0) return rowsOf(TensorAccess::reshaped(stored->readAll(), {}));
+  if (!header.fortranOrder) return stored;
+  std::vector<int> backwards(header.shape.rank());
+  std::iota(backwards.rbegin(), backwards.rend(), 0);
+  return rowsOf(ops::transpose(stored->readAll(), backwards));
 }
 
 }  // namespace
 
-Tensor detail::readNpy(const Source& source, DType wanted) {
-  return reading(source, [&] { return toTensor(parseArray(source.readAll(memoryBudget())), wanted); });
+RowsPtr detail::openNpy(const Source& source, DType wanted) {
+  const auto inContext = [source](const std::function<void()>& work) {
+    reading(source, [&] {
+      work();
+      source.checkUnchanged();
+    });
+  };
+  const std::int64_t size = reading(source, [&] { return source.size(); });
+  return openArrayBytes({size, true, std::bind_front(&Source::read, source), inContext}, wanted);
 }
 
-Tensor loadNpy(const std::filesystem::path& path) { return readNpy(Source(path), DType::Float32); }
+Tensor loadNpy(const std::filesystem::path& path) { return openNpy(Source(path), DType::Float32)->readAll(); }
 
-Npz::Npz(const Source& source, DType wanted) : archive_(source), wanted_(wanted) {
+Npz::Npz(const Source& source, DType wanted)
+    : source_(source), archive_(reading(source, [&] { return Archive(source); })), wanted_(wanted) {
   constexpr std::string_view ending = ".npy";
   for (const std::string& name : archive_.names()) {
     if (name.ends_with(ending)) names_.push_back(name.substr(0, name.size() - ending.size()));
   }
-  if (names_.empty()) throw FormatError("this is not a NumPy .npz file: it holds no arrays");
+  reading(source, [&] {
+    if (names_.empty()) throw FormatError("this is not a NumPy .npz file: it holds no arrays");
+  });
 }
 
-Tensor Npz::read(const std::string& name) const {
-  const Source member = archive_.open(name + ".npy", memoryBudget());
-  return withContext("its array " + quote(name), [&] { return toTensor(parseArray(member.bytes()), wanted_); });
+RowsPtr Npz::open(const std::string& name) const {
+  const auto inContext = [source = source_, name](const std::function<void()>& work) {
+    reading(source, [&] {
+      withContext("its array " + quote(name), work);
+      source.checkUnchanged();
+    });
+  };
+  std::shared_ptr<ZipMember> member;
+  inContext([&] { member = std::make_shared<ZipMember>(archive_.stream(name + ".npy")); });
+  return openArrayBytes({member->size(), !member->isCompressed(), std::bind_front(&ZipMember::read, member), inContext},
+                        wanted_);
 }
 
 std::map<std::string, Tensor> loadNpz(const std::filesystem::path& path) {
   const Source source(path);
-  return reading(source, [&] {
+  reading(source, [&] {
     if (!source.head(2).starts_with("PK")) throw FormatError("this is not a NumPy .npz file");
-    const Npz file(source, DType::Float32);
-    std::map<std::string, Tensor> arrays;
-    for (const std::string& name : file.names()) arrays.emplace(name, file.read(name));
-    return arrays;
   });
+  const Npz file(source, DType::Float32);
+  std::map<std::string, Tensor> arrays;
+  for (const std::string& name : file.names()) arrays.emplace(name, file.open(name)->readAll());
+  return arrays;
 }
-
-PendingFile detail::prepareNpyFile(const Tensor& tensor, const std::filesystem::path& path) {
-  PendingFile file(path);
-  (tensor.dtype() == DType::String ? writeStrings : writeNumbers)(tensor, file);
-  file.close();
-  return file;
-}
-
-void saveNpy(const Tensor& tensor, const std::filesystem::path& path) { prepareNpyFile(tensor, path).commit(); }
 
 }  // namespace lamina

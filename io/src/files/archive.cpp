@@ -1,40 +1,12 @@
 #include "files/archive.hpp"
 
 #include "core/memory.hpp"
-
-#include <zip.h>
+#include "files/libzip.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 namespace lamina::detail {
 namespace {
-
-class ZipError {
- public:
-  ZipError() { zip_error_init(&error_); }
-  ZipError(const ZipError&) = delete;
-  ZipError& operator=(const ZipError&) = delete;
-  ~ZipError() { zip_error_fini(&error_); }
-
-  zip_error_t* get() { return &error_; }
-  std::string message() { return zip_error_strerror(&error_); }
-
- private:
-  zip_error_t error_{};
-};
-
-using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
-
-/// Null on failure. The archive takes its own reference to the source.
-zip_t* openZip(const ZipSource& source, int flags, ZipError& error) {
-  // libzip calls mktime, whose own lock ThreadSanitizer cannot see.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  zip_t* archive = source ? zip_open_from_source(source.get(), flags, error.get()) : nullptr;
-  if (archive != nullptr) zip_source_keep(source.get());
-  return archive;
-}
 
 zip_source_t* zipSourceOf(const Source& source, ZipError& error) {
   if (source.isInMemory())
@@ -105,61 +77,20 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
 
 Source Archive::open(const std::string& name, std::int64_t limit) const {
   if (!contains(name)) fail<FormatError>("it holds no {}", printable(name));
-  if (const std::optional<std::uint64_t> index = locate(name)) {
-    return withContext(printable(name), [&] { return inflate(*index, limit); });
-  }
-  return source_.member(name);
+  if (!zip_) return source_.member(name);
+  return withContext(printable(name), [&] {
+    ZipMember member = stream(name);
+    if (member.size() > limit) fail<FormatError>("its {} bytes are over the limit of {}", member.size(), limit);
+    const auto bytes = std::static_pointer_cast<char>(allocate(member.size(), "unpacking it"));
+    member.read(0, std::span(bytes.get(), member.size()));
+    return Source(std::string_view(bytes.get(), member.size()), bytes);
+  });
 }
 
-Source Archive::inflate(std::uint64_t index, std::int64_t limit) const {
-  zip_stat_t facts;
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip_.get(), index, 0), zip_fclose);
-  if (!file || zip_stat_index(zip_.get(), index, 0, &facts) != 0) {
-    fail<FormatError>("cannot unpack it: {}", zip_strerror(zip_.get()));
-  }
-  if ((facts.valid & ZIP_STAT_SIZE) == 0) throw FormatError("it is damaged (its size is not recorded)");
-  if (std::cmp_greater(facts.size, limit)) {
-    fail<FormatError>("its {} bytes are over the limit of {}", facts.size, limit);
-  }
-
-  // libzip verifies the checksum only when a read meets the end, so there is room for one byte more.
-  const auto size = static_cast<std::int64_t>(facts.size);
-  const auto bytes = std::static_pointer_cast<char>(allocate(size + 1, "unpacking it"));
-  std::int64_t filled = 0;
-  while (filled <= size) {
-    const zip_int64_t count = zip_fread(file.get(), bytes.get() + filled, size + 1 - filled);
-    if (count < 0) fail<FormatError>("it is damaged ({})", zip_file_strerror(file.get()));
-    if (count == 0) break;
-    filled += count;
-  }
-  if (filled != size) throw FormatError("it is damaged (its size is not the one recorded)");
-  return {std::string_view(bytes.get(), size), bytes};
-}
-
-void writeZip(const std::vector<std::pair<std::string, std::string>>& members, PendingFile& file) {
-  const auto check = [](bool succeeded) {
-    if (!succeeded) throw IoError("cannot build the zip archive in memory");
-  };
-  ZipError error;
-  const ZipSource memory(zip_source_buffer_create(nullptr, 0, 0, error.get()), zip_source_free);
-  std::unique_ptr<zip_t, decltype(&zip_discard)> archive(openZip(memory, ZIP_TRUNCATE, error), zip_discard);
-  check(archive != nullptr);
-  for (const auto& [name, content] : members) {
-    const ZipSource bytes(zip_source_buffer_create(content.data(), content.size(), 0, error.get()), zip_source_free);
-    const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), bytes.get(), ZIP_FL_ENC_UTF_8);
-    check(index >= 0);
-    zip_source_keep(bytes.get());
-    check(zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0);
-  }
-  check(zip_close(archive.get()) == 0);
-  std::ignore = archive.release();  // closing freed it
-
-  check(zip_source_open(memory.get()) == 0);
-  std::string chunk(std::size_t{1} << 20U, '\0');
-  while (const zip_int64_t count = zip_source_read(memory.get(), chunk.data(), chunk.size())) {
-    check(count > 0);
-    file.write(std::string_view(chunk).substr(0, count));
-  }
+ZipMember Archive::stream(const std::string& name) const {
+  const std::optional<std::uint64_t> index = locate(name);
+  if (!index) fail<FormatError>("it holds no {}", printable(name));
+  return {zip_, *index};
 }
 
 }  // namespace lamina::detail

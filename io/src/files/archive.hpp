@@ -1,7 +1,7 @@
 #pragma once
 
 #include "files/source.hpp"
-#include "io/pending_file.hpp"
+#include "files/zip_member.hpp"
 
 #include <cstdint>
 #include <map>
@@ -11,8 +11,6 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-
-struct zip;
 
 namespace lamina::detail {
 
@@ -32,9 +30,11 @@ class Archive {
   /// Throws FormatError if it is missing, fails its checksum or has more than `limit` bytes.
   Source open(const std::string& name, std::int64_t limit) const;
 
+  /// For a member of a zip that need not fit in memory.
+  ZipMember stream(const std::string& name) const;
+
  private:
   std::optional<std::uint64_t> locate(const std::string& name) const;
-  Source inflate(std::uint64_t index, std::int64_t limit) const;
 
   Source source_;
   std::shared_ptr<zip> zip_;  // null for a folder
@@ -42,8 +42,5 @@ class Archive {
   std::multimap<std::string, std::uint64_t> indices_;
   std::string prefix_;
 };
-
-/// Writes a zip of (name, content) pairs, uncompressed as Keras' are.
-void writeZip(const std::vector<std::pair<std::string, std::string>>& members, PendingFile& file);
 
 }  // namespace lamina::detail

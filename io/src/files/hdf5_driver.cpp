@@ -13,7 +13,8 @@ namespace {
 
 /// The library's record of an open file, and after it the driver's.
 struct DriverFile : H5FD_t {
-  const Source* source;
+  const Source* source;  ///< Of a file that is read
+  Patchwork* image;      ///< Of one that is written
   haddr_t size;
   haddr_t endOfAddresses;
 };
@@ -24,18 +25,41 @@ H5FD_t* openDriverFile(const char* /*name*/, unsigned /*flags*/, hid_t access, h
   return new (std::nothrow) DriverFile(*static_cast<const DriverFile*>(H5Pget_driver_info(access)));
 }
 
-herr_t readDriverFile(H5FD_t* file, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_t address, std::size_t count,
-                      void* buffer) {
-  const std::span bytes(static_cast<char*>(buffer), count);
-  const haddr_t start = std::min(address, driverFile(file).size);
-  const std::size_t stored = std::min<haddr_t>(count, driverFile(file).size - start);
-  std::ranges::fill(bytes.subspan(stored), '\0');
+/// No exception may pass through the library.
+template <class Work>
+herr_t statusOf(const Work& work) {
   try {
-    driverFile(file).source->read(static_cast<std::int64_t>(start), bytes.first(stored));
+    work();
     return 0;
-  } catch (const std::exception&) {  // which must not pass through the library
+  } catch (const std::exception&) {
     return -1;
   }
+}
+
+herr_t readDriverFile(H5FD_t* handle, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_t address, std::size_t count,
+                      void* buffer) {
+  const DriverFile& file = driverFile(handle);
+  const std::span bytes(static_cast<char*>(buffer), count);
+  return statusOf([&] {
+    if (file.image != nullptr) return file.image->read(static_cast<std::int64_t>(address), bytes);
+    const haddr_t start = std::min(address, file.size);
+    const std::size_t stored = std::min<haddr_t>(count, file.size - start);
+    std::ranges::fill(bytes.subspan(stored), '\0');
+    file.source->read(static_cast<std::int64_t>(start), bytes.first(stored));
+  });
+}
+
+herr_t writeDriverFile(H5FD_t* handle, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_t address, std::size_t count,
+                       const void* buffer) {
+  Patchwork* const image = driverFile(handle).image;
+  if (image == nullptr) return -1;
+  return statusOf([&] { image->write(static_cast<std::int64_t>(address), {static_cast<const char*>(buffer), count}); });
+}
+
+herr_t truncateDriverFile(H5FD_t* handle, hid_t /*transfer*/, hbool_t /*isClosing*/) {
+  const DriverFile& file = driverFile(handle);
+  if (file.image != nullptr) file.image->resize(static_cast<std::int64_t>(file.endOfAddresses));
+  return 0;
 }
 
 hid_t registerDriver() {
@@ -55,20 +79,32 @@ hid_t registerDriver() {
   driver.set_eoa = [](H5FD_t* file, H5FD_mem_t, haddr_t end) {
     return static_cast<DriverFile*>(file)->endOfAddresses = end, 0;
   };
-  driver.get_eof = [](const H5FD_t* file, H5FD_mem_t) { return driverFile(file).size; };
+  driver.get_eof = [](const H5FD_t* handle, H5FD_mem_t) {
+    const DriverFile& file = driverFile(handle);
+    return file.image != nullptr ? static_cast<haddr_t>(file.image->size()) : file.size;
+  };
   driver.read = readDriverFile;
-  driver.write = [](H5FD_t*, H5FD_mem_t, hid_t, haddr_t, std::size_t, const void*) { return -1; };
+  driver.write = writeDriverFile;
+  driver.truncate = truncateDriverFile;
   return H5FDregister(&driver);
+}
+
+Handle accessTo(const DriverFile& file) {
+  const Handle driver(registerDriver());  // each time, since a program that also uses the library may have closed it
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_driver(access, driver, &file));
+  return access;
 }
 
 }  // namespace
 
 Handle openSource(const Source& source) {
-  const Handle driver(registerDriver());  // each time, since a program that also uses the library may have closed it
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  const DriverFile file{{}, &source, static_cast<haddr_t>(source.size()), 0};
-  check(H5Pset_driver(access, driver, &file));
+  const Handle access = accessTo({{}, &source, nullptr, static_cast<haddr_t>(source.size()), 0});
   return Handle(H5Fopen("lamina", H5F_ACC_RDONLY, access));
+}
+
+Handle createIn(Patchwork& image) {
+  return Handle(H5Fcreate("lamina", H5F_ACC_TRUNC, H5P_DEFAULT, accessTo({{}, nullptr, &image, 0, 0})));
 }
 
 }  // namespace lamina::detail::hdf5

@@ -1,7 +1,8 @@
 #include "files/hdf5_writer.hpp"
 
+#include "core/memory.hpp"
 #include "core/tensor_access.hpp"
-#include "files/hdf5_handle.hpp"
+#include "files/hdf5_driver.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -12,15 +13,6 @@ using hdf5::check;
 using hdf5::Handle;
 
 namespace {
-
-Handle createFile() {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_fapl_core(access, std::size_t{16} << 20U, false));
-  // Files in memory are told apart by name, and the library first tries to read one of that name from the disk.
-  static int created = 0;
-  const std::string name = "/dev/null/lamina-" + std::to_string(++created);
-  return Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
-}
 
 /// As in h5py, a name is marked as UTF-8 only if it is not ASCII, since that changes the format of its group.
 Handle linking(const std::string& path) {
@@ -46,7 +38,8 @@ void writeTexts(hid_t file, const std::string& object, const std::string& attrib
 
 struct Hdf5Writer::File {
   hdf5::Lock lock;
-  Handle handle = createFile();
+  std::shared_ptr<Patchwork> image = std::make_shared<Patchwork>();
+  Handle handle = hdf5::createIn(*image);
 };
 
 Hdf5Writer::Hdf5Writer() : file_(std::make_shared<File>()) {}
@@ -65,7 +58,10 @@ void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
                          std::ranges::all_of(value.values<std::int32_t>(), std::in_range<std::int8_t, std::int32_t>);
   const Handle dataset(H5Dcreate2(file_->handle, path.c_str(), fitsBytes ? H5T_NATIVE_INT8 : type, space, linking(path),
                                   H5P_DEFAULT, H5P_DEFAULT));
-  check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, TensorAccess::data(value)));
+  const auto kept = std::make_shared<const Tensor>(TensorAccess::owned(value));
+  const auto* elements = static_cast<const char*>(TensorAccess::data(*kept));
+  file_->image->borrow({elements, static_cast<std::size_t>(byteCount(kept->type()))}, kept);
+  check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, elements));
 }
 
 void Hdf5Writer::setText(const std::string& object, const std::string& attribute, const std::string& text) {
@@ -82,12 +78,11 @@ void Hdf5Writer::setTexts(const std::string& object, const std::string& attribut
   writeTexts(file_->handle, object, attribute, Handle(H5Screate_simple(1, &count, nullptr)), pointers.data());
 }
 
-std::string Hdf5Writer::finish() && {
-  check(H5Fflush(file_->handle, H5F_SCOPE_LOCAL));
-  std::string bytes(check(H5Fget_file_image(file_->handle, nullptr, 0)), '\0');
-  check(H5Fget_file_image(file_->handle, bytes.data(), bytes.size()));
+Patchwork Hdf5Writer::finish() && {
+  check(H5Fflush(file_->handle, H5F_SCOPE_LOCAL));  // closing would not tell of a failure
+  const std::shared_ptr<Patchwork> image = file_->image;
   file_.reset();
-  return bytes;
+  return std::move(*image);
 }
 
 }  // namespace lamina::detail

@@ -2,13 +2,16 @@
 
 #include <lamina/core/tensor.hpp>
 
+#include "files/patchwork.hpp"
+
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace lamina::detail {
 
-/// Builds an HDF5 file in memory, so that the library never meets a full disk. Groups on a path are made as needed.
+/// Lays out an HDF5 file in memory, so that the library never meets a full disk, and is not held while one is slow.
+/// Arrays are not copied. Groups on a path are made as needed.
 class Hdf5Writer {
  public:
   Hdf5Writer();
@@ -18,8 +21,7 @@ class Hdf5Writer {
   void setText(const std::string& object, const std::string& attribute, const std::string& text);
   void setTexts(const std::string& object, const std::string& attribute, const std::vector<std::string>& texts);
 
-  /// The file's bytes. The library's own copy of them is freed.
-  std::string finish() &&;
+  Patchwork finish() &&;
 
  private:
   struct File;

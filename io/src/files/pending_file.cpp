@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "core/system.hpp"
 
+#include <array>
 #include <cerrno>
 #include <random>
 #include <system_error>
@@ -11,7 +12,7 @@ namespace lamina::detail {
 
 namespace fs = std::filesystem;
 
-PendingFile::PendingFile(fs::path path) : path_(std::move(path)), target_(path_), file_(nullptr, std::fclose) {
+PendingFile::PendingFile(fs::path path) : path_(std::move(path)), target_(path_) {
   std::error_code error;
   const fs::file_status old = fs::status(path_, error);
   if (fs::is_regular_file(old) && !isWritable(path_)) refuse(EACCES);  // which renaming would not heed
@@ -28,7 +29,8 @@ PendingFile::PendingFile(PendingFile&& other) noexcept
     : path_(std::move(other.path_)),
       target_(std::move(other.target_)),
       temporary_(std::exchange(other.temporary_, {})),
-      file_(std::move(other.file_)) {}
+      file_(std::move(other.file_)),
+      waiting_(std::move(other.waiting_)) {}
 
 PendingFile::~PendingFile() {
   std::error_code ignored;
@@ -39,8 +41,30 @@ void PendingFile::write(std::string_view bytes) {
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) refuse(errno);
 }
 
+void PendingFile::allowSeeking() {
+  if (!temporary_.empty() || waiting_) return;
+  waiting_ = std::exchange(file_, Stream(std::tmpfile(), std::fclose));
+  if (!file_) refuse(errno);
+}
+
+void PendingFile::seek(std::int64_t offset) {
+  if (fseeko(file_.get(), offset, SEEK_SET) != 0) refuse(errno);
+}
+
+void PendingFile::unspool() {
+  seek(0);
+  const Stream spool = std::exchange(file_, std::move(waiting_));
+  std::array<char, BUFSIZ> chunk{};
+  while (std::feof(spool.get()) == 0) {
+    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), spool.get());
+    if (std::ferror(spool.get()) != 0) refuse(errno);
+    write({chunk.data(), count});
+  }
+}
+
 void PendingFile::close() {
   if (!file_) return;
+  if (waiting_) unspool();
   if (!temporary_.empty() && !flushToDisk(file_.get())) refuse(errno);
   if (std::fclose(file_.release()) != 0) refuse(errno);
 }

@@ -1,12 +1,14 @@
 // A model's state changes at one instant: a Change replaces any number of its parts together, and a reader inside an
-// Instant sees them all as they were when that began. Neither waits for the other for longer than it takes to copy
-// pointers.
+// Instant sees them all as they were when that began. A change never waits for a reader. A reader waits only while a
+// change writes over values that no reader had, and otherwise for as long as it takes to copy pointers.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace lamina::detail {
@@ -22,8 +24,6 @@ class StatePart {
   std::uint64_t version() const;
 
   std::uint64_t latestVersion() const { return version_; }
-  /// Outdates what was compiled from it, as if it had changed.
-  void touch() { ++version_; }
   /// Supplies the value that it is deemed to have had from the start. That is no change, and undoes none.
   void setInitial(const Value& initial);
 
@@ -33,9 +33,11 @@ class StatePart {
 
   Value value_;
   std::atomic<std::uint64_t> version_;
+  bool isBeingWritten_ = false;
 };
 
 using StatePartPtr = std::shared_ptr<StatePart>;
+using StateParts = std::unordered_set<std::shared_ptr<const StatePart>>;
 
 /// A handle to one that holds a T, or at first nothing.
 template <class T>
@@ -79,9 +81,12 @@ class Instant {
 /// New values for some parts, which have no effect until they are committed.
 class Change {
  public:
+  /// What it gives may still be changed, up to the commit.
   template <class T>
-  void set(const Versioned<T>& target, std::type_identity_t<T> value) {
-    values_[target.part()] = std::make_shared<const T>(std::move(value));
+  T& set(const Versioned<T>& target, std::type_identity_t<T> value) {
+    const auto held = std::make_shared<T>(std::move(value));
+    values_[target.part()] = held;
+    return *held;
   }
   /// Null unless it was set.
   template <class T>
@@ -94,11 +99,21 @@ class Change {
   /// For values that were computed from the old ones. Does nothing, and gives false, if another thread has changed one
   /// of these parts since this thread's Instant began.
   [[nodiscard]] bool commitUnlessOvertaken();
+  /// The same, after letting go of the old values and calling `write`. If the new ones were set to copies of the old,
+  /// that finds itself the only holder of all that no reader has, and may update it in place. It must not read these
+  /// parts. If it throws, the values are committed as they are.
+  [[nodiscard]] bool commitAfter(const std::function<void()>& write);
 
  private:
-  bool commit(bool mayOverwrite);
+  using Values = std::unordered_map<StatePartPtr, StatePart::Value>;
 
-  std::unordered_map<StatePartPtr, StatePart::Value> values_;
+  // The caller of these holds the lock.
+  bool isBeingWritten() const;
+  bool isOvertaken() const;
+  /// Gives the old values, to be freed after the lock.
+  Values publish();
+
+  Values values_;
 };
 
 }  // namespace lamina::detail

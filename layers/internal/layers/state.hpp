@@ -58,7 +58,8 @@ struct LayerState {
   bool built = false;
   std::uint64_t buildNumber = 0;  // counts up over all layers
   std::atomic<bool> trainable = true;
-  bool keepsOwnFlag = false;  // when a frozen layer around it is built, as in a file of Keras 3
+  bool keepsOwnFlag = false;         // when a frozen layer around it is built, as in a file of Keras 3
+  std::atomic<int> loraEdition = 0;  // counts the times that LoRA was enabled after it was built
   std::atomic<std::int64_t> eagerRuns = 0;
   std::vector<VariablePtr> variables;
   std::vector<Sublayer> sublayers;
@@ -73,6 +74,10 @@ struct LayerAccess {
   static const std::shared_ptr<LayerState>& sharedState(const Layer& layer) { return layer.state_; }
   static void setState(Layer& layer, std::shared_ptr<LayerState> state) { layer.state_ = std::move(state); }
 
+  static void checkInputs(const Layer& layer, const Shapes& inputs) { layer.checkInputs(inputs); }
+  static Builder builderOf(LayerState& declared) { return Builder(declared); }
+  /// Declares a variable of another layer as one's own too.
+  static void share(const VariablePtr& variable, Builder& builder) { builder.state_->variables.push_back(variable); }
   /// One that has its input.
   static bool isModel(const Layer& layer) { return !layer.ownInputs().empty(); }
 

@@ -23,7 +23,7 @@ class Variable {
   /// Runs the initializer if nothing was assigned yet.
   Tensor value() const;
   /// Throws ShapeError unless the shapes are equal.
-  void assign(const Tensor& value, Change& change) const;
+  Tensor& assign(const Tensor& value, Change& change) const;
   void assign(const Tensor& value) const;
   /// Null unless the `change` assigns it.
   const Tensor* valueIn(const Change& change) const { return change.find(value_); }

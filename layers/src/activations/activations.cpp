@@ -5,6 +5,7 @@
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
 #include "engine/weight_options.hpp"
+#include "layers/mask_quirks.hpp"
 
 #include <limits>
 
@@ -89,7 +90,7 @@ void Softmax::describe(Fields& fields) { fields.numberOrList("axis", axes_); }
 Tensor Softmax::transform(const Tensor& x, Context& context) const {
   const std::vector<int>& axes = axes_.values();
   if (axes.empty()) throw ValueError("axis cannot be empty");
-  return maskedSoftmax(x, axes, context.mask(), !hasOldMaskRules());
+  return maskedSoftmax(x, axes, context.mask(), MaskRules(hasOldMaskRules()).softmaxZeroesMasked());
 }
 
 }  // namespace lamina

@@ -2,35 +2,49 @@
 
 #include <lamina/layers/attention.hpp>
 #include <lamina/layers/core.hpp>
-#include <lamina/layers/regularization.hpp>
 
-#include "core/tensor_access.hpp"
+#include "core/attention.hpp"
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
 #include "layers/evaluation.hpp"
+#include "layers/mask_quirks.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 namespace lamina::detail {
 namespace {
 
 const Tensor& keyOf(const Tensors& inputs) { return inputs.back(); }
 
-/// (queries, values): how many steps each query is after each value.
-Tensor distances(Dim queries, Dim values, Context& context) {
-  if (!Evaluation::of(context).computesValues()) return TensorAccess::abstract({{queries, values}, DType::Int32});
-  return ops::expandDims(ops::arange(queries), -1) - ops::arange(values);
-}
-
 void narrow(Mask& visible, const Tensor& also) {
   visible = visible ? ops::logicalAnd(*visible, also) : ops::cast(also, DType::Bool);
 }
 
-Tensor dropped(const Tensor& weights, float rate, std::optional<std::int64_t> seed, Context& context) {
-  return context.training() && rate > 0 ? context.call(Dropout(rate, {.seed = seed, .name = "dropout"}), weights)
-                                        : weights;
+/// The part of a call's options that is common to all attention.
+Attending attendingIn(Context& context, const Layer& layer, float dropout, std::optional<std::int64_t> seed) {
+  Attending attending{.visibility = {.isCausal = context.options().useCausalMask}};
+  if (context.training() && dropout > 0) {
+    attending.dropout = dropout;
+    attending.draws = Evaluation::of(context).draws.next(LayerAccess::state(layer), seed);
+  }
+  return attending;
+}
+
+Tensor dropped(const Tensor& shares, const Attending& attending) {
+  const float rate = attending.dropout;
+  if (rate == 0) return shares;
+  return ops::where(ops::greaterEqual(randomUniform(attending.draws, shares.shape()), rate), shares / (1 - rate), 0.0F);
+}
+
+/// The masks, together with where the steps are near enough to each other.
+Mask visibleIn(const Attending& attending, const Tensor& queries, const Tensor& keys) {
+  Mask visible = visiblePairs(attending.visibility, queries, keys);
+  for (const Tensor& mask : attending.masks) narrow(visible, mask);
+  return visible;
 }
 
 Tensors withScores(const Tensor& output, const Tensor& scores, Context& context) {
@@ -47,6 +61,8 @@ struct HeadProducts {
   HeadProducts(const Shape& input, std::vector<int> axes) {
     checkMinimumRank(input, 3);
     if (axes.empty()) axes = otherAxes(input, {0, -1});
+    const auto resolved = [&](int axis) { return input.resolveAxis(axis); };
+    spansAllAxes = std::ranges::equal(axes, otherAxes(input, {0, -1}), {}, resolved);
     const std::string query = std::string("abcdefgh").substr(0, input.rank() - 1) + "yz";
     std::string key = query;
     std::string scores;
@@ -69,7 +85,57 @@ struct HeadProducts {
   std::string scoring;
   std::string combining;
   std::vector<int> valueAxes;  ///< Of the scores
+  bool spansAllAxes;           ///< In their order
 };
+
+/// Each is (batch, ..., heads, features).
+struct Heads {
+  Tensor query;
+  Tensor key;
+  Tensor value;
+};
+
+struct Attended {
+  Tensor values;
+  Tensor scores{};
+};
+
+/// That has one axis of steps. Several can be merged into it, unless something is hidden along them.
+bool fitsOneOp(const Heads& heads, const HeadProducts& products, const Attending& attending) {
+  const int rank = heads.query.rank();
+  if (!products.spansAllAxes || heads.key.rank() != rank || heads.value.rank() != rank) return false;
+  if (rank > 4) return attending.masks.empty() && !attending.visibility.isCausal && !attending.visibility.window;
+  const auto ranks = attending.masks | std::views::transform(&Tensor::rank);
+  // A mask with an axis of heads puts the batch of the others there, as in Keras.
+  return std::ranges::all_of(ranks, [](int own) { return own == 2 || own == 3; }) ||
+         std::ranges::all_of(ranks, [](int own) { return own == 4; });
+}
+
+Tensor attendAsOneOp(const Heads& heads, Attending attending) {
+  const auto asSequence = [](const Tensor& x) {
+    return ops::reshape(x, Shape{x.shape()[0], x.shape().slice(1, -2).product()} + x.shape().slice(-2));
+  };
+  for (Tensor& mask : attending.masks) mask = mask.rank() == 3 ? ops::expandDims(mask, 1) : mask;
+  const Tensor y = attend(asSequence(heads.query), asSequence(heads.key), asSequence(heads.value), attending);
+  return ops::reshape(y, y.shape().slice(0, 1) + heads.query.shape().slice(1, -2) + y.shape().slice(2));
+}
+
+Attended attendByProducts(const Heads& heads, const HeadProducts& products, const Attending& attending) {
+  const auto forEachHead = [&](const Tensor& shared) {
+    return ops::repeat(shared, static_cast<int>((heads.query.shape()[-2] / shared.shape()[-2]).value()), -2);
+  };
+  const Tensor logits = ops::einsum(products.scoring, {heads.query, forEachHead(heads.key)});
+  Mask visible = visibleIn(attending, heads.query, heads.value);
+  if (visible && visible->rank() == 2 && (attending.visibility.isCausal || attending.visibility.window)) {
+    visible = ops::expandDims(*visible, 0);
+  }
+  while (visible && visible->rank() < logits.rank()) {
+    visible = ops::expandDims(*visible, -2 * static_cast<int>(products.valueAxes.size()) - 1);
+  }
+  const bool zeroesHidden = attending.visibility.hiding == Visibility::Hiding::ReplaceAndZero;
+  const Tensor scores = maskedSoftmax(logits, products.valueAxes, visible, zeroesHidden);
+  return {ops::einsum(products.combining, {dropped(scores, attending), forEachHead(heads.value)}), scores};
+}
 
 }  // namespace
 
@@ -107,17 +173,32 @@ Tensor SingleHeadAttention::scoresOf(const Tensor& query, const Tensor& key, Con
 
 Tensors SingleHeadAttention::forward(const Tensors& inputs, Context& context) const {
   if (context.options().attentionMask) throw ValueError("it takes no attentionMask");
-  Tensor scores = scoresOf(inputs[0], keyOf(inputs), context);
-  Mask visible;
-  if (const Mask& values = context.mask(1)) narrow(visible, ops::expandDims(*values, -2));
-  if (context.options().useCausalMask) {
-    narrow(visible, ops::greaterEqual(distances(scores.shape()[-2], scores.shape()[-1], context), 0));
+  const Tensor& query = inputs[0];
+  const Tensor& key = keyOf(inputs);
+  Attending attending = attendingIn(context, *this, options_.dropout, options_.seed);
+  attending.visibility.hiding = Visibility::Hiding::Lower;
+  const Mask& valueMask = context.mask(1);
+  const Mask& queryMask = context.mask(0);
+  const auto masked = [&](const Tensor& y) {
+    return queryMask ? ops::where(ops::expandDims(*queryMask, -1), y, 0) : y;
+  };
+
+  const bool isDot = !additive_ && options_.scoreMode == ScoreMode::Dot;
+  const bool areSequences = std::ranges::all_of(inputs, [](const Tensor& x) { return x.rank() == 3; });
+  if (isDot && areSequences && (!valueMask || valueMask->rank() == 2) && !context.options().returnAttentionScores) {
+    const auto asOneHead = [](const Tensor& x) { return ops::expandDims(x, 2); };
+    if (valueMask) attending.masks = {ops::expandDims(ops::expandDims(*valueMask, 1), 1)};
+    const Tensor scaled = options_.useScale ? query * context.weight("scale") : query;
+    return {masked(ops::squeeze(attend(asOneHead(scaled), asOneHead(key), asOneHead(inputs[1]), attending), 2))};
   }
-  if (visible) scores = ops::where(*visible, scores, scores - 1e9F);
-  const Tensor weights = dropped(ops::softmax(scores), options_.dropout, options_.seed, context);
-  const Tensor output = ops::matmul(weights, inputs[1]);
-  const Mask& queries = context.mask(0);
-  return withScores(queries ? ops::where(ops::expandDims(*queries, -1), output, 0) : output, weights, context);
+
+  Tensor scores = scoresOf(query, key, context);
+  if (valueMask) attending.masks = {ops::expandDims(*valueMask, -2)};
+  if (const Mask visible = visibleIn(attending, ops::moveAxis(scores, -2, 1), ops::moveAxis(scores, -1, 1))) {
+    scores = ops::where(*visible, scores, scores + Visibility::hiddenScore);
+  }
+  const Tensor shares = dropped(ops::softmax(scores), attending);
+  return withScores(masked(ops::matmul(shares, inputs[1])), shares, context);
 }
 
 HeadedAttention::HeadedAttention(int heads, std::optional<int> keyHeads, int keyDim,
@@ -187,41 +268,29 @@ void HeadedAttention::build(const Shapes& inputs, Builder& builder) const {
       output);
 }
 
-Mask HeadedAttention::visibility(const Tensors& inputs, Context& context) const {
-  Mask visible;
-  for (std::size_t input = 0; input < inputs.size(); ++input) {
-    if (const Mask& mask = context.mask(input)) narrow(visible, ops::expandDims(*mask, input == 0 ? -1 : -2));
-  }
-  const auto apart = [&] { return ops::expandDims(distances(inputs[0].shape()[1], inputs[1].shape()[1], context), 0); };
-  if (context.options().useCausalMask) narrow(visible, ops::greaterEqual(apart(), 0));
-  if (options_.slidingWindow) narrow(visible, ops::less(ops::abs(apart()), *options_.slidingWindow));
-  if (const Mask& given = context.options().attentionMask) narrow(visible, *given);
-  return visible;
-}
-
 Tensors HeadedAttention::forward(const Tensors& inputs, Context& context) const {
   const auto dense = [&](const std::string& role, const Tensor& x) {
     return context.call(context.layer(projectionName(role, keyHeads_.has_value())), x);
   };
-  const auto forEachHead = [this](const Tensor& shared) {
-    return ops::repeat(shared, heads_ / keyHeads_.value_or(heads_), -2);
-  };
   const HeadProducts products(inputs[0].shape(), options_.attentionAxes.values());
-  const Tensor query = dense("query", inputs[0]) * (1 / std::sqrt(keyDim_));
-  const Tensor logits = ops::einsum(products.scoring, {query, forEachHead(dense("key", keyOf(inputs)))});
+  const Heads heads{dense("query", inputs[0]) * (1 / std::sqrt(keyDim_)), dense("key", keyOf(inputs)),
+                    dense("value", inputs[1])};
 
-  Mask visible = visibility(inputs, context);
-  while (visible && visible->rank() < logits.rank()) {
-    visible = ops::expandDims(*visible, -2 * static_cast<int>(products.valueAxes.size()) - 1);
+  const bool givesScores = context.options().returnAttentionScores;
+  const bool isFusedInKeras = options_.dropout == 0 && !givesScores && heads.query.rank() == 4;
+  Attending attending = attendingIn(context, *this, options_.dropout, options_.seed);
+  attending.visibility.hiding = MaskRules(hasOldMaskRules()).hidingInAttention(isFusedInKeras);
+  attending.visibility.window = options_.slidingWindow;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (const Mask& mask = context.mask(input)) attending.masks.push_back(ops::expandDims(*mask, input == 0 ? -1 : -2));
   }
-  // A query that sees nothing gets zeros from Keras 3's Softmax, but equal shares from its fused kernel.
-  const bool fusedInKeras = options_.dropout == 0 && !context.options().returnAttentionScores && query.rank() == 4;
-  const Tensor scores = maskedSoftmax(logits, products.valueAxes, visible, !fusedInKeras && !hasOldMaskRules());
+  if (const Mask& given = context.options().attentionMask) attending.masks.push_back(*given);
 
-  Tensor heads = ops::einsum(products.combining, {dropped(scores, options_.dropout, options_.seed, context),
-                                                  forEachHead(dense("value", inputs[1]))});
-  if (options_.useGate) heads = heads * ops::sigmoid(dense("gate", inputs[0]));
-  return withScores(dense("output", heads), scores, context);
+  const bool isOneOp = !givesScores && fitsOneOp(heads, products, attending);
+  auto [attended, scores] =
+      isOneOp ? Attended{attendAsOneOp(heads, attending)} : attendByProducts(heads, products, attending);
+  if (options_.useGate) attended = attended * ops::sigmoid(dense("gate", inputs[0]));
+  return withScores(dense("output", attended), scores, context);
 }
 
 }  // namespace lamina::detail

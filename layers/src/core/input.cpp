@@ -34,7 +34,7 @@ Tensor InputLayer::transform(const Tensor& x, Context& context) const {
   if (optional_ && isLeftOut(x)) return x;
   // As in Keras, any batch size will do, and a last axis of size 1 may be missing or extra.
   Shape expected = type_.shape.with(0, None);
-  if (Evaluation::of(context).isStreaming() && expected.rank() > 1) expected[1] = None;  // a piece has any length
+  if (Evaluation::of(context).states.isStreaming && expected.rank() > 1) expected[1] = None;  // a piece has any length
   Tensor fitted = x;
   if (x.rank() == expected.rank() + 1 && x.shape().back() == 1) fitted = ops::squeeze(x, -1);
   if (x.rank() == expected.rank() - 1 && expected.back() == 1) fitted = ops::expandDims(x, -1);

@@ -73,7 +73,7 @@ void Layer::enableLora(int rank, const LoraOptions& options) {
   own.common.lora = Lora{rank, options};
   if (!own.built) return;
   declareLora(*this);
-  for (const VariablePtr& variable : own.variables) variable->part()->touch();
+  ++own.loraEdition;
 }
 
 void Layer::setActivityRegularizer(const Regularizer& regularizer) {

@@ -36,10 +36,11 @@ void Builder::addLayer(std::string name, const Layer& layer) {
 
 Tensor Context::weight(std::string_view name) const {
   const VariablePtr& variable = findVariable(*state_, name);
-  const Tensor value = evaluation_->read(variable);
+  const Tensor value = evaluation_->weights.read(variable);
   const std::optional<Lora>& lora = state_->common.lora;
   const bool isAdapted = lora && lora->base == variable;
-  return isAdapted ? lora->merge(value, evaluation_->read(lora->a), evaluation_->read(lora->b)) : Tensor(value);
+  return isAdapted ? lora->merge(value, evaluation_->weights.read(lora->a), evaluation_->weights.read(lora->b))
+                   : Tensor(value);
 }
 
 const Tensors& Context::initialState() {
@@ -59,7 +60,7 @@ const Layer& Context::layer(std::string_view name) const {
 }
 
 Tensor Context::randomUniform(const Shape& shape, std::optional<std::int64_t> seed) {
-  return detail::randomUniform(evaluation_->randomKey(*state_), shape, seed, evaluation_->randomDraws_++);
+  return detail::randomUniform(evaluation_->draws.next(*state_, seed), shape);
 }
 
 void Context::update(std::string_view weight, const Tensor& value) {
@@ -68,12 +69,12 @@ void Context::update(std::string_view weight, const Tensor& value) {
     fail<ShapeError>("the weight {} has the shape {}, but its update has {}", quote(weight), variable->type().shape,
                      value.shape());
   }
-  evaluation_->updates_.emplace_back(variable, value);
+  evaluation_->weights.update(variable, value);
 }
 
 void Context::addLoss(const Tensor& loss) {
   if (loss.rank() != 0) fail<ShapeError>("a loss is a scalar, but got the shape {}", loss.shape());
-  evaluation_->losses_.push_back(loss);
+  evaluation_->measures.losses.push_back(loss);
 }
 
 Tensors Context::invoke(const Layer& layer, const Tensors& inputs, const ForwardOptions& options) {

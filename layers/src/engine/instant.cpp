@@ -1,7 +1,9 @@
 #include "layers/instant.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 namespace lamina::detail {
@@ -13,6 +15,18 @@ std::mutex& stateMutex() {
   return mutex;
 }
 
+std::condition_variable& writeEnded() {
+  static std::condition_variable ended;
+  return ended;
+}
+
+template <class Predicate>
+std::unique_lock<std::mutex> lockStateUnless(const Predicate& isBeingWritten) {
+  std::unique_lock lock(stateMutex());
+  writeEnded().wait(lock, std::not_fn(isBeingWritten));
+  return lock;
+}
+
 }  // namespace
 
 Instant*& Instant::innermost() {
@@ -22,7 +36,7 @@ Instant*& Instant::innermost() {
 
 Instant::Instant(const std::vector<StatePartPtr>& parts) : outer_(innermost()), readings_(parts.size()) {
   for (const StatePartPtr& part : parts) readings_.emplace(part.get(), Reading{part});
-  const std::scoped_lock lock(stateMutex());
+  const auto lock = lockStateUnless([&] { return std::ranges::any_of(parts, &StatePart::isBeingWritten_); });
   for (auto& [part, reading] : readings_) {
     reading.value = part->value_;
     reading.version = part->version_;
@@ -47,7 +61,7 @@ const Instant::Reading* Instant::find(const StatePart& part) {
 
 StatePart::Value StatePart::value() const {
   if (const Instant::Reading* reading = Instant::find(*this)) return reading->value;
-  const std::scoped_lock lock(stateMutex());
+  const auto lock = lockStateUnless([this] { return isBeingWritten_; });
   return value_;
 }
 
@@ -61,29 +75,64 @@ void StatePart::setInitial(const Value& initial) {
     if (!reading.value) reading.value = initial;
   });
   const std::scoped_lock lock(stateMutex());
-  if (!value_) value_ = initial;
+  if (!value_ && !isBeingWritten_) value_ = initial;
 }
 
-void Change::commit() { commit(true); }
+bool Change::isBeingWritten() const {
+  return std::ranges::any_of(std::views::keys(values_), &StatePart::isBeingWritten_);
+}
 
-bool Change::commitUnlessOvertaken() { return commit(false); }
+bool Change::isOvertaken() const {
+  return std::ranges::any_of(std::views::keys(values_), [](const StatePartPtr& part) {
+    const Instant::Reading* reading = Instant::find(*part);
+    return reading != nullptr && reading->value != part->value_;
+  });
+}
 
-bool Change::commit(bool mayOverwrite) {
-  auto values = std::exchange(values_, {});  // ends up with the old ones, to free them after the lock
-  const auto isOvertaken = [](const auto& entry) {
-    const Instant::Reading* reading = Instant::find(*entry.first);
-    return reading != nullptr && reading->value != entry.first->value_;
-  };
-  const std::scoped_lock lock(stateMutex());
-  if (!mayOverwrite && std::ranges::any_of(values, isOvertaken)) return false;
-  for (auto& [part, value] : values) {
+Change::Values Change::publish() {
+  for (auto& [part, value] : values_) {
     part->value_.swap(value);
     ++part->version_;
+    part->isBeingWritten_ = false;
     Instant::forEachReading(*part, [](Instant::Reading& reading) {
       reading.value = reading.part->value_;
       reading.version = reading.part->version_;
     });
   }
+  return std::exchange(values_, {});
+}
+
+void Change::commit() {
+  Values old;
+  const auto lock = lockStateUnless([this] { return isBeingWritten(); });
+  old = publish();
+}
+
+bool Change::commitUnlessOvertaken() {
+  Values old;
+  const auto lock = lockStateUnless([this] { return isBeingWritten(); });
+  if (isOvertaken()) return false;
+  old = publish();
+  return true;
+}
+
+bool Change::commitAfter(const std::function<void()>& write) {
+  {
+    const auto lock = lockStateUnless([this] { return isBeingWritten(); });
+    if (isOvertaken()) return false;
+    for (const StatePartPtr& part : std::views::keys(values_)) {
+      part->isBeingWritten_ = true;
+      part->value_.reset();
+      Instant::forEachReading(*part, [](Instant::Reading& reading) { reading.value.reset(); });
+    }
+  }
+  const auto finish = [](Change* change) {
+    const std::scoped_lock lock(stateMutex());
+    change->publish();
+    writeEnded().notify_all();
+  };
+  const std::unique_ptr<Change, decltype(finish)> whateverHappens(this, finish);
+  write();
   return true;
 }
 

@@ -80,7 +80,7 @@ Tensors Layer::forward(const Tensors& inputs, const ForwardOptions& options) con
   Evaluation evaluation = Evaluation::eager();
   Tensors outputs = evaluation.call(*this, inputs, {}, options, false).values;
   Change change;
-  for (const auto& [variable, value] : evaluation.updates()) variable->assign(value, change);
+  for (const auto& [variable, value] : evaluation.weights.updates()) variable->assign(value, change);
   change.commit();
   for (Tensor& output : outputs) output = TensorAccess::owned(output);  // it may be a view of a caller's buffer
   return outputs;
@@ -137,10 +137,7 @@ bool Layer::isTrainable() const { return checkedState().trainable; }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the layer, though not this handle
 void Layer::setTrainable(bool trainable) {
-  if (checkedState().trainable.exchange(trainable) != trainable) {
-    // A frozen BatchNormalization computes something else in a call that is fixed to training.
-    for (const VariablePtr& variable : checkedState().variables) variable->part()->touch();
-  }
+  checkedState().trainable = trainable;
   for (const LayerState::Sublayer& inner : checkedState().sublayers) inner.layer->setTrainable(trainable);
 }
 

@@ -1,6 +1,7 @@
 #include "layers/tensor_config.hpp"
 
 #include "core/fail.hpp"
+#include "core/promotion.hpp"
 #include "core/tensor_access.hpp"
 
 #include <lamina/core/ops/elementwise.hpp>
@@ -44,7 +45,7 @@ Tensor tensorFromConfig(const ConfigValue& value, std::optional<DType> dtype) {
   std::vector<const ConfigValue*> numbers;
   collect(value, shape, numbers);
   DType narrowest = DType::Bool;
-  for (const ConfigValue* number : numbers) narrowest = std::max(narrowest, narrowestFor(*number));
+  for (const ConfigValue* number : numbers) narrowest = promote(narrowest, narrowestFor(*number));
   return visitNumeric(dtype.value_or(narrowest), [&]<class T>(T) {
     std::vector<T> values;
     values.reserve(numbers.size());

@@ -14,37 +14,26 @@
 namespace lamina::detail {
 namespace {
 
-class Collector {
- public:
-  void visit(const Layer& layer, const std::string& prefix, bool trainable) {
-    LayerState& state = LayerAccess::state(layer);
-    if (!visited_.insert(&state).second) return;
-    const std::scoped_lock lock(state.mutex);  // against a first call in another thread
-    for (const VariablePtr& variable : state.variables) {
-      if (!visited_.insert(variable.get()).second) continue;
-      // As in Keras 3, freezing a nested model or a wrapper only sets its layers' flags, which can be set back.
-      const bool isAdapted = state.common.lora && state.common.lora->base == variable;
-      const bool trains = trainable && state.trainable && variable->options().trainable && !isAdapted;
-      found_.push_back({prefix + variable->name(), variable, trains, &layer});
-    }
-    for (const auto& [name, sublayer] : state.sublayers) visit(*sublayer, prefix + name + "/", trainable);
-  }
-
-  std::vector<HeldVariable> take() { return std::move(found_); }
-
- private:
-  std::unordered_set<const void*> visited_;  // layers and variables
-  std::vector<HeldVariable> found_;
-};
-
-void collectParts(const Layer& layer, std::unordered_set<const LayerState*>& visited,
-                  std::vector<StatePartPtr>& parts) {
+/// Calls `visit` for the layer and for each inside it, once, with the names that lead to it.
+template <class Visit>
+void forEachLayer(const Layer& layer, std::vector<std::string_view>& path,
+                  std::unordered_set<const LayerState*>& visited, const Visit& visit) {
   LayerState& state = LayerAccess::state(layer);
   if (!visited.insert(&state).second) return;
-  const std::scoped_lock lock(state.mutex);
-  for (const VariablePtr& variable : state.variables) parts.push_back(variable->part());
-  if (const Vocabulary* vocabulary = Vocabulary::of(layer)) parts.push_back(vocabulary->part());
-  for (const LayerState::Sublayer& inner : state.sublayers) collectParts(*inner.layer, visited, parts);
+  const std::scoped_lock lock(state.mutex);  // against a first call in another thread
+  visit(layer, state, path);
+  for (const auto& [name, sublayer] : state.sublayers) {
+    path.emplace_back(name);
+    forEachLayer(*sublayer, path, visited, visit);
+    path.pop_back();
+  }
+}
+
+template <class Visit>
+void forEachLayer(const Layer& layer, const Visit& visit) {
+  std::vector<std::string_view> path;
+  std::unordered_set<const LayerState*> visited;
+  forEachLayer(layer, path, visited, visit);
 }
 
 }  // namespace
@@ -71,11 +60,11 @@ Tensor Variable::value() const {
   return *initial;
 }
 
-void Variable::assign(const Tensor& value, Change& change) const {
+Tensor& Variable::assign(const Tensor& value, Change& change) const {
   if (value.shape() != type_.shape) {
     fail<ShapeError>("the weight {} has the shape {}, but got {}", quote(name_), type_.shape, value.shape());
   }
-  change.set(value_, TensorAccess::owned(ops::cast(value, type_.dtype)));
+  return change.set(value_, TensorAccess::owned(ops::cast(value, type_.dtype)));
 }
 
 void Variable::assign(const Tensor& value) const {
@@ -85,16 +74,30 @@ void Variable::assign(const Tensor& value) const {
 }
 
 std::vector<StatePartPtr> statePartsOf(const Layer& layer) {
-  std::unordered_set<const LayerState*> visited;
   std::vector<StatePartPtr> parts;
-  collectParts(layer, visited, parts);
+  forEachLayer(layer, [&](const Layer& inner, const LayerState& state, const auto& /*path*/) {
+    for (const VariablePtr& variable : state.variables) parts.push_back(variable->part());
+    if (const Vocabulary* vocabulary = Vocabulary::of(inner)) parts.push_back(vocabulary->part());
+  });
   return parts;
 }
 
 std::vector<HeldVariable> variablesOf(const Layer& layer) {
-  Collector collector;
-  collector.visit(layer, "", layer.isTrainable());
-  return collector.take();
+  std::vector<HeldVariable> found;
+  std::unordered_set<const Variable*> seen;
+  const bool isTrainable = layer.isTrainable();
+  forEachLayer(layer, [&](const Layer& owner, const LayerState& state, const auto& path) {
+    for (const VariablePtr& variable : state.variables) {
+      if (!seen.insert(variable.get()).second) continue;
+      // As in Keras 3, freezing a nested model or a wrapper only sets its layers' flags, which can be set back.
+      const bool isAdapted = state.common.lora && state.common.lora->base == variable;
+      const bool trains = isTrainable && state.trainable && variable->options().trainable && !isAdapted;
+      std::string name;
+      for (const std::string_view step : path) name.append(step).push_back('/');
+      found.push_back({name + variable->name(), variable, trains, &owner});
+    }
+  });
+  return found;
 }
 
 }  // namespace lamina::detail

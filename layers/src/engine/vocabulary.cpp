@@ -71,7 +71,7 @@ Vocabulary::Contents Vocabulary::contents() const {
 
 Vocabulary::Contents Vocabulary::read(Context& context) const {
   Evaluation& evaluation = Evaluation::of(context);
-  evaluation.dependOn(part());
+  evaluation.weights.premises().addConstant(part(), 0);
   Contents current = contents();
   if (!current.table && evaluation.computesValues()) throw ValueError("it has no vocabulary: give one, or adapt it");
   return current;

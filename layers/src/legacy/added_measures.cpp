@@ -8,7 +8,7 @@ namespace lamina::detail {
 void AddLoss::describe(Fields& fields) { fields("unconditional", unconditional_); }
 
 Tensor AddLoss::transform(const Tensor& x, Context& context) const {
-  Evaluation::of(context).addLoss(x);
+  Evaluation::of(context).measures.losses.push_back(x);
   return x;
 }
 
@@ -19,7 +19,7 @@ void AddMetric::describe(Fields& fields) {
 }
 
 Tensor AddMetric::transform(const Tensor& x, Context& context) const {
-  Evaluation::of(context).addMetric(metricName_, x);
+  Evaluation::of(context).measures.metrics.emplace_back(metricName_, x);
   return x;
 }
 

@@ -4,6 +4,7 @@
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
+#include "layers/mask_quirks.hpp"
 
 #include <algorithm>
 #include <array>
@@ -77,19 +78,13 @@ Tensor ElementwiseMerge::merge(const Tensors& inputs, Context& context) const {
     while (aligned[index].rank() < rank) aligned[index] = ops::expandDims(aligned[index], 1);
   }
   const bool skipsMasked = kind_ == MergeKind::Multiply || kind_ == MergeKind::Maximum || kind_ == MergeKind::Minimum;
-  if (skipsMasked && !hasOldMaskRules()) return mergeUnmasked(kind_, aligned, masks);
+  if (skipsMasked && MaskRules(hasOldMaskRules()).mergeSkipsMasked()) return mergeUnmasked(kind_, aligned, masks);
   const Tensor result = std::accumulate(aligned.begin() + 1, aligned.end(), aligned[0], combinerOf(kind_).combine);
   return kind_ == MergeKind::Average ? result / inputs.size() : result;
 }
 
 Masks ElementwiseMerge::computeMask(const Tensors& /*inputs*/, const Masks& masks) const {
-  const auto combine = hasOldMaskRules() ? ops::logicalAnd : ops::logicalOr;
-  Mask merged;
-  for (const Mask& mask : masks) {
-    if (!mask && !hasOldMaskRules()) return {};
-    if (mask) merged = merged ? combine(*merged, *mask) : *mask;
-  }
-  return {merged};
+  return {MaskRules(hasOldMaskRules()).ofElementwiseMerge(masks)};
 }
 
 void Concatenate::describe(Fields& fields) { fields("axis", axis_); }
@@ -104,7 +99,7 @@ Masks Concatenate::computeMask(const Tensors& inputs, const Masks& masks) const 
     if (mask.rank() < inputs[index].rank()) mask = ops::expandDims(mask, -1);
     parts.push_back(ops::broadcastTo(mask, inputs[index].shape()));
   }
-  return {(hasOldMaskRules() ? ops::all : ops::any)(ops::concatenate(parts, axis_), {-1}, false)};
+  return {MaskRules(hasOldMaskRules()).ofConcatenation(ops::concatenate(parts, axis_))};
 }
 
 Dot::Dot(const Sizes& axes, const DotOptions& options)

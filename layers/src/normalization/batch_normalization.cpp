@@ -1,6 +1,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/normalization.hpp>
 
+#include "core/normalization.hpp"
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
@@ -9,6 +10,24 @@
 namespace lamina {
 
 using namespace detail;
+
+namespace {
+
+/// As one multiplication and one addition, which a convolution before it can absorb.
+Tensor byMoments(const Tensor& x, const Moments& moments, const Normalizing& options) {
+  Tensor factor = ops::rsqrt(moments.variance + options.epsilon);
+  if (options.scale) factor = factor * *options.scale;
+  const Tensor shift = -moments.mean * factor;
+  return x * factor + (options.shift ? shift + *options.shift : shift);
+}
+
+Normalized byBatch(const Tensor& x, const Mask& mask, const Normalizing& options) {
+  if (!mask && !options.axes.empty()) return normalize(x, options);
+  const Moments moments = momentsOf(x, options.axes, mask);
+  return {byMoments(x, moments, options), moments.mean, moments.variance};
+}
+
+}  // namespace
 
 void BatchNormalization::describe(Fields& fields) {
   fields.numberOrList("axis", options_.axis);
@@ -59,29 +78,28 @@ Tensor BatchNormalization::transform(const Tensor& x, Context& context) const {
   const Shape aligned = keepingOnly(x.shape(), options_.axis.values());
   const auto weight = [&](std::string_view name) { return ops::reshape(context.weight(name), aligned); };
 
-  Moments moments{weight("moving_mean"), weight("moving_variance")};
-  if (statistics_ == Statistics::OfSample) {
-    moments = momentsOf(x, {-1});
-    moments.variance =
-        ops::square(ops::sqrt(moments.variance + options_.epsilon) + options_.epsilon) - options_.epsilon;
-  } else if (statistics_ == Statistics::OfBatch) {
-    moments = momentsOf(x, otherAxes(x.shape(), options_.axis.values()));
-  } else if (context.training() && isTrainable()) {
-    if (options_.renorm) throw ValueError("lamina does not support renorm in training mode");
-    const Moments batch = momentsOf(x, otherAxes(x.shape(), options_.axis.values()), context.mask());
-    const auto blend = [&](const Tensor& moving, const Tensor& current) {
-      return ops::reshape(moving * options_.momentum + current * (1 - options_.momentum), stored);
-    };
-    context.update("moving_mean", blend(moments.mean, batch.mean));
-    context.update("moving_variance", blend(moments.variance, batch.variance));
-    moments = batch;
-  }
+  const std::vector<int> pooled = otherAxes(x.shape(), options_.axis.values());
+  Normalizing normalizing{pooled, options_.epsilon};
+  if (options_.scale) normalizing.scale = weight("gamma");
+  if (options_.center) normalizing.shift = weight("beta");
 
-  // As one multiplication and one addition, which a convolution before this layer can absorb.
-  Tensor factor = ops::rsqrt(moments.variance + options_.epsilon);
-  if (options_.scale) factor = factor * weight("gamma");
-  const Tensor shift = -moments.mean * factor;
-  return x * factor + (options_.center ? shift + weight("beta") : shift);
+  const Moments moving{weight("moving_mean"), weight("moving_variance")};
+  if (statistics_ == Statistics::OfSample) {
+    const auto [mean, variance] = momentsOf(x, {-1});
+    const float epsilon = options_.epsilon;
+    return byMoments(x, {mean, ops::square(ops::sqrt(variance + epsilon) + epsilon) - epsilon}, normalizing);
+  }
+  if (statistics_ == Statistics::OfBatch) return byBatch(x, {}, normalizing).values;
+  if (!context.training() || !isTrainable()) return byMoments(x, moving, normalizing);
+
+  if (options_.renorm) throw ValueError("lamina does not support renorm in training mode");
+  const Normalized batch = byBatch(x, context.mask(), normalizing);
+  const auto blend = [&](const Tensor& old, const Tensor& current) {
+    return ops::reshape(old * options_.momentum + current * (1 - options_.momentum), stored);
+  };
+  context.update("moving_mean", blend(moving.mean, batch.mean));
+  context.update("moving_variance", blend(moving.variance, batch.variance));
+  return batch.values;
 }
 
 }  // namespace lamina

@@ -2,6 +2,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/normalization.hpp>
 
+#include "core/normalization.hpp"
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
@@ -44,11 +45,6 @@ Tensor along(const Tensor& x, const std::vector<int>& axes, const Tensor& weight
   return ops::reshape(weight, keepingOnly(x.shape(), axes));
 }
 
-Tensor standardized(const Tensor& x, const std::vector<int>& axes, float epsilon) {
-  const Moments moments = momentsOf(x, axes);
-  return (x - moments.mean) * ops::rsqrt(moments.variance + epsilon);
-}
-
 }  // namespace
 
 void LayerNormalization::describe(Fields& fields) {
@@ -66,9 +62,10 @@ Tensor LayerNormalization::transform(const Tensor& x, Context& context) const {
   const std::vector<int>& axes = options_.axis.values();
   const auto weight = [&](std::string_view name) { return along(x, axes, context.weight(name)); };
   if (options_.rmsScaling) return x * ops::rsqrt(momentsOf(x, axes).variance + options_.epsilon) * weight("gamma");
-  Tensor y = standardized(x, axes, options_.epsilon);
-  if (options_.scale) y = y * weight("gamma");
-  return options_.center ? y + weight("beta") : y;
+  Normalizing normalizing{axes, options_.epsilon};
+  if (options_.scale) normalizing.scale = weight("gamma");
+  if (options_.center) normalizing.shift = weight("beta");
+  return normalize(x, normalizing).values;
 }
 
 void GroupNormalization::describe(Fields& fields) {
@@ -90,7 +87,7 @@ Tensor GroupNormalization::transform(const Tensor& x, Context& context) const {
   }
   const Shape grouped{x.shape()[0], x.shape().slice(1, axis).product(), groups,
                       x.shape().slice(axis + 1).product() * (channels / groups)};
-  Tensor y = ops::reshape(standardized(ops::reshape(x, grouped), {1, 3}, options_.epsilon), x.shape());
+  Tensor y = ops::reshape(normalize(ops::reshape(x, grouped), {{1, 3}, options_.epsilon}).values, x.shape());
   if (options_.scale) y = y * along(x, {axis}, context.weight("gamma"));
   return options_.center ? y + along(x, {axis}, context.weight("beta")) : y;
 }
@@ -106,8 +103,11 @@ void RMSNormalization::addWeights(const Shape& input, Builder& builder) const {
 
 Tensor RMSNormalization::transform(const Tensor& x, Context& context) const {
   // Keras aligns the scale with the last axes, whichever were normalized.
-  return x * ops::rsqrt(ops::mean(ops::square(x * 1.0F), options_.axis.values(), true) + options_.epsilon) *
-         context.weight("scale");
+  return normalize(x, {.axes = options_.axis.values(),
+                       .epsilon = options_.epsilon,
+                       .isCentred = false,
+                       .scale = context.weight("scale")})
+      .values;
 }
 
 void UnitNormalization::describe(Fields& fields) { fields.numberOrList("axis", axes_); }

@@ -40,7 +40,7 @@ void SpectralNormalization::describe(Fields& fields) {
 void SpectralNormalization::addWeights(const Shape& input, Builder& builder) const {
   layer_->build({input});
   const VariablePtr& kernel = kernelOf(*layer_);
-  Evaluation::share(kernel, builder);  // Keras stores it twice
+  LayerAccess::share(kernel, builder);  // Keras stores it twice
   builder.addWeight("vector_u", {1, kernel->type().shape.back()},
                     {.initializer = initializers::TruncatedNormal({.stddev = 0.02F}), .trainable = false});
   builder.addLayer("layer", *layer_);
@@ -59,7 +59,10 @@ Tensor SpectralNormalization::transform(const Tensor& x, Context& context) const
     }
     const Tensor isZero = ops::all(ops::equal(kernel, 0));
     context.update("vector_u", ops::where(isZero, context.weight("vector_u"), u));
-    Evaluation::of(context).replace(variable, kernel / ops::where(isZero, 1, ops::sum(ops::matmul(v, matrix) * u)));
+    const Tensor normalized = kernel / ops::where(isZero, 1, ops::sum(ops::matmul(v, matrix) * u));
+    WeightView& weights = Evaluation::of(context).weights;
+    weights.update(variable, normalized);
+    weights.show(variable, normalized);
   }
   const MaskedTensors results = Evaluation::of(context).call(*layer_, {x}, context.masks(), {}, context.training());
   Evaluation::setOutputMasks(context, results.masks);

@@ -94,7 +94,7 @@ Dim TextVectorization::sequenceLength(const Tensor& rows, Context& context) cons
     tokenizer().forEachRow(
         rows, [&](std::span<const std::string> row) { longest = std::max(longest.value(), std::ssize(row)); });
   }
-  return Evaluation::of(context).settleTextLength(longest);
+  return Evaluation::of(context).textLengths.settle(longest);
 }
 
 Tensor TextVectorization::transform(const Tensor& x, Context& context) const {

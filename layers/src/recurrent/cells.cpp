@@ -1,5 +1,6 @@
 #include <lamina/core/ops.hpp>
 
+#include "core/recurrence.hpp"
 #include "core/spatial_axes.hpp"
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
@@ -150,34 +151,39 @@ Shapes GatedCell::stateShapes(const Shape& projected) const {
 }
 
 Tensors GatedCell::step(const Tensor& projected, const Tensors& states, Context& context) const {
-  if (settings_.kind == CellKind::GRU) return gruStep(projected, states[0], context);
-  const ActivationFunction& activate = settings_.options.activation;
-  const ActivationFunction& gate = settings_.options.recurrentActivation;
-  const Tensor sums = projected + recur(states[0], context.weight("recurrent_kernel"), context);
-  if (settings_.kind == CellKind::SimpleRNN) return Tensors(2, activate(sums, context));
-
-  const Tensors gates = ops::split(sums, 4, channelAxis(settings_.dataFormat));  // input, forget, candidate, output
-  const Tensor memory = gate(gates[1], context) * states[1] + gate(gates[0], context) * activate(gates[2], context);
-  const Tensor output = gate(gates[3], context) * activate(memory, context);
-  return {output, output, memory};
-}
-
-Tensors GatedCell::gruStep(const Tensor& projected, const Tensor& state, Context& context) const {
   const LSTMCellOptions& options = settings_.options;
+  const Gating gating{[&](const Tensor& x) { return options.recurrentActivation(x, context); },
+                      [&](const Tensor& x) { return options.activation(x, context); }};
   const Tensor kernel = context.weight("recurrent_kernel");
-  const Tensors inputs = ops::split(projected, 3, -1);  // update, reset, candidate
-  Tensors recurrent;
+  const Tensor& state = states[0];
+  if (settings_.kind != CellKind::GRU) {
+    const Tensor sums = projected + recur(state, kernel, context);
+    if (settings_.kind == CellKind::SimpleRNN) return Tensors(2, gating.activate(sums));
+    return lstmStep(sums, channelAxis(settings_.dataFormat), states[1], gating);
+  }
   if (settings_.resetAfter) {
     const Tensor product = recur(state, kernel, context);
-    recurrent = ops::split(options.useBias ? product + ops::split(context.weight("bias"), 2)[1] : product, 3, -1);
-  } else {
-    recurrent = ops::split(recur(state, ops::sliceAxis(kernel, -1, {.stop = -settings_.units}), context), 2, -1);
+    return gruStepResettingAfter(
+        projected, options.useBias ? product + ops::split(context.weight("bias"), 2)[1] : product, state, gating);
   }
-  const Tensor update = options.recurrentActivation(inputs[0] + recurrent[0], context);
-  const Tensor reset = options.recurrentActivation(inputs[1] + recurrent[1], context);
-  const Tensor remembered =
-      settings_.resetAfter ? reset * recurrent[2] : recur(reset * state, ops::split(kernel, 3, -1)[2], context);
-  return Tensors(2, update * state + (1 - update) * options.activation(inputs[2] + remembered, context));
+  const Tensor gates = recur(state, ops::sliceAxis(kernel, -1, {.stop = -settings_.units}), context);
+  const auto remember = [&](const Tensor& reset) {
+    return recur(reset * state, ops::split(kernel, 3, -1)[2], context);
+  };
+  return gruStep(projected, ops::split(gates, 2, -1), remember, state, gating);
+}
+
+std::optional<StandardCell> GatedCell::asStandard(Context& context) const {
+  const LSTMCellOptions& options = settings_.options;
+  const bool isLstm = settings_.kind == CellKind::LSTM;
+  const auto is = [](const ActivationFunction& function, std::string_view name) {
+    return !function.layer() && function.name() == name;
+  };
+  const bool dropsOut = context.training() && (options.dropout > 0 || options.recurrentDropout > 0);
+  const bool hasUsualGates = is(options.activation, "tanh") && is(options.recurrentActivation, "sigmoid");
+  if (!(isLstm || settings_.resetAfter) || dropsOut || !hasUsualGates) return std::nullopt;
+  return StandardCell{isLstm, context.weight("kernel"), context.weight("recurrent_kernel"),
+                      options.useBias ? std::optional(context.weight("bias")) : std::nullopt};
 }
 
 }  // namespace detail

@@ -1,7 +1,7 @@
 #include <lamina/core/ops.hpp>
 #include <lamina/layers/recurrent.hpp>
 
-#include "core/random.hpp"
+#include "core/recurrence.hpp"
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
@@ -33,27 +33,67 @@ GatedCell convolutionalCell(int rank, int filters, Sizes kernelSize, const ConvL
   return GatedCell(settings);
 }
 
-/// The call's own, or else those that were `kept`, or else zeros.
-Tensors initialStates(const Shapes& shapes, const Tensors* kept, Context& context) {
+/// The call's own, or else the `usual` ones.
+Tensors initialStates(const Tensors& usual, Context& context) {
   const Tensors& given = context.initialState();
-  if (given.empty() && kept != nullptr) return *kept;
-  if (!given.empty() && !std::ranges::equal(shapesOf(given), shapes, &Shape::isCompatibleWith)) {
-    fail<ShapeError>("expected initial states of the shapes {}, but got {}", fmt::join(shapes, ", "),
+  if (given.empty()) return usual;
+  if (!std::ranges::equal(shapesOf(given), shapesOf(usual), &Shape::isCompatibleWith)) {
+    fail<ShapeError>("expected initial states of the shapes {}, but got {}", fmt::join(shapesOf(usual), ", "),
                      fmt::join(shapesOf(given), ", "));
   }
   Tensors states;
   for (const Tensor& state : given) states.push_back(ops::cast(state, DType::Float32));
-  while (states.size() < shapes.size()) states.push_back(Evaluation::of(context).zeros(shapes[states.size()]));
   return states;
 }
 
 /// In a stateful Session: the `carries` as the last piece of the sequence left them.
 Tensors* streamedCarries(const Tensors& carries, const RNNOptions& options, Context& context) {
-  if (!Evaluation::of(context).isStreaming()) return nullptr;
+  CarriedStates& carried = Evaluation::of(context).states;
+  if (!carried.isStreaming) return nullptr;
   if (options.goBackwards) throw ValueError("it goes backwards, so it cannot take a sequence in pieces");
   if (!context.initialState().empty()) throw ValueError("it is given an initial state, so it cannot keep its own");
-  return &Evaluation::of(context).stateOf(nullptr, shapesOf(carries));
+  return &carried.of(nullptr, carries);
 }
+
+/// A cell on a sequence of (steps, batch, ...).
+class CellLoop {
+ public:
+  CellLoop(const Cell& cell, const Tensor& x, Context& outer)
+      : cell_(&cell), context_(Evaluation::enter(outer, cell, {x.shape().slice(1)})), sequence_(x) {
+    const auto* gated = dynamic_cast<const GatedCell*>(&cell);
+    if (gated != nullptr) standard_ = gated->asStandard(context_);
+    if (standard_) {
+      checkSize(x.shape().slice(1), -1, standard_->kernel.shape()[0]);
+      return;
+    }
+    const Shape stepsAndBatch = x.shape().slice(0, 2);
+    const Tensor rows = ops::reshape(x, Shape{stepsAndBatch.product()} + x.shape().slice(2));
+    const Tensor projected = cell.project(rows, stepsAndBatch, context_);
+    sequence_ = ops::reshape(projected, stepsAndBatch + projected.shape().slice(1));
+  }
+
+  Tensors zeroStates() {
+    Tensors zeros;
+    for (const Shape& shape : cell_->stateShapes(sequence_.shape().slice(1))) {
+      zeros.push_back(Evaluation::of(context_).zeros(shape));
+    }
+    return zeros;
+  }
+
+  ScanValues run(const Tensors& carries, const Recurring& options) {
+    if (standard_) return recur(*standard_, sequence_, carries, options);
+    const auto step = [this](const Tensor& input, const Tensors& states) {
+      return cell_->step(input, states, context_);
+    };
+    return recur(step, sequence_, carries, options);
+  }
+
+ private:
+  const Cell* cell_;
+  Context context_;
+  std::optional<StandardCell> standard_;
+  Tensor sequence_;  // projected, unless the cell is standard
+};
 
 }  // namespace
 
@@ -90,51 +130,23 @@ void Recurrent::checkInputs(const Shapes& inputs) const {
 void Recurrent::build(const Shapes& /*inputs*/, Builder& builder) const { builder.addLayer("cell", asCell(cell_)); }
 
 Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
-  const Cell& cell = asCell(cell_);
   const auto inStepOrder = [this](const Tensor& sequence) {
     const Tensor byStep = timeMajor_ ? sequence : ops::moveAxis(sequence, 1, 0);
     return options_.goBackwards ? ops::flip(byStep, 0) : byStep;
   };
-  const Tensor x = inStepOrder(inputs[0]);
-  const Shape stepsAndBatch = x.shape().slice(0, 2);
-  Context cellContext = Evaluation::enter(context, cell, {x.shape().slice(1)});
-  const Tensor projected =
-      cell.project(ops::reshape(x, Shape{stepsAndBatch.product()} + x.shape().slice(2)), stepsAndBatch, cellContext);
-  const Dim batch = x.shape()[1];
-  const Shape stepShape = projected.shape().with(0, batch);
-  // A step with enough rows projects them itself, at full speed and in cache, and nothing then reads `projected`.
-  constexpr std::int64_t enoughRows = 12;
-  const bool stepsProject = !context.training() && batch.valueOr(0) >= enoughRows;
+  CellLoop loop(asCell(cell_), inStepOrder(inputs[0]), context);
 
-  // The output is carried along with the states, since a masked step repeats it.
-  const Shapes stateShapes = cell.stateShapes(stepShape);
-  const bool keepsOwnState = options_.stateful && !Evaluation::of(context).isStreaming();
-  Tensors* const kept = keepsOwnState ? &Evaluation::of(context).stateOf(this, stateShapes) : nullptr;
-  ScanValues start{initialStates(stateShapes, kept, context),
-                   {stepsProject ? x : ops::reshape(projected, stepsAndBatch + stepShape.slice(1))}};
-  start.carries.insert(start.carries.begin(), Evaluation::of(context).zeros(start.carries.back().shape()));
-  Tensors* const streamed = streamedCarries(start.carries, options_, context);
-  if (streamed != nullptr) start.carries = *streamed;
-  if (const Mask& mask = context.mask()) {
-    Shape aligned = stepsAndBatch;
-    while (aligned.rank() <= stepShape.rank()) aligned.append(1);
-    start.items.push_back(ops::reshape(inStepOrder(*mask), aligned));
-  }
-  const ScanValues end = ops::scan(
-      [&](const ScanValues& before) {
-        shareDrawsAmongSteps();
-        const Tensor input = stepsProject ? cell.project(before.items[0], {batch}, cellContext) : before.items[0];
-        ScanValues after{cell.step(input, {before.carries.begin() + 1, before.carries.end()}, cellContext)};
-        for (std::size_t index = 0; before.items.size() > 1 && index < after.carries.size(); ++index) {
-          const bool zeroed = index == 0 && options_.zeroOutputForMask;
-          after.carries[index] =
-              ops::where(before.items[1], after.carries[index], zeroed ? Operand(0.0F) : before.carries[index]);
-        }
-        if (options_.returnSequences) after.items = {after.carries[0]};
-        return after;
-      },
-      start);
+  const Tensors zeros = loop.zeroStates();
+  CarriedStates& carried = Evaluation::of(context).states;
+  Tensors* const kept = options_.stateful && !carried.isStreaming ? &carried.of(this, zeros) : nullptr;
+  Tensors carries = initialStates(kept != nullptr ? *kept : zeros, context);
+  carries.insert(carries.begin(), Evaluation::of(context).zeros(carries.back().shape()));  // for the output
+  Tensors* const streamed = streamedCarries(carries, options_, context);
 
+  const Mask& mask = context.mask();
+  const ScanValues end =
+      loop.run(streamed != nullptr ? *streamed : carries,
+               {mask ? Mask(inStepOrder(*mask)) : std::nullopt, options_.zeroOutputForMask, options_.returnSequences});
   Tensors outputs = end.carries;
   if (kept != nullptr) kept->assign(outputs.begin() + 1, outputs.end());
   if (streamed != nullptr) *streamed = outputs;

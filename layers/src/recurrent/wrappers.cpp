@@ -4,6 +4,7 @@
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "layers/evaluation.hpp"
+#include "layers/mask_quirks.hpp"
 
 #include <algorithm>
 #include <array>
@@ -134,14 +135,12 @@ Tensors TimeDistributed::forward(const Tensors& inputs, Context& context) const 
     steps.masks.push_back(mask && mask->rank() > 2 ? Mask(merged(*mask)) : std::nullopt);
   }
   Evaluation& evaluation = Evaluation::of(context);
-  const bool wasStreaming = evaluation.setStreaming(false);  // what recurs inside it does so within one step
+  const bool wasStreaming = std::exchange(evaluation.states.isStreaming, false);  // each step is whole
   MaskedTensors results = evaluation.call(*layer_, steps.values, steps.masks, {}, context.training());
-  evaluation.setStreaming(wasStreaming);
+  evaluation.states.isStreaming = wasStreaming;
 
-  // Keras 3 just passes its input's mask on.
-  Mask passed = context.mask();
-  while (hasOldMaskRules() && passed && passed->rank() > 2) passed = ops::any(*passed, {-1});
-  for (Mask& mask : results.masks) mask = hasOldMaskRules() && mask ? parted(*mask) : passed;
+  const MaskRules rules(hasOldMaskRules());
+  for (Mask& mask : results.masks) mask = rules.ofDistributed(context.mask(), mask ? Mask(parted(*mask)) : mask);
   Evaluation::setOutputMasks(context, std::move(results.masks));
   for (Tensor& output : results.values) output = parted(output);
   return std::move(results.values);

@@ -4,7 +4,6 @@
 
 #include "layers/variable.hpp"
 
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,7 +13,7 @@
 
 namespace lamina::detail {
 
-class TrainingStep;
+struct StepCache;
 
 /// What an optimizer remembers between steps. What is absent has its initial value.
 struct OptimizerState {
@@ -23,21 +22,17 @@ struct OptimizerState {
   Tensors shared{};
 };
 
-/// Most recently used first.
-using TrainingSteps = std::list<std::shared_ptr<TrainingStep>>;
-
-/// The plans that were made for one call to `compile`.
-struct StepCache {
-  TrainingSteps learning;  ///< For the one thread that may train the model
-  std::mutex mutex;
-  TrainingSteps evaluating;  ///< An evaluation takes them all away while it lasts
+/// Where training keeps its plans, from the first on.
+struct StepCacheSlot {
+  std::once_flag isFilled;
+  std::shared_ptr<StepCache> cache;
 };
 
 /// What `compile` gives a model.
 struct Compilation {
   CompileOptions options{};    ///< With an optimizer
   std::string stateProblem{};  ///< Why the state in a file could not be taken over, which only training must report
-  std::shared_ptr<StepCache> steps = std::make_shared<StepCache>();
+  std::shared_ptr<StepCacheSlot> steps = std::make_shared<StepCacheSlot>();
 
   const Optimizer& optimizer() const { return options.optimizer.value(); }
 };

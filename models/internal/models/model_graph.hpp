@@ -2,6 +2,7 @@
 
 #include <lamina/models/model.hpp>
 
+#include "core/workspace.hpp"
 #include "layers/clash.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/state.hpp"
@@ -15,7 +16,7 @@
 
 namespace lamina::detail {
 
-class Predictor;
+class PlanCache;
 struct Compilation;
 struct OptimizerState;
 
@@ -81,6 +82,14 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
     ConfigValue outputForm{};
   };
 
+  /// Calls, in it or in a model inside it, that change the masks which other calls see.
+  struct MaskLeaks {
+    bool exist = false;
+    bool areAsInKeras2 = false;  ///< In which few layers give their very input back
+
+    void note(const Step& step);
+  };
+
   /// Calls a layer on Symbols.
   using Connector = std::function<Symbols(const Layer&, const Symbols&)>;
 
@@ -120,12 +129,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   /// Whether it is an input that may be left out.
   bool isOptional(Value value) const;
 
-  /// Whether a call in it, or in a model inside it, changes the masks that other calls see.
-  bool changesSharedMasks() const { return changesSharedMasks_; }
-
-  /// Whether one does so by the rules of Keras 2, in which few layers give their very input back.
-  bool leaksMasksAsKeras2() const { return leaksMasksAsKeras2_; }
-
+  const MaskLeaks& maskLeaks() const { return maskLeaks_; }
   /// The numbers of the steps: as they stand, or in the order in which Keras runs them.
   std::vector<std::size_t> stepOrder(bool asKeras) const;
 
@@ -136,12 +140,13 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
 
   /// Throws ValueError if a call gave fewer outputs than it was wired with.
   static void checkOutputCount(const Step& step, const MaskedTensors& results);
-  Evaluation::Results run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
-                          const CallQuirks& quirks = {});
-  Evaluation::Results run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
-                          const CallQuirks& quirks = {});
+  MaskedTensors run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
+                    const CallQuirks& quirks = {});
+  MaskedTensors run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
+                    const CallQuirks& quirks = {});
   /// Null until the model predicts.
-  std::shared_ptr<Predictor>& predictor() { return predictor_; }
+  std::shared_ptr<PlanCache>& inferencePlans() { return inferencePlans_; }
+  Workspaces& workspaces() { return workspaces_; }
   /// These two hold nothing until the model is compiled.
   const Versioned<Compilation>& compilation() const { return compilation_; }
   const Versioned<OptimizerState>& optimizerState() const { return optimizerState_; }
@@ -161,7 +166,6 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
 
   void checkNameIsFree(const Layer& layer) const;
   void adopt(const LayerPtr& layer);
-  void noteQuirks(const Step& step);
   void omitLeftOut(StepCall& call) const;
 
   std::shared_ptr<LayerState> state_;
@@ -169,12 +173,12 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   Wiring wiring_;
   ConfigValue inputForm_;
   ConfigValue outputForm_;
-  bool changesSharedMasks_ = false;
-  bool leaksMasksAsKeras2_ = false;
+  MaskLeaks maskLeaks_;
   ExpandedSize size_;
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;
-  std::shared_ptr<Predictor> predictor_;
+  std::shared_ptr<PlanCache> inferencePlans_;
+  Workspaces workspaces_;
   Versioned<Compilation> compilation_;
   Versioned<OptimizerState> optimizerState_;
   std::recursive_mutex trainingMutex_;

@@ -1,5 +1,6 @@
 #include "graph/mask_flow.hpp"
 
+#include "layers/mask_quirks.hpp"
 #include "layers/operation.hpp"
 
 #include <lamina/layers/built_in.hpp>
@@ -30,13 +31,23 @@ bool givesInputBack(const ModelGraph& graph, const ModelGraph::Step& step, bool 
 
 }  // namespace
 
+void ModelGraph::MaskLeaks::note(const Step& step) {
+  const CallQuirks& quirks = step.arguments.quirks;
+  exist |= quirks.clearsInputMasks || quirks.attachesMasks;
+  areAsInKeras2 |= quirks.attachesMasks && quirks.dropsMasks;
+  if (const auto* nested = dynamic_cast<const Model*>(step.layer.get())) {
+    exist |= of(*nested).maskLeaks().exist;
+    areAsInKeras2 |= of(*nested).maskLeaks().areAsInKeras2;
+  }
+}
+
 MaskFlow::MaskFlow(const ModelGraph& graph, bool training, const std::vector<std::size_t>& firstOfSame)
-    : graph_(&graph), order_(graph.stepOrder(graph.changesSharedMasks())), masks_(order_.size()) {
-  if (!graph.changesSharedMasks()) return;
+    : graph_(&graph), order_(graph.stepOrder(graph.maskLeaks().exist)), masks_(order_.size()) {
+  if (!graph.maskLeaks().exist) return;
   for (std::size_t input = 0; input < std::min(firstOfSame.size(), graph.inputs().symbols().size()); ++input) {
     origins_[{input, 0}] = {firstOfSame[input], 0};
   }
-  if (graph.leaksMasksAsKeras2()) return;
+  if (graph.maskLeaks().areAsInKeras2) return;
   for (std::size_t step = 0; step < order_.size(); ++step) follow(step, training);
 }
 
@@ -52,8 +63,7 @@ void MaskFlow::follow(std::size_t step, bool training) {
   if (getsCopies(call.arguments)) return;
   const ModelGraph& nested = ModelGraph::of(*model);
   MaskFlow inner(nested, training);
-  for (std::size_t own = 0; !nested.changesSharedMasks() && own < inner.order_.size(); ++own)
-    inner.follow(own, training);
+  for (std::size_t own = 0; !nested.maskLeaks().exist && own < inner.order_.size(); ++own) inner.follow(own, training);
   for (std::size_t output = 0; output < nested.outputValues().size(); ++output) {
     const std::size_t source = inner.originOf(nested.outputValues()[output]).first;
     if (source < call.inputs.size()) origins_[{step, output}] = originOf(call.inputs[source]);
@@ -80,7 +90,7 @@ void MaskFlow::set(Value value, const Mask& mask) {
 void MaskFlow::attach(std::size_t step, ForwardOptions& options) {
   const ModelGraph::Step& call = graph_->steps()[step];
   const std::vector<Value>& inputs = call.inputs;
-  if (graph_->changesSharedMasks() && dynamic_cast<const Model*>(call.layer.get()) != nullptr &&
+  if (graph_->maskLeaks().exist && dynamic_cast<const Model*>(call.layer.get()) != nullptr &&
       !getsCopies(call.arguments)) {
     std::map<Key, std::size_t> firsts;
     for (std::size_t input = 0; input < inputs.size(); ++input) {
@@ -88,7 +98,7 @@ void MaskFlow::attach(std::size_t step, ForwardOptions& options) {
     }
   }
   if (!options.quirks.attachesMasks) return;
-  const Masks named = effectiveMasks(Masks(inputs.size()), options);
+  const Masks named = masksNamedBy(options, inputs.size());
   for (std::size_t input = 0; input < named.size(); ++input) {
     if (named[input] || options.quirks.dropsMasks) set(inputs[input], named[input]);
   }

@@ -78,7 +78,7 @@ Tensors Model::forward(const Tensors& inputs, Context& context) const {
     Evaluation::setOutputMasks(context, {});
     return evaluation.graphStandIn(inputs);
   }
-  Evaluation::Results results =
+  MaskedTensors results =
       ModelGraph::of(*this).run(evaluation, inputs, context.masks(), context.training(), Evaluation::quirksOf(context));
   Evaluation::setOutputMasks(context, std::move(results.masks));
   Evaluation::leaveOnInputs(context, std::move(results.leftOnInputs));

@@ -8,6 +8,7 @@
 #include "graph/mask_flow.hpp"
 #include "graph/traversal.hpp"
 #include "layers/constant.hpp"
+#include "layers/mask_quirks.hpp"
 #include "layers/nesting.hpp"
 
 #include <algorithm>
@@ -41,7 +42,7 @@ MaskedTensors ModelGraph::StepCall::make(Evaluation& evaluation) const {
 
 MaskedTensors ModelGraph::StepCall::enter(const Caller& caller) const {
   const auto& model = dynamic_cast<const Model&>(*step->layer);
-  const Masks masks = options.quirks.ignoreMask ? Masks() : effectiveMasks(operands.masks, options);
+  const Masks masks = masksOfCall(operands.masks, options).seen;
   return withContext([&] { return label(model); },
                      [&] {
                        return of(model).run(operands.values, masks, options.training.value_or(training), caller,
@@ -99,7 +100,7 @@ void ModelGraph::connect(const Endpoints& inputs, const Endpoints& outputs, cons
   wiring_.steps = std::move(traversal.steps);
   for (const Step& step : wiring_.steps) {
     size_.add(*step.layer);
-    noteQuirks(step);
+    maskLeaks_.note(step);
   }
   for (const LayerPtr& layer : traversal.layers) {
     checkNameIsFree(*layer);
@@ -112,7 +113,7 @@ void ModelGraph::start(const Symbol& input) {
   Wiring wiring{input, input, traverse({input}, {input}).steps, {{0, 0}}};
   for (const LayerPtr& layer : sequence_) wiring.chain(*layer);
   wiring_ = std::move(wiring);
-  for (const Step& step : wiring_.steps) noteQuirks(step);
+  for (const Step& step : wiring_.steps) maskLeaks_.note(step);
   state_->built = true;
 }
 
@@ -127,12 +128,12 @@ void ModelGraph::append(const Layer& layer, const Connector& connect) {
   checkNesting({layer.share()}, state_.get());
   if (isWired()) {
     wiring_.chain(layer, connect);
-    noteQuirks(wiring_.steps.back());
+    maskLeaks_.note(wiring_.steps.back());
   }
   size_ = size;
   sequence_.push_back(layer.share());
   adopt(sequence_.back());
-  predictor_.reset();
+  inferencePlans_.reset();
 }
 
 void ModelGraph::checkNameIsFree(const Layer& layer) const {
@@ -146,16 +147,6 @@ void ModelGraph::adopt(const LayerPtr& layer) {
   if (!byName_.emplace(layer->name(), layer).second) return;
   state_->sublayers.push_back({layer->name(), layer});
   LayerAccess::state(*layer).links.setParent(weak_from_this());
-}
-
-void ModelGraph::noteQuirks(const Step& step) {
-  const auto* nested = dynamic_cast<const Model*>(step.layer.get());
-  const CallQuirks& quirks = step.arguments.quirks;
-  changesSharedMasks_ |= quirks.clearsInputMasks || quirks.attachesMasks;
-  leaksMasksAsKeras2_ |= quirks.attachesMasks && quirks.dropsMasks;
-  if (nested == nullptr) return;
-  changesSharedMasks_ |= of(*nested).changesSharedMasks_;
-  leaksMasksAsKeras2_ |= of(*nested).leaksMasksAsKeras2_;
 }
 
 std::vector<std::size_t> ModelGraph::stepOrder(bool asKeras) const {
@@ -206,13 +197,14 @@ void ModelGraph::checkOutputCount(const Step& step, const MaskedTensors& results
   }
 }
 
-Evaluation::Results ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
-                                    const CallQuirks& quirks) {
-  return run(inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); }, quirks);
+MaskedTensors ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
+                              const CallQuirks& quirks) {
+  return run(
+      inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); }, quirks);
 }
 
-Evaluation::Results ModelGraph::run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
-                                    const CallQuirks& quirks) {
+MaskedTensors ModelGraph::run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,
+                              const CallQuirks& quirks) {
   if (const std::scoped_lock lock(state_->mutex); !isWired() && inputs.size() == 1) {
     // Not as integers, even if these are: that would truncate every later input.
     start(Input(inputs[0].shape().slice(1), {.dtype = std::max(inputs[0].dtype(), DType::Float32)}));

@@ -39,7 +39,7 @@ bool onlyRunsGraph(const Model& model, bool training) {
     return areTheSame(given, inputs) ? outputs : placeholders(shapesOf(outputs));
   };
   const Tensors results = evaluation.call(model, inputs, {}, {}, training).values;
-  return areTheSame(results, outputs) && outline.size() == size && evaluation.losses().empty();
+  return areTheSame(results, outputs) && outline.size() == size && evaluation.measures.losses.empty();
 }
 
 }  // namespace

@@ -4,43 +4,15 @@
 
 #include "core/fail.hpp"
 #include "core/ids.hpp"
-#include "core/memory.hpp"
-#include "core/staging.hpp"
-#include "inference/compiled_model.hpp"
+#include "core/mirror.hpp"
+#include "inference/session_programs.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace lamina {
 
 using namespace detail;
-
-namespace {
-
-std::vector<TensorType> chooseInputTypes(const Model& model, const Shapes& shapes) {
-  const Symbols& inputs = model.inputs();
-  if (!shapes.empty() && shapes.size() != inputs.size()) {
-    fail<ShapeError>("the model has {}, but inputShapes has {}", countOf(inputs.size(), "input"), shapes.size());
-  }
-  std::vector<TensorType> types;
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    const Shape& declared = inputs[index].shape();
-    const Shape shape = shapes.empty() ? declared.with(0, declared[0].valueOr(1)) : shapes[index];
-    if (!shape.isKnown()) {
-      fail<ShapeError>("the input {} has the shape {}, but a Session needs every size",
-                       quote(model.inputNames()[index]), shape);
-    }
-    types.push_back({shape, inputs[index].dtype()});
-  }
-  return types;
-}
-
-std::shared_ptr<const CompiledModel> compileFor(const Model& model, const SessionOptions& options) {
-  const Instant instant(statePartsOf(model));
-  return std::make_shared<const CompiledModel>(model, chooseInputTypes(model, options.inputShapes),
-                                               options.stateful ? KeptState::OfAllLayers : KeptState::OfStatefulLayers);
-}
-
-}  // namespace
 
 namespace detail {
 
@@ -48,13 +20,13 @@ namespace detail {
 struct SessionSide {
   std::string_view noun;
   std::vector<std::string> names;
-  std::vector<TensorType> types;
-  std::map<std::size_t, std::vector<std::string>> strings{};  ///< The executor's buffers only point to these
+  std::vector<Mirror> mirrors{};  ///< Those that have no name come last
 
-  void makeRoomForStrings() {
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      if (types[index].dtype == DType::String) strings[index].resize(types[index].shape.elementCount());
-    }
+  Buffers buffersFor(Device& device, std::span<const TensorType> types) {
+    while (mirrors.size() < types.size()) mirrors.emplace_back(device, types[mirrors.size()]);
+    Buffers buffers;
+    for (const Mirror& mirror : mirrors) buffers.push_back(mirror.buffer());
+    return buffers;
   }
 
   std::size_t indexOf(std::string_view name) const {
@@ -67,12 +39,12 @@ struct SessionSide {
 
   const TensorType& typeOf(std::size_t index) const {
     if (index >= names.size()) fail<ValueError>("there is no {} {}: the model has {}", noun, index, names.size());
-    return types[index];
+    return mirrors[index].type();
   }
 
   void checkHolds(std::size_t index, DType dtype) const {
     if (typeOf(index).dtype != dtype) {
-      fail<ValueError>("the {} {} holds {}, not {}", noun, quote(names[index]), toString(types[index].dtype),
+      fail<ValueError>("the {} {} holds {}, not {}", noun, quote(names[index]), toString(typeOf(index).dtype),
                        toString(dtype));
     }
   }
@@ -82,34 +54,55 @@ struct SessionSide {
 
 struct Session::State {
   State(const Model& model, const SessionOptions& options)
-      : threads(options.threads),
-        pool(makeThreadPool(threads)),
-        compiled(compileFor(model, options)),
-        executor(compiled->makeExecutor()),
-        inputs{"input", model.inputNames(), compiled->inputTypes()},
-        outputs{"output", model.outputNames(), executor.outputTypes()} {
-    inputs.makeRoomForStrings();
-    outputs.makeRoomForStrings();
-  }
+      : State(std::make_shared<const SessionPrograms>(model, options), options.threads, {"input", model.inputNames()},
+              {"output", model.outputNames()}) {}
 
-  void run(std::vector<StepProfile>* profile) {
-    for (const auto& [index, texts] : inputs.strings) {
-      std::ranges::transform(texts, static_cast<StringCell*>(executor.input(index)),
-                             [](const std::string& text) { return &text; });
-    }
-    compiled->run(executor, *pool, profile);
-    for (auto& [index, texts] : outputs.strings) {
-      std::ranges::transform(std::span(static_cast<const StringCell*>(executor.output(index)), texts.size()),
-                             texts.begin(), [](StringCell text) { return *text; });
+  State(const State& other) : State(other.programs, other.threads, other.inputs, other.outputs) {
+    for (const ModelProgram::State& state : full().states()) {
+      const Mirror& source = other.inputs.mirrors[state.input];
+      inputs.mirrors[state.input].write(copyOf(programs->device(), source.buffer(), source.type()));
+      inputs.mirrors[state.input].push();
     }
   }
+  State& operator=(const State&) = delete;
+  ~State() = default;
 
+  /// The sides get the mirrors that they lack.
+  State(std::shared_ptr<const SessionPrograms> shared, int threadCount, SessionSide in, SessionSide out)
+      : programs(std::move(shared)),
+        threads(threadCount),
+        queue(makeQueue(programs->device(), threads)),
+        inputs(std::move(in)),
+        outputs(std::move(out)),
+        workspace(allocateOn(programs->device(), programs->workspaceBytes(), "the model's buffers")) {
+    const Program& program = full().program();
+    const Buffers sources = inputs.buffersFor(programs->device(), program.inputTypes());
+    Buffers targets =
+        outputs.buffersFor(programs->device(), std::span(program.outputTypes()).first(outputs.names.size()));
+    for (const ModelProgram::State& state : full().states()) targets.push_back(sources[state.input]);
+    for (const ModelProgram& each : programs->all())
+      bindings.push_back(each.program().bind(sources, targets, workspace));
+  }
+
+  const ModelProgram& full() const { return programs->all().front(); }
+
+  void run(std::size_t place, std::vector<StepProfile>* profile) {
+    for (std::size_t index = 0; index < inputs.names.size(); ++index) inputs.mirrors[index].push();
+    if (const std::optional<std::size_t> key = full().keyInput()) {
+      programs->nextKey(static_cast<std::int64_t*>(inputs.mirrors[*key].elements()));
+      inputs.mirrors[*key].push();
+    }
+    bindings[place]->run(*queue, profile);
+    for (Mirror& output : outputs.mirrors) output.pull();
+  }
+
+  std::shared_ptr<const SessionPrograms> programs;
   int threads;
-  std::shared_ptr<ThreadPool> pool;
-  std::shared_ptr<const CompiledModel> compiled;
-  Executor executor;
+  std::unique_ptr<Queue> queue;
   SessionSide inputs;
   SessionSide outputs;
+  Buffer workspace;
+  std::vector<std::unique_ptr<Binding>> bindings;  // for each program
 };
 
 Session::Session(const Model& model, const SessionOptions& options) : state_(std::make_unique<State>(model, options)) {}
@@ -119,9 +112,7 @@ Session::State& Session::state() const {
   return *state_;
 }
 
-Session::Session(const Session& other) : state_(std::make_unique<State>(other.state())) {
-  state().pool = makeThreadPool(state().threads);
-}
+Session::Session(const Session& other) : state_(std::make_unique<State>(other.state())) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(const Session& other) { return *this = Session(other); }
@@ -134,27 +125,23 @@ void Session::setInput(std::size_t index, const Tensor& value) {
     fail<ShapeError>("the input {} has the shape {}, but got {}", quote(state().inputs.names[index]), shape,
                      value.shape());
   }
-  if (dtype == DType::String || value.dtype() == DType::String) {
-    state().inputs.checkHolds(index, value.dtype());
-    std::ranges::copy(value.values<std::string>(), state().inputs.strings.at(index).begin());
-  } else {
-    stage(toIds(value, dtype), 0, shape.elementCount(), state().executor.input(index));
-  }
+  const bool hasText = dtype == DType::String || value.dtype() == DType::String;
+  if (hasText) state().inputs.checkHolds(index, value.dtype());
+  state().inputs.mirrors[index].write(hasText ? value : toIds(value, dtype));
 }
 
 Tensor Session::outputTensor(std::size_t index) const {
-  const TensorType& type = outputType(index);
-  if (type.dtype == DType::String) return Tensor::of(type.shape, state().outputs.strings.at(index));
-  TensorAssembly copy;
-  copy.append(type, state().executor.output(index));
-  return copy.finish();
+  outputType(index);  // refuses one that is not there
+  return state().outputs.mirrors[index].read();
 }
 
-void Session::run() { state().run(nullptr); }
+void Session::run() { state().run(0, nullptr); }
+
+void Session::runFirst(std::int64_t samples) { state().run(state().programs->placeFor(samples), nullptr); }
 
 std::vector<LayerProfile> Session::profile() {
   std::vector<StepProfile> steps;
-  state().run(&steps);
+  state().run(0, &steps);
   std::vector<LayerProfile> layers;
   std::map<Trace::Origin, std::size_t> places;  // each call of a layer has an origin of its own
   for (const StepProfile& step : steps) {
@@ -168,7 +155,12 @@ std::vector<LayerProfile> Session::profile() {
   return layers;
 }
 
-void Session::resetStates() { state().compiled->resetStates(state().executor); }
+void Session::resetStates() {
+  for (const ModelProgram::State& carried : state().full().states()) {
+    state().inputs.mirrors[carried.input].clear();
+    state().inputs.mirrors[carried.input].push();
+  }
+}
 
 const TensorType& Session::inputType(std::size_t index) const { return state().inputs.typeOf(index); }
 const TensorType& Session::outputType(std::size_t index) const { return state().outputs.typeOf(index); }
@@ -177,12 +169,12 @@ std::size_t Session::outputIndex(std::string_view name) const { return state().o
 
 void* Session::inputData(std::size_t index, DType dtype) {
   state().inputs.checkHolds(index, dtype);
-  return dtype == DType::String ? state().inputs.strings.at(index).data() : state().executor.input(index);
+  return state().inputs.mirrors[index].elements();
 }
 
 const void* Session::outputData(std::size_t index, DType dtype) const {
   state().outputs.checkHolds(index, dtype);
-  return dtype == DType::String ? state().outputs.strings.at(index).data() : state().executor.output(index);
+  return state().outputs.mirrors[index].elements();
 }
 
 }  // namespace lamina

@@ -21,7 +21,7 @@ using StepAxis = std::optional<int>;
 
 class StepFollower {
  public:
-  StepFollower() { evaluation_.setStreaming(true); }
+  StepFollower() { evaluation_.states.isStreaming = true; }
 
   /// Stands for a value that depends on the sequence. The others are bare types.
   Tensor mark(const TensorType& type, StepAxis axis) {

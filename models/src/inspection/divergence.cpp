@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
-#include "inference/predictor.hpp"
+#include "inference/batches.hpp"
 #include "inspection/taps.hpp"
 
 #include <algorithm>

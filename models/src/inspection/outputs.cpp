@@ -2,8 +2,9 @@
 #include <lamina/models/outputs.hpp>
 
 #include "core/fail.hpp"
-#include "inference/predictor.hpp"
+#include "inference/batches.hpp"
 #include "inspection/taps.hpp"
+#include "models/streamed.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +13,7 @@ namespace lamina {
 
 using namespace detail;
 
-Tensors predictLayer(const Model& model, std::string_view layer, const Tensors& inputs, const PredictOptions& options) {
+Model detail::modelUpTo(const Model& model, std::string_view layer, const Tensors& inputs) {
   buildFor(model, inputs);
   std::vector<LayerPath> layers;
   for (const CallSite& site : callSitesOf(model)) layers.push_back(site.layer);
@@ -22,7 +23,11 @@ Tensors predictLayer(const Model& model, std::string_view layer, const Tensors& 
   }
   std::vector<bool> wanted(layers.size());
   wanted[found[0]] = true;
-  return tap(model, wanted).predict(inputs, options);
+  return tap(model, wanted);
+}
+
+Tensors predictLayer(const Model& model, std::string_view layer, const Tensors& inputs, const PredictOptions& options) {
+  return modelUpTo(model, layer, inputs).predict(inputs, options);
 }
 
 std::vector<std::vector<ClassScore>> topClasses(const Tensor& scores, int count) {

@@ -2,7 +2,7 @@
 #include <lamina/models/model.hpp>
 
 #include "core/random.hpp"
-#include "inference/predictor.hpp"
+#include "inference/batches.hpp"
 #include "models/model_graph.hpp"
 #include "training/progress.hpp"
 #include "training/samples.hpp"
@@ -17,10 +17,13 @@ using namespace detail;
 
 namespace {
 
+void checkIsCompiled(const Model& model) {
+  if (!model.isCompiled()) fail<ValueError>("the model {} is not compiled", quote(model.name()));
+}
+
 std::shared_ptr<const Compilation> compilationOf(const Model& model) {
-  std::shared_ptr<const Compilation> compilation = ModelGraph::of(model).compilation().get();
-  if (!compilation) fail<ValueError>("the model {} is not compiled", quote(model.name()));
-  return compilation;
+  checkIsCompiled(model);
+  return ModelGraph::of(model).compilation().get();
 }
 
 std::unique_lock<std::recursive_mutex> claimTraining(const Model& model) {
@@ -29,31 +32,17 @@ std::unique_lock<std::recursive_mutex> claimTraining(const Model& model) {
   return claim;
 }
 
-/// What the batches of one pass share.
-struct Pass {
-  std::int64_t seed = 0;
-  int threads = 0;
-  Cluster* cluster = nullptr;
-  Totals totals{};
-};
-
 /// False if another thread's change came first.
 bool tryToLearn(const Model& model, const Shard& shard, Pass& pass, bool startsAfresh) {
   const Instant instant(wholeStateOf(model));
   const std::shared_ptr<const Compilation> compilation = compilationOf(model);
   if (!compilation->stateProblem.empty()) throw ValueError(compilation->stateProblem);
-  StepCache& steps = *compilation->steps;
-  {
-    const std::scoped_lock lock(steps.mutex);
-    steps.evaluating.remove_if(std::mem_fn(&TrainingStep::isOutdated));  // they hold old weights
-  }
-  TrainingStep& step = TrainingStep::of(steps.learning, model, shard.samples, true, pass.cluster);
-  if (startsAfresh) std::ranges::for_each(steps.learning, &TrainingStep::resetStates);
-  return step.run(model, shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);
+  if (startsAfresh) stepsOf(*compilation).learning.reset();
+  return learnStep(model, shard, pass);
 }
 
 void learnFrom(const Model& model, const Batch& batch, Pass& pass, bool startsAfresh) {
-  compilationOf(model);
+  checkIsCompiled(model);
   const Shard shard = shardOf(batch, pass.cluster);
   buildFor(model, batch.inputs);
   while (!tryToLearn(model, shard, pass, startsAfresh)) {
@@ -69,24 +58,16 @@ std::int64_t startPass(Dataset& data, int epoch) {
   return batches;
 }
 
-Logs evaluateOn(const Model& model, Dataset& data, int epoch, Pass pass) {
+Logs evaluatePass(const Model& model, Dataset& data, int epoch, Pass pass) {
   const std::int64_t batches = startPass(data, epoch);
   const Instant instant(wholeStateOf(model));
-  const std::shared_ptr<StepCache> cache = compilationOf(model)->steps;
-  TrainingSteps steps;
-  const auto swapSteps = [&] {
-    const std::scoped_lock lock(cache->mutex);
-    steps.swap(cache->evaluating);
-  };
-  swapSteps();
-  std::ranges::for_each(steps, &TrainingStep::resetStates);
+  checkIsCompiled(model);
+  BatchStates states;
   for (std::int64_t index = 0; index < batches; ++index) {
     const Shard shard = shardOf(data.batch(index), pass.cluster);
     buildFor(model, shard.samples.inputs);
-    TrainingStep& step = TrainingStep::of(steps, model, shard.samples, false, pass.cluster);
-    std::ignore = step.run(model, shard, pass.seed, sharedThreadPool(pass.threads), pass.totals);  // it changes nothing
+    evaluateStep(model, shard, epoch * batches + index, states, pass);
   }
-  swapSteps();
   return pass.totals.logs();
 }
 
@@ -106,16 +87,16 @@ class Fit {
         seed_(seed),
         run_{.model = model, .epochs = options.epochs},
         validation_(options.validationDataset) {
-    compilationOf(model);
+    checkIsCompiled(model);
     if (options.epochs < 0 || options.initialEpoch < 0) throw ValueError("a number of epochs cannot be negative");
     run_.isChief = options.cluster == nullptr || options.cluster->rank() == 0;
     for (const AnyCallback& callback : options.callbacks) callbacks_.push_back(callback.make());
     if (options.verbose && run_.isChief) callbacks_.push_back(std::make_shared<Progress>());
     const Batch& given = options.validationData;
-    if (!given.inputs.empty() || !given.targets.empty()) validateOn(given, 0, countSamples(given));
+    if (!given.inputs.empty() || !given.targets.empty()) validateOn(sampleRowsOf(given), 0, countSamples(given));
   }
 
-  void validateOn(const Batch& samples, std::int64_t first, std::int64_t last) {
+  void validateOn(const SampleRows& samples, std::int64_t first, std::int64_t last) {
     if (validation_ != nullptr) throw ValueError("give one of validationSplit, validationData and validationDataset");
     validation_ = &heldOut_.emplace(samples, first, last, options_->batchSize);
   }
@@ -133,6 +114,8 @@ class Fit {
   }
 
  private:
+  Pass newPass() const { return {seed_, options_->threads, options_->device, options_->cluster}; }
+
   void notify(void (Callback::*event)(TrainingRun&)) {
     for (const std::shared_ptr<Callback>& callback : callbacks_) ((*callback).*event)(run_);
   }
@@ -142,7 +125,7 @@ class Fit {
     run_.batch = 0;
     run_.batches = startPass(data, run_.epoch);
     notify(&Callback::onEpochBegin);
-    Pass pass{seed_, options_->threads, options_->cluster};
+    Pass pass = newPass();
     for (std::int64_t index = 0; index < run_.batches && (index == 0 || !run_.stopTraining); ++index) {
       run_.batch = index;
       withContext([&] { return fmt::format("epoch {}, batch {}", run_.epoch + 1, index + 1); },
@@ -154,9 +137,8 @@ class Fit {
       notify(&Callback::onBatchEnd);
     }
     if (validation_ != nullptr) {
-      const Logs validated = withContext("validation", [&] {
-        return evaluateOn(run_.model, *validation_, run_.epoch, {seed_, options_->threads, options_->cluster});
-      });
+      const Logs validated =
+          withContext("validation", [&] { return evaluatePass(run_.model, *validation_, run_.epoch, newPass()); });
       for (const auto& [name, value] : validated) run_.logs["val_" + name] = value;
     }
     notify(&Callback::onEpochEnd);
@@ -166,11 +148,35 @@ class Fit {
   std::int64_t seed_;
   std::vector<std::shared_ptr<Callback>> callbacks_;
   TrainingRun run_;
-  std::optional<SamplesInMemory> heldOut_;
+  std::optional<SampleBatches> heldOut_;
   Dataset* validation_;
 };
 
 }  // namespace
+
+History detail::fitOn(Model& model, const SampleRows& samples, const FitOptions& options) {
+  const auto claim = claimTraining(model);
+  const std::int64_t count = countSamples(samples);
+  const std::int64_t seed = startFit(model, options);
+  Fit fit(model, options, seed);
+  std::int64_t kept = count;
+  if (options.validationSplit != 0) {
+    const double share = std::floor(static_cast<double>(count) * (1 - options.validationSplit));
+    if (!(share >= 1 && share < static_cast<double>(count))) {
+      fail<ValueError>("a validation split of {} leaves none of the {} samples on one side", options.validationSplit,
+                       count);
+    }
+    kept = static_cast<std::int64_t>(share);
+    fit.validateOn(samples, kept, count);
+  }
+  SampleBatches data(samples, 0, kept, options.batchSize, options.shuffle ? std::optional(seed) : std::nullopt);
+  return fit.run(data);
+}
+
+Logs detail::evaluateOn(const Model& model, const SampleRows& samples, const EvaluateOptions& options) {
+  SampleBatches data(samples, 0, countSamples(samples), options.batchSize);
+  return evaluatePass(model, data, 0, {seedOf({}), options.threads, options.device});
+}
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the model, though not this handle
 void Model::compile(const CompileOptions& options) {
@@ -211,23 +217,7 @@ void Model::setLearningRate(const LearningRate& rate) {
 }
 
 History Model::fit(const TensorList& inputs, const TensorList& targets, const FitOptions& options) {
-  const auto claim = claimTraining(*this);
-  const Batch samples{inputs, targets, options.sampleWeight};
-  const std::int64_t count = countSamples(samples);
-  const std::int64_t seed = startFit(*this, options);
-  Fit fit(*this, options, seed);
-  std::int64_t kept = count;
-  if (options.validationSplit != 0) {
-    const double share = std::floor(static_cast<double>(count) * (1 - options.validationSplit));
-    if (!(share >= 1 && share < static_cast<double>(count))) {
-      fail<ValueError>("a validation split of {} leaves none of the {} samples on one side", options.validationSplit,
-                       count);
-    }
-    kept = static_cast<std::int64_t>(share);
-    fit.validateOn(samples, kept, count);
-  }
-  SamplesInMemory data(samples, 0, kept, options.batchSize, options.shuffle ? std::optional(seed) : std::nullopt);
-  return fit.run(data);
+  return fitOn(*this, sampleRowsOf({inputs, targets, options.sampleWeight}), options);
 }
 
 History Model::fit(Dataset& data, const FitOptions& options) {
@@ -239,19 +229,17 @@ History Model::fit(Dataset& data, const FitOptions& options) {
 }
 
 Logs Model::evaluate(const TensorList& inputs, const TensorList& targets, const EvaluateOptions& options) {
-  const Batch samples{inputs, targets, options.sampleWeight};
-  SamplesInMemory data(samples, 0, countSamples(samples), options.batchSize);
-  return evaluateOn(*this, data, 0, {seedOf({}), options.threads});
+  return evaluateOn(*this, sampleRowsOf({inputs, targets, options.sampleWeight}), options);
 }
 
 Logs Model::evaluate(Dataset& data, const EvaluateOptions& options) {
   if (!options.sampleWeight.empty()) throw ValueError("sampleWeight does not apply to a Dataset");
-  return evaluateOn(*this, data, 0, {seedOf({}), options.threads});
+  return evaluatePass(*this, data, 0, {seedOf({}), options.threads, options.device});
 }
 
 Logs Model::trainOnBatch(const TensorList& inputs, const TensorList& targets, const TrainOnBatchOptions& options) {
   const auto claim = claimTraining(*this);
-  Pass pass{seedOf({}), options.threads};
+  Pass pass{seedOf({}), options.threads, options.device};
   learnFrom(*this, withClassWeights({inputs, targets, options.sampleWeight}, options.classWeight), pass, false);
   return pass.totals.logs();
 }

@@ -30,7 +30,7 @@ Shape broadcastShape(const Shape& left, const Shape& right) {
 }
 
 /// The mean of all the values that layers give under each name.
-void tallyAdded(const Objective::Additions& additions, const Share& share, Objective::Traced& traced) {
+void tallyAdded(const AddedMeasures& additions, const Share& share, Objective::Traced& traced) {
   std::map<std::string, Tensor> sums;
   for (const auto& [name, values] : additions.metrics) {
     const Tensor count = Tensor::full({}, static_cast<float>(values.shape().elementCount()));
@@ -187,7 +187,7 @@ void Objective::traceOutput(const Output& output, const Outcome& outcome, const 
   }
 }
 
-Objective::Traced Objective::trace(const MaskedTensors& predictions, const Batch& batch, const Additions& additions,
+Objective::Traced Objective::trace(const MaskedTensors& predictions, const Batch& batch, const AddedMeasures& additions,
                                    const Share& share) const {
   const Tensors& weights = batch.sampleWeight;
   const bool hasAllTargets = batch.targets.size() == outputs_.size();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/state.hpp"
+#include "layers/evaluation.hpp"
 #include "models/compilation.hpp"
 #include "training/metric_rule.hpp"
 #include "training/share.hpp"
@@ -30,15 +30,9 @@ class Objective {
     std::vector<Check> checks{};
   };
 
-  /// What the layers add.
-  struct Additions {
-    Tensors losses;
-    std::vector<std::pair<std::string, Tensor>> metrics;
-  };
-
   Objective(const Model& model, const CompileOptions& options);
 
-  Traced trace(const MaskedTensors& predictions, const Batch& batch, const Additions& additions,
+  Traced trace(const MaskedTensors& predictions, const Batch& batch, const AddedMeasures& additions,
                const Share& share) const;
 
  private:

@@ -9,21 +9,6 @@
 #include <numeric>
 
 namespace lamina::detail {
-namespace {
-
-Tensor pickRows(const Tensor& all, const Tensor& rows) {
-  if (all.dtype() != DType::String) return ops::take(all, rows);
-  // An op would go through all the strings for each batch.
-  const std::int64_t width = all.shape().slice(1).elementCount();
-  std::vector<std::string> picked;
-  for (const std::int64_t row : rows.values<std::int64_t>()) {
-    const std::span<const std::string> texts = all.values<std::string>().subspan(row * width, width);
-    picked.insert(picked.end(), texts.begin(), texts.end());
-  }
-  return Tensor::of(all.shape().with(0, rows.shape()[0]), std::move(picked));
-}
-
-}  // namespace
 
 std::int64_t countSamples(const Batch& samples) {
   if (samples.inputs.empty()) throw ValueError("there are no inputs");
@@ -42,6 +27,14 @@ std::int64_t countSamples(const Batch& samples) {
   return first[0].value();
 }
 
+std::int64_t countSamples(const SampleRows& samples) {
+  return countSamples(Batch{abstractOf(samples.inputs), abstractOf(samples.targets), abstractOf(samples.sampleWeight)});
+}
+
+SampleRows sampleRowsOf(const Batch& samples) {
+  return {rowsOf(samples.inputs), rowsOf(samples.targets), rowsOf(samples.sampleWeight)};
+}
+
 Batch withClassWeights(Batch batch, const std::map<std::int64_t, float>& weights) {
   if (weights.empty()) return batch;
   if (batch.targets.size() != 1) throw ValueError("classWeight needs a model with one target");
@@ -57,13 +50,13 @@ Batch withClassWeights(Batch batch, const std::map<std::int64_t, float>& weights
   return batch;
 }
 
-SamplesInMemory::SamplesInMemory(Batch samples, std::int64_t first, std::int64_t last, std::int64_t batchSize,
-                                 std::optional<std::int64_t> seed)
+SampleBatches::SampleBatches(SampleRows samples, std::int64_t first, std::int64_t last, std::int64_t batchSize,
+                             std::optional<std::int64_t> seed)
     : samples_(std::move(samples)), first_(first), batchSize_(batchSize), seed_(seed), order_(last - first) {
   if (batchSize < 1) fail<ValueError>("batchSize must be at least 1, but got {}", batchSize);
 }
 
-void SamplesInMemory::startEpoch(int epoch) {
+void SampleBatches::startEpoch(int epoch) {
   std::iota(order_.begin(), order_.end(), first_);
   if (!seed_) return;
   // Not std::shuffle, whose order differs between standard libraries.
@@ -73,15 +66,15 @@ void SamplesInMemory::startEpoch(int epoch) {
   }
 }
 
-Batch SamplesInMemory::batch(std::int64_t index) {
+Batch SampleBatches::batch(std::int64_t index) {
   const auto first = order_.begin() + index * batchSize_;
   const std::int64_t count = std::min<std::int64_t>(batchSize_, order_.end() - first);
-  const Tensor rows = Tensor::of<std::int64_t>({count}, {first, first + count});
-  Batch batch = samples_;
-  for (TensorList* part : {&batch.inputs, &batch.targets, &batch.sampleWeight}) {
-    for (Tensor& tensor : *part) tensor = pickRows(tensor, rows);
-  }
-  return batch;
+  const auto pick = [rows = std::span(first, first + count)](const RowsList& arrays) {
+    Tensors picked;
+    for (const RowsPtr& array : arrays) picked.push_back(array->pick(rows));
+    return picked;
+  };
+  return {pick(samples_.inputs), pick(samples_.targets), pick(samples_.sampleWeight)};
 }
 
 }  // namespace lamina::detail

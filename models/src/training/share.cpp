@@ -26,7 +26,7 @@ Shard shardOf(Batch batch, const Cluster* cluster) {
   if (cluster == nullptr) return {std::move(batch)};
   const std::int64_t first = count * cluster->rank() / cluster->size();
   const std::int64_t last = count * (cluster->rank() + 1) / cluster->size();
-  SamplesInMemory own(std::move(batch), first, std::max(last, first + 1), count);
+  SampleBatches own(sampleRowsOf(batch), first, std::max(last, first + 1), count);
   own.startEpoch(0);
   return {own.batch(0), static_cast<float>(last - first) / static_cast<float>(count)};
 }

@@ -1,11 +1,7 @@
 #include "training/step.hpp"
 
-#include <lamina/core/ops.hpp>
-
-#include "core/backpropagation.hpp"
-#include "core/staging.hpp"
-#include "inference/predictor.hpp"
-#include "layers/penalties.hpp"
+#include "core/memory.hpp"
+#include "inference/batches.hpp"
 #include "models/model_graph.hpp"
 #include "models/subclasses.hpp"
 
@@ -15,257 +11,173 @@
 namespace lamina::detail {
 namespace {
 
-// A full and a last batch, for training and for validation, and a few more for sequences of varying length.
-constexpr std::size_t cachedSteps = 8;
+struct StepPlan final : ModelProgram {
+  StepPlan(Device& device, StepTrace& traced)
+      : ModelProgram(device, traced.trace, traced.evaluation, traced.outputs),
+        objective(std::move(traced.objective)),
+        update(std::move(traced.update)) {
+    workspaceBytes = alignedSize(std::max(program().workspaceBytes(), update ? update->workspaceBytes() : 0));
+    for (const TensorType& type : program().outputTypes()) outputBytes += alignedSize(byteCount(type));
+    for (const State& state : states()) stateTypes.push_back(program().inputTypes()[state.input]);
+  }
 
-template <class AnyBatch>
-auto partsOf(AnyBatch& batch) {
-  return std::array{&batch.inputs, &batch.targets, &batch.sampleWeight};
+  Objective::Traced objective;
+  std::optional<Update> update;
+  std::int64_t workspaceBytes = 0;
+  std::int64_t outputBytes = 0;
+  std::vector<TensorType> stateTypes;
+};
+
+std::shared_ptr<const StepPlan> planFor(const Model& model, const Batch& batch, bool learns, const Pass& pass) {
+  const ModelGraph& graph = ModelGraph::of(model);
+  PlanKey key{.device = &deviceOf(pass.device),
+              .variant = variantOf(model),
+              .textLengths = measureTexts(model, batch.inputs),
+              .learns = learns,
+              .layerCalls = graph.steps().size(),
+              .cluster = pass.cluster};
+  for (std::size_t part = 0; part < key.types.size(); ++part) {
+    for (const Tensor& tensor : *partsOf(batch)[part]) key.types[part].push_back(tensor.type());
+  }
+  for (const HeldVariable& held : variablesOf(model)) {
+    key.trainable.insert(key.trainable.end(), {held.trainable, held.owner->isTrainable()});
+  }
+  const auto make = [&](const StateParts& restless) {
+    StepTrace traced(model, key, restless);
+    return std::make_shared<const StepPlan>(*key.device, traced);
+  };
+  return std::static_pointer_cast<const StepPlan>(stepsOf(*graph.compilation().get()).plans.findOrMake(key, make));
 }
 
-bool areFinite(std::span<const float> values) {
-  // Counting, unlike a search, is vectorised.
-  return std::ranges::count_if(values, [](float value) { return !std::isfinite(value); }) == 0;
+bool areFinite(const Tensor& tensor) {
+  return std::ranges::all_of(tensor.values(), [](float value) { return std::isfinite(value); });
 }
 
-}  // namespace
-
-void Totals::add(const Objective::Tally& tally, std::span<const float> sums) {
-  Total& total = totals_[tally.name];
-  if (total.sums.empty()) total = {std::vector<double>(sums.size()), tally.result};
-  std::ranges::transform(total.sums, sums, total.sums.begin(), std::plus());
-}
-
-Logs Totals::logs() const {
-  Logs logs;
-  for (const auto& [name, total] : totals_) logs[name] = total.result(total.sums);
-  return logs;
-}
-
-class TrainingStep::Tracer {
+/// One batch on its way through a plan. The outputs lie in the model's workspace too, since gradients are among them.
+class StepRun {
  public:
-  Tracer(TrainingStep& step, const Model& model)
-      : step_(&step),
-        model_(&model),
-        compilation_(ModelGraph::of(model).compilation().get()),
-        variables_(variablesOf(model)) {}
-
-  std::shared_ptr<const Plan> compilePlan() {
-    const Signature& signature = step_->signature_;
-    Batch batch;
-    for (std::size_t part = 0; part < signature.types.size(); ++part) {
-      for (const TensorType& type : signature.types[part]) partsOf(batch)[part]->push_back(trace_.input(type));
+  StepRun(const Model& model, const StepPlan& plan, BatchStates& states, Pass& pass)
+      : plan_(&plan),
+        pass_(&pass),
+        states_(&states.of(plan.stateTypes)),
+        device_(&deviceOf(pass.device)),
+        queue_(&sharedQueue(*device_, pass.threads)),
+        memory_(ModelGraph::of(model).workspaces(), *device_, plan.workspaceBytes + plan.outputBytes) {
+    std::int64_t offset = plan.workspaceBytes;
+    for (const TensorType& type : plan.program().outputTypes()) {
+      outputs_.push_back(memory_.buffer().slice(offset, byteCount(type)));
+      offset += alignedSize(byteCount(type));
     }
-    if (signature.cluster != nullptr) {
-      share_ = {*signature.cluster, feed({}, [](const Run& run) { return Tensor::full({}, run.fraction); })};
-    }
-    if (signature.learns) bindVariables();
-    evaluation_.expectTextLengths(signature.textLengths);
-    const MaskedTensors predictions = runModel(*model_, evaluation_, batch.inputs, signature.learns);
-    Objective::Traced& objective = step_->objective_;
-    objective = Objective(*model_, compilation_->options)
-                    .trace(predictions, batch, {penalties(), evaluation_.metrics()}, share_);
-    for (const Objective::Tally& tally : objective.tallies) outputs_.push_back(tally.sums);
-    for (const Objective::Check& check : objective.checks) outputs_.push_back(check.holds);
-    if (signature.learns) learn(objective.minimised);
+  }
 
-    step_->carryover_ = {evaluation_, outputs_};
-    return compile(trace_, outputs_);
+  /// Throws ValueError if a check fails.
+  void compute(const Shard& shard, std::int64_t number, const Update::Operands& operands) {
+    Tensors data;
+    for (const TensorList* part : partsOf(shard.samples)) data.insert(data.end(), part->begin(), part->end());
+    if (const Cluster* cluster = pass_->cluster) {
+      data.push_back(Tensor::full({}, shard.fraction));
+      number = number * cluster->size() + cluster->rank();
+    }
+    Tensors inputs = plan_->inputsFor(std::move(data), pass_->seed, number);
+    for (std::size_t index = 0; index < states_->size(); ++index)
+      inputs[plan_->states()[index].input] = (*states_)[index];
+    auto next = inputs.end() - std::ssize(operands.replaced) - std::ssize(operands.clock);
+    for (const Tensor* tensor : operands.replaced) *next++ = *tensor;
+    std::ranges::copy(operands.clock, next);
+
+    Buffers buffers;
+    for (const Tensor& input : inputs) buffers.push_back(viewOn(*device_, input));
+    plan_->program().bind(buffers, outputs_, memory_.buffer())->run(*queue_, nullptr);
+
+    const Objective::Traced& objective = plan_->objective;
+    while (tallies_.size() < objective.tallies.size()) tallies_.push_back(output(tallies_.size()));
+    for (std::size_t index = 0; index < objective.checks.size(); ++index) {
+      if (!output(tallies_.size() + index).values<bool>()[0]) throw ValueError(objective.checks[index].complaint);
+    }
+  }
+
+  void checkUpdateIsFinite() const {
+    if (areFinite(tallies_.back()) && areFinite(output(updateCheck()))) return;
+    fail<ValueError>(
+        "{} is not finite, so training stopped, with the weights from before this batch. Look for NaNs in the data, or "
+        "lower the learning rate",
+        areFinite(tallies_.back()) ? "an update" : "the loss");
+  }
+
+  void update(const Update::Operands& operands) const {
+    const Buffers handedOver(outputs_.begin() + static_cast<std::ptrdiff_t>(updateCheck()) + 1,
+                             outputs_.end() - std::ssize(*states_));
+    plan_->update.value().run(operands, handedOver, memory_.buffer(), *queue_);
+  }
+
+  /// Lets the batch count.
+  void finish() {
+    for (std::size_t index = 0; index < tallies_.size(); ++index) {
+      pass_->totals.add(plan_->objective.tallies[index], tallies_[index].values());
+    }
+    for (std::size_t index = 0; index < states_->size(); ++index)
+      (*states_)[index] = output(plan_->states()[index].output);
   }
 
  private:
-  Tensor feed(const TensorType& type, std::function<Tensor(Run&)> read) {
-    step_->feeds_.push_back({trace_.inputCount(), std::move(read)});
-    return trace_.input(type);
+  Tensor output(std::size_t index) const {
+    return copyOf(*device_, outputs_[index], plan_->program().outputTypes()[index]);
   }
+  std::size_t updateCheck() const { return plan_->objective.tallies.size() + plan_->objective.checks.size(); }
 
-  void commit(const Tensor& value, std::function<void(const Tensor&, Run&)> write) {
-    step_->commits_.push_back({outputs_.size(), std::move(write)});
-    outputs_.push_back(value);
-  }
-
-  /// The optimizer's tensors for a variable or, without one, those that all share.
-  auto homeOf(const VariablePtr& variable) const {
-    return [rule = &step_->rule_.value(), variable](Run& run) -> Tensors& {
-      return variable ? rule->slotsOf(variable, run.state) : rule->sharedOf(run.state);
-    };
-  }
-
-  Tensors feedState(const VariablePtr& variable) {
-    Tensors traced;
-    for (const TensorType& type : step_->rule_.value().stateTypes(variable.get())) {
-      traced.push_back(
-          feed(type, [home = homeOf(variable), index = traced.size()](Run& run) { return home(run)[index]; }));
-    }
-    return traced;
-  }
-
-  void commitState(const VariablePtr& variable, const Tensors& values) {
-    for (std::size_t index = 0; index < values.size(); ++index) {
-      commit(values[index],
-             [home = homeOf(variable), index](const Tensor& value, Run& run) { home(run)[index] = value; });
-    }
-  }
-
-  /// Frozen layers keep their weights as constants, which are packed and fused as for inference.
-  void bindVariables() {
-    for (const HeldVariable& held : variables_) {
-      const VariablePtr& variable = held.variable;
-      if (!held.trainable && (variable->options().trainable || !held.owner->isTrainable())) continue;
-      const Tensor input = feed(variable->type(), [variable](const Run&) { return variable->value(); });
-      evaluation_.bind(variable, input);
-      if (!held.trainable || variable->type().dtype != DType::Float32) continue;
-      learned_.push_back(&held);
-      learnedInputs_.push_back(input);
-    }
-  }
-
-  Tensors penalties() {
-    Tensors all = evaluation_.losses();
-    for (const HeldVariable& held : variables_) {
-      const Regularizer& regularizer = held.variable->options().regularizer;
-      if (!held.trainable || !regularizer) continue;
-      all.push_back(
-          withContext(quote(held.path), [&] { return penalty(regularizer, evaluation_.read(held.variable)); }));
-    }
-    return all;
-  }
-
-  void learn(const Tensor& loss) {
-    const Gradients gradients = backpropagate({loss}, {Tensor::full({}, 1)}, learnedInputs_);
-    const UpdateRule& rule = step_->rule_.emplace(compilation_->optimizer());
-    std::vector<const HeldVariable*> moved;  // as in Keras, a weight that the loss does not depend on is left alone
-    std::vector<WeightUpdate> updates;
-    for (std::size_t index = 0; index < learned_.size(); ++index) {
-      if (!gradients[index]) continue;
-      const VariablePtr& variable = moved.emplace_back(learned_[index])->variable;
-      updates.push_back({evaluation_.read(variable), share_.combine(*gradients[index]), feedState(variable)});
-    }
-    if (updates.empty() && evaluation_.updates().empty()) throw ValueError("the loss depends on no trainable weight");
-
-    UpdateClock clock{
-        feed({}, [](const Run& run) { return Tensor::full({}, static_cast<float>(run.learningRate)); }),
-        feed({}, [](const Run& run) { return Tensor::full({}, static_cast<float>(run.state.iterations + 1)); }),
-        feedState(nullptr)};
-    rule.apply(updates, clock);
-    commitState(nullptr, clock.shared);
-
-    std::map<VariablePtr, Tensor> newValues;
-    for (const auto& [variable, value] : evaluation_.updates()) {
-      newValues[variable] = value.dtype() == DType::Float32 ? share_.combine(share_.ofMean(value)) : value;
-    }
-    for (std::size_t index = 0; index < updates.size(); ++index) {
-      const VariablePtr& variable = moved[index]->variable;
-      const Constraint& constraint = variable->options().constraint;
-      const Tensor& weight = updates[index].weight;
-      newValues[variable] =
-          constraint ? withContext(quote(moved[index]->path), [&] { return constrain(constraint, weight); }) : weight;
-      commitState(variable, updates[index].slots);
-    }
-    for (const auto& entry : newValues) {
-      commit(entry.second,
-             [variable = entry.first](const Tensor& value, Run& run) { variable->assign(value, run.change); });
-    }
-  }
-
-  TrainingStep* step_;
-  const Model* model_;
-  std::shared_ptr<const Compilation> compilation_;
-  std::vector<HeldVariable> variables_;
-  Share share_;
-  Trace trace_;
-  Evaluation evaluation_ = Evaluation::withLosses(trace_);
-  std::vector<const HeldVariable*> learned_;
-  Tensors learnedInputs_;
-  Tensors outputs_;
+  const StepPlan* plan_;
+  Pass* pass_;
+  Tensors* states_;
+  Device* device_;
+  Queue* queue_;
+  Workspaces::Lease memory_;
+  Buffers outputs_;
+  Tensors tallies_;  // the loss' is the last
 };
 
-TrainingStep::TrainingStep(const Model& model, Signature signature) : signature_(std::move(signature)) {
-  executor_ = std::make_unique<Executor>(Tracer(*this, model).compilePlan());
+}  // namespace
+
+StepCache& stepsOf(const Compilation& compilation) {
+  StepCacheSlot& slot = *compilation.steps;
+  std::call_once(slot.isFilled, [&] { slot.cache = std::make_shared<StepCache>(); });
+  return *slot.cache;
 }
 
-TrainingStep& TrainingStep::of(TrainingSteps& steps, const Model& model, const Batch& batch, bool learns,
-                               Cluster* cluster) {
-  Signature signature{.variant = variantOf(model),
-                      .learns = learns,
-                      .layerCalls = ModelGraph::of(model).steps().size(),
-                      .cluster = cluster};
-  for (std::size_t part = 0; part < signature.types.size(); ++part) {
-    for (const Tensor& tensor : *partsOf(batch)[part]) signature.types[part].push_back(tensor.type());
-  }
-  signature.textLengths = measureTexts(model, batch.inputs, signature.types[0], 0);
-  for (const HeldVariable& held : variablesOf(model)) {
-    signature.trainable.insert(signature.trainable.end(), {held.trainable, held.owner->isTrainable()});
-  }
-
-  steps.remove_if([&](const auto& step) { return !step->carryover_.isCurrent(); });
-  const auto found = std::ranges::find_if(steps, [&](const auto& step) { return step->signature_ == signature; });
-  if (found != steps.end()) {
-    steps.splice(steps.begin(), steps, found);
-  } else {
-    if (steps.size() == cachedSteps) steps.pop_back();
-    steps.push_front(std::make_shared<TrainingStep>(model, std::move(signature)));
-  }
-  return *steps.front();
+Tensors& BatchStates::of(const std::vector<TensorType>& types) {
+  const auto fits = [&](const Tensors& states) { return std::ranges::equal(states, types, {}, &Tensor::type); };
+  if (const auto known = std::ranges::find_if(states_, fits); known != states_.end()) return *known;
+  Tensors zeros;
+  for (const TensorType& type : types) zeros.push_back(Tensor::zeros(type.shape));
+  return states_.emplace_back(std::move(zeros));
 }
 
-std::span<const float> TrainingStep::floats(std::size_t output) const {
-  const TensorType& type = executor_->outputTypes()[output];
-  if (type.dtype != DType::Float32) return {};
-  return {static_cast<const float*>(executor_->output(output)), static_cast<std::size_t>(type.shape.elementCount())};
-}
-
-void TrainingStep::checkResults() const {
-  std::size_t output = objective_.tallies.size();
-  const std::span<const float> loss = floats(output - 1);
-  for (const Objective::Check& check : objective_.checks) {
-    if (!*static_cast<const bool*>(executor_->output(output++))) throw ValueError(check.complaint);
-  }
-  if (!signature_.learns) return;
-  const auto staysFinite = [this](const Commit& commit) { return areFinite(floats(commit.output)); };
-  if (areFinite(loss) && std::ranges::all_of(commits_, staysFinite)) return;
-  fail<ValueError>(
-      "{} is not finite, so training stopped, with the weights from before this batch. Look for NaNs in the data, or "
-      "lower the learning rate",
-      areFinite(loss) ? "an update" : "the loss");
-}
-
-bool TrainingStep::run(const Model& model, const Shard& shard, std::int64_t seed, ThreadPool& pool, Totals& totals) {
+bool learnStep(const Model& model, const Shard& shard, Pass& pass) {
   const ModelGraph& graph = ModelGraph::of(model);
-  Run run{.fraction = shard.fraction};
-  if (signature_.learns) {
-    run.state = *graph.optimizerState().get();
-    run.learningRate = graph.compilation().get()->optimizer().learningRate().at(run.state.iterations);
-  }
-  const auto fill = [this](std::size_t input, const Tensor& value) {
-    stage(value, 0, value.shape().elementCount(), executor_->input(input));
-  };
-  std::size_t input = 0;
-  for (const TensorList* part : partsOf(shard.samples)) {
-    for (const Tensor& tensor : *part) fill(input++, tensor);
-  }
-  for (const Feed& feed : feeds_) fill(feed.input, feed.read(run));
-  std::int64_t& clock = signature_.learns ? run.state.iterations : runs_;
-  const Cluster* cluster = signature_.cluster;
-  const std::int64_t draw = cluster != nullptr ? clock * cluster->size() + cluster->rank() : clock;
-  carryover_.setRandomKey(*executor_, seed, draw);
+  const std::shared_ptr<const Compilation> compilation = graph.compilation().get();
+  const std::shared_ptr<const StepPlan> plan = planFor(model, shard.samples, true, pass);
+  const Update& update = plan->update.value();
+  stepsOf(*compilation).plans.release(update.parts());  // so that they can be updated in place
 
-  executor_->run(pool);
-  checkResults();
+  Change change;
+  OptimizerState& state = change.set(graph.optimizerState(), *graph.optimizerState().get());
+  const Update::Operands operands =
+      update.operandsIn(change, state, compilation->optimizer().learningRate().at(state.iterations));
+  StepRun run(model, *plan, stepsOf(*compilation).learning, pass);
+  run.compute(shard, state.iterations, operands);
+  run.checkUpdateIsFinite();
+  const bool isTaken = change.commitAfter([&] {
+    run.update(operands);
+    ++state.iterations;
+  });
+  if (isTaken) run.finish();
+  return isTaken;
+}
 
-  ++clock;
-  for (const Commit& commit : commits_) {
-    TensorAssembly value;
-    value.append(executor_->outputTypes()[commit.output], executor_->output(commit.output));
-    commit.write(value.finish(), run);
-  }
-  if (signature_.learns) run.change.set(graph.optimizerState(), std::move(run.state));
-  if (!run.change.commitUnlessOvertaken()) return false;
-  for (std::size_t index = 0; index < objective_.tallies.size(); ++index) {
-    totals.add(objective_.tallies[index], floats(index));
-  }
-  carryover_.keepStates(*executor_);
-  return true;
+void evaluateStep(const Model& model, const Shard& shard, std::int64_t number, BatchStates& states, Pass& pass) {
+  const std::shared_ptr<const StepPlan> plan = planFor(model, shard.samples, false, pass);
+  StepRun run(model, *plan, states, pass);
+  run.compute(shard, number, {});
+  run.finish();
 }
 
 }  // namespace lamina::detail

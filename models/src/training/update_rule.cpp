@@ -41,14 +41,15 @@ struct Moments {
 Method sgd(OptionReader& options) {
   const double momentum = takeFraction(options, "momentum", 0);
   const bool nesterov = options.take("nesterov", false);
-  return {{std::vector<float>(momentum == 0 ? 0 : 1)}, [=](WeightUpdate& at, const UpdateClock& clock) {
-            Tensor descent = at.gradient * clock.rate;
-            if (momentum != 0) {
-              const Tensor& velocity = at.slots[0] = at.slots[0] * momentum - descent;
-              descent = nesterov ? descent - velocity * momentum : -velocity;
-            }
-            at.weight = at.weight - descent;
-          }};
+  const auto update = [=](WeightUpdate& at, const UpdateClock& clock) {
+    Tensor descent = at.gradient * clock.rate;
+    if (momentum != 0) {
+      const Tensor& velocity = at.slots[0] = at.slots[0] * momentum - descent;
+      descent = nesterov ? descent - velocity * momentum : -velocity;
+    }
+    at.weight = at.weight - descent;
+  };
+  return {.slotGroups = {std::vector<float>(momentum == 0 ? 0 : 1)}, .update = update, .ignoresZeros = momentum == 0};
 }
 
 Method adam(OptionReader& options) {
@@ -106,11 +107,12 @@ Method rmsprop(OptionReader& options) {
 }
 
 Method adagrad(OptionReader& options) {
-  return {{{options.take("initial_accumulator_value", 0.1F)}},
-          [epsilon = options.take("epsilon", 1e-7)](WeightUpdate& at, const UpdateClock& clock) {
-            const Tensor& total = at.slots[0] = at.slots[0] + square(at.gradient);
-            at.weight = at.weight - at.gradient * clock.rate / sqrt(total + epsilon);
-          }};
+  const float initial = options.take("initial_accumulator_value", 0.1F);
+  const auto update = [epsilon = options.take("epsilon", 1e-7)](WeightUpdate& at, const UpdateClock& clock) {
+    const Tensor& total = at.slots[0] = at.slots[0] + square(at.gradient);
+    at.weight = at.weight - at.gradient * clock.rate / sqrt(total + epsilon);
+  };
+  return {.slotGroups = {{initial}}, .update = update, .ignoresZeros = true};
 }
 
 Method adadelta(OptionReader& options) {
@@ -179,20 +181,19 @@ UpdateRule::UpdateRule(const Optimizer& optimizer) {
   });
 }
 
-void UpdateRule::clip(std::vector<WeightUpdate>& updates) const {
+void UpdateRule::clip(const std::vector<Tensor*>& gradients) const {
   Tensor everySquare = Tensor::zeros({});
-  for (WeightUpdate& at : updates) {
-    if (clipping_.norm > 0) at.gradient = at.gradient * shrinkage(sum(square(at.gradient)), clipping_.norm);
-    if (clipping_.value > 0) at.gradient = minimum(maximum(at.gradient, -clipping_.value), clipping_.value);
-    if (clipping_.globalNorm > 0) everySquare = everySquare + sum(square(at.gradient));
+  for (Tensor* gradient : gradients) {
+    if (clipping_.norm > 0) *gradient = *gradient * shrinkage(sum(square(*gradient)), clipping_.norm);
+    if (clipping_.value > 0) *gradient = minimum(maximum(*gradient, -clipping_.value), clipping_.value);
+    if (clipping_.globalNorm > 0) everySquare = everySquare + sum(square(*gradient));
   }
   if (clipping_.globalNorm == 0) return;
   const Tensor factor = shrinkage(everySquare, clipping_.globalNorm);
-  for (WeightUpdate& at : updates) at.gradient = at.gradient * factor;
+  for (Tensor* gradient : gradients) *gradient = *gradient * factor;
 }
 
 void UpdateRule::apply(std::vector<WeightUpdate>& updates, UpdateClock& clock) const {
-  clip(updates);
   if (method_.tick) method_.tick(clock);
   for (WeightUpdate& at : updates) {
     if (weightDecay_ != 0) at.weight = at.weight - at.weight * (clock.rate * weightDecay_);

@@ -33,13 +33,17 @@ class UpdateRule {
     std::function<void(WeightUpdate&, const UpdateClock&)> update;
     Tensors shared{};
     std::function<void(UpdateClock&)> tick{};
+    bool ignoresZeros = false;  ///< Where a gradient is zero, it changes neither the weight nor a slot
   };
 
   /// Throws ValueError for a class or an option that lamina lacks.
   explicit UpdateRule(const Optimizer& optimizer);
 
-  /// Clips the gradients, decays the weights, and then takes the step.
+  void clip(const std::vector<Tensor*>& gradients) const;
+  /// After that: decays the weights, and takes the step.
   void apply(std::vector<WeightUpdate>& updates, UpdateClock& clock) const;
+  /// Whether it need only be applied to the rows that have a gradient.
+  bool isSparse() const { return method_.ignoresZeros && weightDecay_ == 0; }
 
   /// Of a variable's slots or, for null, of the tensors that all share.
   std::vector<TensorType> stateTypes(const Variable* variable) const;
@@ -51,8 +55,6 @@ class UpdateRule {
   const std::vector<std::vector<float>>& slotGroups() const { return method_.slotGroups; }
 
  private:
-  void clip(std::vector<WeightUpdate>& updates) const;
-
   Method method_;
   double weightDecay_ = 0;
   Clipping clipping_;

@@ -81,6 +81,7 @@ class Tensor {
 
   TensorType type_;
   bool hasValues_ = false;
+  bool isRemote_ = false;  // `data_` is then a detail::RemoteElements
   std::shared_ptr<const void> data_;
   std::uint64_t storageId_ = 0;  // 0 for a borrowed buffer, whose contents may change
   std::shared_ptr<detail::Graph> graph_;

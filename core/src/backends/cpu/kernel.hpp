@@ -1,9 +1,9 @@
 // The CPU back end. A kernel is prepared once for its shapes, and then runs without allocating.
 #pragma once
 
+#include "backends/cpu/native.hpp"
 #include "backends/cpu/thread_pool.hpp"
-#include "core/program.hpp"
-#include "ir/graph.hpp"
+#include "core/passes.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -17,12 +17,13 @@ struct Signature {
   std::vector<TensorType> operands{};
   std::vector<const Tensor*> constants{};  ///< For each operand, its value if that never changes
   TensorType result{};
+  TensorTypes laterResults{};
   Passes passes{};  ///< For an op that has a graph inside it
 };
 
 Signature signatureOf(const Graph& graph, const Node& node, const Passes& passes = {});
 
-/// The memory for one run of a kernel. The result overlaps no operand, unless the kernel allows that.
+/// The memory for one run of a kernel. A result overlaps no operand, unless the kernel allows that.
 struct Launch {
   const void* const* operands;
   void* output;
@@ -30,14 +31,15 @@ struct Launch {
   ThreadPool* pool;
   /// Set on every other turn of a loop: a kernel may then start with the weights that it last read, still in cache.
   bool backwards = false;
+  void* const* laterOutputs = nullptr;
 
   template <class T = float>
   const T* operand(std::size_t index) const {
     return static_cast<const T*>(operands[index]);
   }
   template <class T = float>
-  T* result() const {
-    return static_cast<T*>(output);
+  T* result(std::size_t index = 0) const {
+    return static_cast<T*>(index == 0 ? output : laterOutputs[index - 1]);
   }
 };
 
@@ -45,7 +47,7 @@ struct Kernel {
   std::function<void(const Launch&)> run;
   std::int64_t scratchBytes = 0;
   std::vector<int> packedOperands{};        ///< Constants that the kernel has its own copy of, and will not read
-  std::vector<int> overwritableOperands{};  ///< The result may take the place of one of these
+  std::vector<int> overwritableOperands{};  ///< The first result may take the place of one of these
   std::string_view name{};                  ///< For profiles. By default it is the op's
 };
 
@@ -53,13 +55,14 @@ Kernel prepare(const op::Unary& op, const Signature& signature);
 Kernel prepare(const op::Binary& op, const Signature& signature);
 Kernel prepare(const op::Compare& op, const Signature& signature);
 Kernel prepare(const op::Select& op, const Signature& signature);
-Kernel prepare(const op::Formula& op, const Signature& signature);
+Kernel prepare(const native::Formula& op, const Signature& signature);
 Kernel prepare(const op::Cast& op, const Signature& signature);
 Kernel prepare(const op::Random& op, const Signature& signature);
 Kernel prepare(const op::Transpose& op, const Signature& signature);
 Kernel prepare(const op::Broadcast& op, const Signature& signature);
 Kernel prepare(const op::Slice& op, const Signature& signature);
 Kernel prepare(const op::Gather& op, const Signature& signature);
+Kernel prepare(const op::Put& op, const Signature& signature);
 Kernel prepare(const op::ScatterAdd& op, const Signature& signature);
 Kernel prepare(const op::Text& op, const Signature& signature);
 Kernel prepare(const op::Hash& op, const Signature& signature);
@@ -72,16 +75,21 @@ Kernel prepare(const op::Softmax& op, const Signature& signature);
 Kernel prepare(const op::CumSum& op, const Signature& signature);
 Kernel prepare(const op::Sort& op, const Signature& signature);
 Kernel prepare(const op::Resize& op, const Signature& signature);
-Kernel prepare(const op::MatMul& op, const Signature& signature);
-Kernel prepare(const op::Conv& op, const Signature& signature);
-Kernel prepare(const op::ConvTranspose& op, const Signature& signature);
+Kernel prepare(const native::MatMul& op, const Signature& signature);
+Kernel prepare(const native::Conv& op, const Signature& signature);
+Kernel prepare(const native::ConvTranspose& op, const Signature& signature);
 Kernel prepare(const op::KernelGradient& op, const Signature& signature);
 Kernel prepare(const op::Pool& op, const Signature& signature);
-Kernel prepare(const op::Chain& op, const Signature& signature);
+Kernel prepare(const native::Chain& op, const Signature& signature);
 Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);
+Kernel prepare(const op::Attention& op, const Signature& signature);
+Kernel prepare(const op::AttentionGradient& op, const Signature& signature);
 
-/// Chooses among the above, which may assume that the result is not empty.
+/// Chooses among the above, which may assume that some result is not empty.
 Kernel prepareAny(const Op& op, const Signature& signature);
+
+/// Whether there is one of them for the op.
+bool hasKernel(const Op& op);
 
 constexpr std::int64_t divideRoundingUp(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
 

@@ -1,61 +1,70 @@
 #pragma once
 
 #include "backends/cpu/kernel.hpp"
-#include "ir/graph.hpp"
+#include "runtime/schedule.hpp"
 
-#include <cstdint>
-#include <optional>
-#include <vector>
+namespace lamina::detail::cpu {
 
-namespace lamina::detail {
-
+/// An optimised graph with its kernels chosen, its weights packed and its values placed. It runs from a table that has
+/// the address of each operand, result and scratch space of each kernel in turn.
 class Plan {
  public:
-  /// Where a value lives: in a constant, or else in the arena.
-  struct Location {
-    std::shared_ptr<const void> constant{};
-    std::int64_t offset = 0;
-
-    const void* address(const std::byte* arena) const;
-  };
-
   struct Step {
-    cpu::Kernel kernel;
-    std::vector<Location> operands;
-    std::int64_t resultOffset = 0;
-    std::int64_t scratchOffset = 0;
-    std::int64_t firstOperand = 0;  ///< In the table that `bind` fills
-    std::shared_ptr<const std::string> origin{};
+    Kernel kernel;
+    // In the table.
+    std::size_t firstOperand = 0;
+    std::size_t scratch = 0;  ///< Which its results follow
+    Trace::Origin origin{};
     double flops = 0;
 
-    void run(std::byte* arena, const void* const* table, ThreadPool& pool, bool backwards = false) const;
+    void run(void* const* table, ThreadPool& pool, bool backwards) const;
   };
 
-  /// The inputs or the outputs.
-  struct Ends {
-    std::vector<TensorType> types;
-    std::vector<Location> locations;
-  };
-
-  /// The `passes` are for the graphs inside its ops. The graph itself has been through them.
-  Plan(const Graph& graph, const Passes& passes);
+  Plan(Graph graph, const ProgramOptions& options);
 
   const std::vector<Step>& steps() const { return steps_; }
-  const Ends& inputs() const { return inputs_; }
-  const Ends& outputs() const { return outputs_; }
-  std::int64_t arenaBytes() const { return arenaBytes_; }
+  std::int64_t workspaceBytes() const { return workspaceBytes_; }
+  /// See Program.
+  std::int64_t ownBytes() const;
 
-  /// Fills a table, of `operandCount` entries, with the address of each operand of each step.
-  void bind(const std::byte* arena, const void** operands) const;
-  std::int64_t operandCount() const { return operandCount_; }
-  void run(std::byte* arena, const void* const* operands, ThreadPool& pool, bool backwards = false) const;
+  std::size_t tableSize() const { return entries_.size(); }
+  /// Fills in all but the inputs and the outputs, so it comes first.
+  void bindWorkspace(void** table, void* workspace) const;
+  void bindInput(void** table, std::size_t input, const void* address) const {
+    bindAll(table, inputEntries_[input], const_cast<void*>(address));
+  }
+  void bindOutput(void** table, std::size_t output, void* address) const {
+    bindAll(table, outputEntries_[output], address);
+  }
+
+  void run(void* const* table, ThreadPool& pool, bool backwards = false) const {
+    for (const Step& step : steps_) step.run(table, pool, backwards);
+  }
 
  private:
-  std::int64_t operandCount_ = 0;
+  /// A constant, or else an offset in the workspace.
+  struct Entry {
+    const void* constant = nullptr;
+    std::int64_t offset = 0;
+  };
+
+  struct HeldConstant {
+    std::shared_ptr<const void> elements;
+    std::int64_t bytes;
+  };
+
+  static void bindAll(void** table, const std::vector<std::size_t>& entries, void* address) {
+    for (const std::size_t entry : entries) table[entry] = address;
+  }
+
+  void addEntry(const Graph& graph, const Place& place);
+
   std::vector<Step> steps_;
-  Ends inputs_;
-  Ends outputs_;
-  std::int64_t arenaBytes_ = 0;
+  std::vector<Entry> entries_;
+  std::vector<std::vector<std::size_t>> inputEntries_;
+  std::vector<std::vector<std::size_t>> outputEntries_;
+  std::map<const void*, HeldConstant> constants_;
+  std::int64_t workspaceBytes_ = 0;
 };
 
-}  // namespace lamina::detail
+}  // namespace lamina::detail::cpu

@@ -1,12 +1,10 @@
 #include "backends/cpu/thread_pool.hpp"
 
-#include "backends/cpu/crew.hpp"
 #include "core/fail.hpp"
-#include "core/program.hpp"
 #include "core/system.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <array>
 #include <tuple>
 
 namespace lamina::detail {
@@ -43,9 +41,9 @@ void ThreadPool::abandonInheritedCrew() {
   if (crew_ && crewGeneration_ != processGeneration()) std::ignore = crew_.release();
 }
 
-void ThreadPool::share(std::int64_t count, const void* work, Call call) {
+void ThreadPool::share(const cpu::Crew::Job& job) {
   const int generation = processGeneration();
-  if (busyIn_.exchange(generation, std::memory_order_acquire) == generation) return call(work, 0, count);
+  if (busyIn_.exchange(generation, std::memory_order_acquire) == generation) return job.call(job.work, 0, job.count);
   const auto release = [](std::atomic<int>* busyIn) { busyIn->store(0, std::memory_order_release); };
   const std::unique_ptr<std::atomic<int>, decltype(release)> claim(&busyIn_, release);
   abandonInheritedCrew();
@@ -53,19 +51,22 @@ void ThreadPool::share(std::int64_t count, const void* work, Call call) {
     crew_ = std::make_unique<cpu::Crew>(threads_ - 1);
     crewGeneration_ = generation;
   }
-  crew_->run({call, work, count});
+  crew_->run(job);
 }
 
-std::shared_ptr<ThreadPool> makeThreadPool(int threads) { return std::make_shared<ThreadPool>(threads); }
-
 ThreadPool& sharedThreadPool(int threads) {
-  // One of each size is made at once, so that finding one takes no lock. Until it is used, a pool is a few words.
-  static std::deque<ThreadPool> pools = [] {
-    std::deque<ThreadPool> all;
-    for (int size = 1; size <= mostThreads; ++size) all.emplace_back(size);
-    return all;
-  }();
-  return pools[resolveThreads(threads) - 1];
+  // Finding one takes no lock, which a child of `fork` might inherit held.
+  struct Slot {
+    ~Slot() { delete pool; }
+    std::atomic<ThreadPool*> pool;
+  };
+  static std::array<Slot, mostThreads> slots;
+  std::atomic<ThreadPool*>& shared = slots[resolveThreads(threads) - 1].pool;
+  if (shared == nullptr) {
+    auto fresh = std::make_unique<ThreadPool>(threads);
+    if (ThreadPool* none = nullptr; shared.compare_exchange_strong(none, fresh.get())) std::ignore = fresh.release();
+  }
+  return *shared;
 }
 
 }  // namespace lamina::detail

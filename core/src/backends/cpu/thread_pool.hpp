@@ -1,21 +1,20 @@
 #pragma once
 
+#include "backends/cpu/crew.hpp"
+#include "core/program.hpp"
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
 
 namespace lamina::detail {
 
-namespace cpu {
-class Crew;
-}
-
-class ThreadPool {
+class ThreadPool final : public Queue {
  public:
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool();
+  ~ThreadPool() override;
 
   /// How many threads would share `count` items. `cost` is roughly the number of vector operations for each: work too
   /// small to repay waking the other threads stays on this one.
@@ -27,9 +26,10 @@ class ThreadPool {
   template <class Work>
   void forRanges(std::int64_t count, std::int64_t cost, const Work& work) {
     if (threadsFor(count, cost) == 1) return work(0, count);
-    share(count, &work, [](const void* erased, std::int64_t first, std::int64_t last) {
+    const auto call = [](const void* erased, std::int64_t first, std::int64_t last) {
       (*static_cast<const Work*>(erased))(first, last);
-    });
+    };
+    share({call, &work, count});
   }
 
   /// Calls `work(index)` for each index in [0, count).
@@ -41,10 +41,9 @@ class ThreadPool {
   }
 
  private:
-  using Call = void (*)(const void* work, std::int64_t first, std::int64_t last);
   static constexpr std::int64_t smallestSharedCost = 1 << 16;
 
-  void share(std::int64_t count, const void* work, Call call);
+  void share(const cpu::Crew::Job& job);
   void abandonInheritedCrew();
 
   int threads_;
@@ -52,5 +51,8 @@ class ThreadPool {
   std::unique_ptr<cpu::Crew> crew_;  // started by the first work worth sharing
   int crewGeneration_ = 0;
 };
+
+/// See `sharedQueue`.
+ThreadPool& sharedThreadPool(int threads = 0);
 
 }  // namespace lamina::detail

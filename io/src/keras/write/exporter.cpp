@@ -8,6 +8,7 @@
 #include "layers/added_measures.hpp"
 #include "layers/constant.hpp"
 #include "layers/evaluation.hpp"
+#include "layers/mask_quirks.hpp"
 #include "layers/operation.hpp"
 #include "layers/penalties.hpp"
 #include "models/model_graph.hpp"
@@ -202,7 +203,7 @@ Model Exporter::exportModel(const Model& model, const Masks& masks) {
 LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const CallOptions& options) {
   Masks masks;
   for (const Symbol& input : inputs) masks.push_back(LayerAccess::mask(input));
-  masks = effectiveMasks(masks, convertArguments(options, LayerAccess::placeholder));
+  masks = masksOfCall(masks, convertArguments(options, LayerAccess::placeholder)).effective;
   std::vector<bool> masked;
   for (const Mask& mask : masks) masked.push_back(mask.has_value());
 

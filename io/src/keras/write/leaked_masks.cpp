@@ -9,7 +9,7 @@ namespace {
 std::map<std::size_t, bool> leftOnInputs(const Layer& layer) {
   std::map<std::size_t, bool> left;
   const auto* model = dynamic_cast<const Model*>(&layer);
-  if (model == nullptr || !ModelGraph::of(*model).leaksMasksAsKeras2()) return left;
+  if (model == nullptr || !ModelGraph::of(*model).maskLeaks().areAsInKeras2) return left;
   const ModelGraph& graph = ModelGraph::of(*model);
   for (const std::size_t index : graph.stepOrder(true)) {
     const ModelGraph::Step& step = graph.steps()[index];
@@ -26,7 +26,7 @@ std::map<std::size_t, bool> leftOnInputs(const Layer& layer) {
 }  // namespace
 
 LeakedMasks::LeakedMasks(Exporter& exporter, const ModelGraph& graph)
-    : exporter_(&exporter), graph_(&graph), matter_(graph.leaksMasksAsKeras2() && !exporter.isAsFirstRelease()) {}
+    : exporter_(&exporter), graph_(&graph), matter_(graph.maskLeaks().areAsInKeras2 && !exporter.isAsFirstRelease()) {}
 
 Symbol LeakedMasks::seen(ModelGraph::Value value, const Symbol& exported) {
   const auto found = masks_.find({value.step, value.output});

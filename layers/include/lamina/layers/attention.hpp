@@ -109,7 +109,6 @@ class HeadedAttention : public AttentionLayer {
  private:
   void describe(Fields& fields) override;
   void validate() const;
-  Mask visibility(const Tensors& inputs, Context& context) const;
 
   int heads_;
   std::optional<int> keyHeads_;

@@ -8,6 +8,8 @@ namespace lamina {
 
 namespace detail {
 
+struct StandardCell;
+
 class Cell : public BuiltInLayer {
  public:
   using Layer::forward;
@@ -50,13 +52,14 @@ class GatedCell : public LayerOf<GatedCell, Cell> {
   Tensor project(const Tensor& x, const Shape& rows, Context& context) const override;
   Shapes stateShapes(const Shape& projected) const override;
   Tensors step(const Tensor& projected, const Tensors& states, Context& context) const override;
+  /// Its weights, if in this call it is one of the cells that have an op of their own.
+  std::optional<StandardCell> asStandard(Context& context) const;
 
  private:
   void describe(Fields& fields) override;
   void normalize();
   void checkInputs(const Shapes& inputs) const override;
   Tensor recur(const Tensor& state, const Tensor& kernel, Context& context) const;
-  Tensors gruStep(const Tensor& projected, const Tensor& state, Context& context) const;
 
   CellSettings settings_;
 };

@@ -17,6 +17,7 @@ namespace lamina {
 
 namespace detail {
 class Evaluation;
+struct LayerAccess;
 struct LayerState;
 }  // namespace detail
 
@@ -41,7 +42,7 @@ class Builder {
   void addLayer(std::string name, const Layer& layer);
 
  private:
-  friend class detail::Evaluation;
+  friend struct detail::LayerAccess;
 
   explicit Builder(detail::LayerState& state) : state_(&state) {}
 

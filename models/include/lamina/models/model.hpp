@@ -57,6 +57,7 @@ struct PredictOptions {
   std::int64_t batchSize = 32;  ///< The most samples to run at once, which bounds the memory
   int threads = 0;              ///< 0 means one for each core
   bool verbose = false;         ///< Shows a progress bar on standard error, if that is a terminal
+  DeviceType device = DeviceType::Cpu;
 };
 
 /// The layers that lead from some Symbols to others. It is a layer itself, so models nest.

@@ -3,7 +3,9 @@
 #include <lamina/models/model.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +19,9 @@ struct SessionOptions {
   /// Every recurrent layer keeps its state from run to run, so a sequence can arrive in pieces of any length along
   /// axis 1. A model in which other layers mix the steps, as convolutions and attention do, is refused.
   bool stateful = false;
+  DeviceType device = DeviceType::Cpu;
+  /// Lets `runFirst` take any number of samples from this one up. Each number is compiled, and all share their memory.
+  std::optional<std::int64_t> fewestSamples{};
 };
 
 /// What one layer took of one run. A layer that was fused into another, or needs no work, has no profile.
@@ -56,7 +61,10 @@ class Session {
 
   /// Stateful recurrent layers go on from where the last run left them.
   void run();
-  /// Sets their states back to zeros, as they were at first.
+  /// Runs just so many samples from the start of the buffers, and leaves the others' outputs and states as they are.
+  /// Throws ValueError for a number that `fewestSamples` does not allow.
+  void runFirst(std::int64_t samples);
+  /// Sets the recurrent layers' states back to zeros, as they were at first.
   void resetStates();
   /// Does what `run` does, and times each layer.
   std::vector<LayerProfile> profile();

@@ -1,6 +1,7 @@
 // The arguments and results of `compile`, `fit` and `evaluate`.
 #pragma once
 
+#include <lamina/core/device.hpp>
 #include <lamina/models/callbacks.hpp>
 #include <lamina/models/cluster.hpp>
 #include <lamina/models/losses.hpp>
@@ -40,7 +41,7 @@ struct Batch {
   TensorList sampleWeight{};  ///< None, one for all the targets, or one for each
 };
 
-/// Batches that are made on demand, for data that is larger than memory. Each new shape compiles the model anew.
+/// Batches that are made on demand, for data that is larger than memory. Each new shape is compiled once.
 class Dataset {
  public:
   virtual ~Dataset() = default;
@@ -68,18 +69,21 @@ struct FitOptions {
   std::optional<std::int64_t> seed{};
   int threads = 0;             ///< 0 means one for each core
   Cluster* cluster = nullptr;  ///< `batchSize` is then that of all its processes together
+  DeviceType device = DeviceType::Cpu;
 };
 
 struct EvaluateOptions {
   std::int64_t batchSize = 32;
   TensorList sampleWeight{};
   int threads = 0;
+  DeviceType device = DeviceType::Cpu;
 };
 
 struct TrainOnBatchOptions {
   TensorList sampleWeight{};
   std::map<std::int64_t, float> classWeight{};
   int threads = 0;
+  DeviceType device = DeviceType::Cpu;
 };
 
 /// Each of the Logs, with a value for each epoch.

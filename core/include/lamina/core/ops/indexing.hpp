@@ -11,6 +11,13 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
 
 /// The transpose of `take`: zeros, with `size` slices along an axis, to which the `updates` are added at `indices`.
 Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis = 0);
+/// `size` adjacent slices of x along an axis. Unlike a Range's, the `start` is a scalar that may be known only as the
+/// op runs, which throws ValueError unless all of them are inside x.
+Tensor sliceFrom(const Tensor& x, const Operand& start, Dim size, int axis = 0);
+
+/// x with the `update` in place of such a stretch. Compiled, it copies nothing else if no later op reads x.
+Tensor updateSlice(const Tensor& x, const Operand& start, const Tensor& update, int axis = 0);
+
 /// Along the last axis, the sum of the `weights` of the ids that equal 0, 1, ..., depth - 1. Other ids are left out.
 Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights = 1);
 

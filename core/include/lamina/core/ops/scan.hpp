@@ -16,7 +16,7 @@ namespace ops {
 
 /// A loop over the first axis of the `items`, as one op. `step` is traced once: it gets the carries and one slice of
 /// each item, and gives the next carries and any items to collect. The result has the last carries, and the collected
-/// items along a new first axis. All that `step` gives must be float32. It may use any tensor from outside the loop.
+/// items along a new first axis. It may give numbers of any type, and use any tensor from outside the loop.
 ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const ScanValues& initial);
 
 }  // namespace ops

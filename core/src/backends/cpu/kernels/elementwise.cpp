@@ -2,7 +2,6 @@
 #include "backends/cpu/kernels/scalar.hpp"
 #include "backends/cpu/kernels/strided_loop.hpp"
 #include "core/fail.hpp"
-#include "core/random.hpp"
 #include "core/tensor_access.hpp"
 
 #include <algorithm>
@@ -54,7 +53,8 @@ Kernel mapElements(const Signature& signature, Function function) {
               }
             }
           });
-        }(std::index_sequence_for<Operands...>());
+        }
+        (std::index_sequence_for<Operands...>());
       }};
 }
 
@@ -98,16 +98,6 @@ Kernel prepare(const op::Cast& op, const Signature& signature) {
       if (!(value >= 0 || value <= -1)) fail<ValueError>("expected whole numbers, but got {}", value);
     }
     run(launch);
-  }};
-}
-
-Kernel prepare(const op::Random& op, const Signature& signature) {
-  return {[op, operands = signature.operands.size()](const Launch& launch) {
-    const auto* key = launch.operand<std::int64_t>(0);
-    std::uint64_t seed = randomBits(randomBits(op.seed.value_or(key[0]), key[1]), op.stream);
-    for (std::size_t loop = 1; loop < operands; ++loop) seed = randomBits(seed, *launch.operand<std::int32_t>(loop));
-    launch.pool->forEach(op.shape.elementCount(), 4,
-                         [&](std::int64_t index) { launch.result()[index] = unitInterval(randomBits(seed, index)); });
   }};
 }
 

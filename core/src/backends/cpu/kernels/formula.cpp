@@ -15,8 +15,8 @@ namespace {
 using Tile = StridedLoop::Tile;
 
 constexpr std::int64_t tileElements = 512;
-constexpr std::size_t maxOperands = op::Formula::maxOperands;
-constexpr std::size_t maxValues = maxOperands + op::Formula::maxSteps;
+constexpr std::size_t maxOperands = native::Formula::maxOperands;
+constexpr std::size_t maxValues = maxOperands + native::Formula::maxSteps;
 
 /// One thread's values for the tile at hand: the operands', and then the steps'.
 struct Workspace {
@@ -54,7 +54,7 @@ StridedLoop loopOf(std::vector<View> operands, const Shape& result) {
 }
 
 /// A buffer for each step. It takes over that of a step whose value is done with, so that few are in use.
-std::vector<std::size_t> assignBuffers(const op::Formula& formula) {
+std::vector<std::size_t> assignBuffers(const native::Formula& formula) {
   const std::size_t operands = formula.views.size();
   std::array<std::size_t, maxValues> lastReaders{};
   for (std::size_t step = 0; step < formula.steps.size(); ++step) {
@@ -73,7 +73,7 @@ std::vector<std::size_t> assignBuffers(const op::Formula& formula) {
 
 class FormulaKernel {
  public:
-  FormulaKernel(const op::Formula& formula, const Signature& signature)
+  FormulaKernel(const native::Formula& formula, const Signature& signature)
       : steps_(formula.steps), buffers_(assignBuffers(formula)), loop_(loopOf(formula.views, signature.result.shape)) {
     for (const TensorType& operand : signature.operands) dtypes_.push_back(operand.dtype);
   }
@@ -114,7 +114,7 @@ class FormulaKernel {
     }
     const std::int64_t count = tile.rows * tile.columns;
     for (std::size_t index = 0; index < steps_.size(); ++index) {
-      const op::Formula::Step& step = steps_[index];
+      const native::Formula::Step& step = steps_[index];
       const auto argument = [&](std::size_t place) { return workspace.values[step.arguments[place]]; };
       float* const target =
           index + 1 == steps_.size() ? launch.result() + tile.start[0] : workspace.buffers[buffers_[index]].data();
@@ -132,7 +132,7 @@ class FormulaKernel {
   }
 
   simd::Elementwise routines_ = simd::elementwise();
-  std::vector<op::Formula::Step> steps_;
+  std::vector<native::Formula::Step> steps_;
   std::vector<std::size_t> buffers_;
   std::vector<DType> dtypes_;
   StridedLoop loop_;
@@ -140,7 +140,7 @@ class FormulaKernel {
 
 }  // namespace
 
-Kernel prepare(const op::Formula& op, const Signature& signature) {
+Kernel prepare(const native::Formula& op, const Signature& signature) {
   Kernel kernel{FormulaKernel(op, signature)};
   for (int operand = 0; operand < std::ssize(op.views); ++operand) {
     const TensorType& type = signature.operands[operand];
@@ -151,11 +151,11 @@ Kernel prepare(const op::Formula& op, const Signature& signature) {
   return kernel;
 }
 
-Kernel formulaKernel(const op::Formula::Function& function, const Signature& signature) {
+Kernel formulaKernel(const native::Formula::Function& function, const Signature& signature) {
   const std::vector<View> views = elementwiseViews(signature);
   std::vector<int> arguments(signature.operands.size());
   std::iota(arguments.begin(), arguments.end(), 0);
-  return prepare(op::Formula{{views.begin() + 1, views.end()}, {{function, arguments}}}, signature);
+  return prepare(native::Formula{{views.begin() + 1, views.end()}, {{function, arguments}}}, signature);
 }
 
 }  // namespace lamina::detail::cpu

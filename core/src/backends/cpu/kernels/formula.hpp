@@ -5,6 +5,6 @@
 namespace lamina::detail::cpu {
 
 /// The kernel of a formula with one step, which reads all the operands.
-Kernel formulaKernel(const op::Formula::Function& function, const Signature& signature);
+Kernel formulaKernel(const native::Formula::Function& function, const Signature& signature);
 
 }  // namespace lamina::detail::cpu

@@ -1,4 +1,4 @@
-// Reading the slices at some indices, and adding to them.
+// Reading the slices at some indices, replacing them, and adding to them.
 #include "backends/cpu/kernel.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
@@ -12,10 +12,10 @@ namespace {
 /// The indices of one run, each checked against the size of their axis.
 class Indices {
  public:
-  Indices(const Launch& launch, std::int64_t count, std::int64_t size)
+  Indices(const Launch& launch, std::int64_t count, std::int64_t size, bool countsFromEnd)
       : indices_(launch.operand<std::int64_t>(1), count), size_(size) {
     for (const std::int64_t index : indices_) {
-      if (index < -size || index >= size)
+      if (index < (countsFromEnd ? -size : 0) || index >= size)
         fail<ValueError>("the index {} is out of range for a size of {}", index, size);
     }
   }
@@ -27,22 +27,50 @@ class Indices {
   std::int64_t size_;
 };
 
+/// Operand 0 as (outer, size, a row of bytes).
+struct Table {
+  Table(const Signature& signature, int axis)
+      : outer(signature.operands[0].shape.slice(0, axis).elementCount()),
+        size(signature.operands[0].shape[axis].value()),
+        rowBytes(byteCount({signature.operands[0].shape.slice(axis + 1), signature.operands[0].dtype})),
+        indexCount(signature.operands[1].shape.elementCount()) {}
+
+  std::int64_t outer;
+  std::int64_t size;
+  std::int64_t rowBytes;
+  std::int64_t indexCount;
+};
+
 }  // namespace
 
 Kernel prepare(const op::Gather& op, const Signature& signature) {
-  const TensorType& table = signature.operands[0];
-  const std::int64_t outer = table.shape.slice(0, op.axis).elementCount();
-  const std::int64_t size = table.shape[op.axis].value();
-  const std::int64_t rowBytes = byteCount({table.shape.slice(op.axis + 1), table.dtype});
-  const std::int64_t count = signature.operands[1].shape.elementCount();
-  return {[=](const Launch& launch) {
-    const Indices indices(launch, count, size);
-    launch.pool->forEach(outer * count, rowBytes / 16 + 1, [&](std::int64_t row) {
-      const std::int64_t source = row / count * size + indices[row % count];
+  return {[op, table = Table(signature, op.axis)](const Launch& launch) {
+    const std::int64_t count = table.indexCount;
+    const std::int64_t rowBytes = table.rowBytes;
+    const Indices indices(launch, count, table.size, op.countsFromEnd);
+    launch.pool->forEach(table.outer * count, rowBytes / 16 + 1, [&](std::int64_t row) {
+      const std::int64_t source = row / count * table.size + indices[row % count];
       std::copy_n(launch.operand<std::byte>(0) + source * rowBytes, rowBytes,
                   launch.result<std::byte>() + row * rowBytes);
     });
   }};
+}
+
+Kernel prepare(const op::Put& op, const Signature& signature) {
+  const auto run = [table = Table(signature, op.axis)](const Launch& launch) {
+    const Indices indices(launch, table.indexCount, table.size, false);
+    const std::int64_t blockBytes = table.size * table.rowBytes;
+    auto* const result = launch.result<std::byte>();
+    if (launch.output != launch.operands[0])
+      std::copy_n(launch.operand<std::byte>(0), table.outer * blockBytes, result);
+    const auto* row = launch.operand<std::byte>(2);
+    for (std::int64_t block = 0; block < table.outer; ++block) {
+      for (std::int64_t place = 0; place < table.indexCount; ++place, row += table.rowBytes) {
+        std::copy_n(row, table.rowBytes, result + block * blockBytes + indices[place] * table.rowBytes);
+      }
+    }
+  };
+  return {.run = run, .overwritableOperands = {0}};
 }
 
 Kernel prepare(const op::ScatterAdd& op, const Signature& signature) {
@@ -52,7 +80,7 @@ Kernel prepare(const op::ScatterAdd& op, const Signature& signature) {
   const std::int64_t inner = shape.slice(op.axis + 1).elementCount();
   const std::int64_t count = signature.operands[1].shape.elementCount();
   return {[=](const Launch& launch) {
-    const Indices indices(launch, count, size);
+    const Indices indices(launch, count, size, true);
     launch.pool->forEach(outer, (count + size) * inner / 4 + 1, [&](std::int64_t block) {
       float* const totals = launch.result() + block * size * inner;
       std::fill_n(totals, size * inner, 0.0F);

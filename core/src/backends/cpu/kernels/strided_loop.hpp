@@ -13,7 +13,7 @@ namespace lamina::detail::cpu {
 /// merged first, so that rows are as long as they can be.
 class StridedLoop {
  public:
-  static constexpr std::size_t maxViews = op::Formula::maxOperands + 1;
+  static constexpr std::size_t maxViews = native::Formula::maxOperands + 1;
   using PerView = std::array<std::int64_t, maxViews>;
 
   struct Tile {

@@ -1,15 +1,16 @@
-#include "passes/rewrite.hpp"
+#include "backends/cpu/passes/passes.hpp"
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-namespace lamina::detail {
+namespace lamina::detail::cpu {
 namespace {
 
 constexpr NodeId noGroup = -1;
 
 /// The node as a step of a formula, in which booleans are the floats 0 and 1.
-std::optional<op::Formula::Function> asStep(const Graph& graph, const Node& node) {
+std::optional<native::Formula::Function> asStep(const Graph& graph, const Node& node) {
   const auto fits = [&](NodeId id) {
     return graph[id].type.dtype == DType::Float32 || graph[id].type.dtype == DType::Bool;
   };
@@ -27,28 +28,33 @@ std::optional<op::Formula::Function> asStep(const Graph& graph, const Node& node
 /// For each node, the last node of the formula that it is a step of. A node joins a formula that has all its readers
 /// and its own size, so nothing is computed twice.
 std::vector<NodeId> findGroups(const Graph& graph) {
-  struct Size {
+  struct Group {
     std::size_t steps = 0;
-    std::size_t operands = 1;  // at most
+    std::set<NodeId> operands{};
+
+    Group with(NodeId id, const Node& node) const {
+      Group grown{steps + 1, operands};
+      grown.operands.erase(id);
+      grown.operands.insert(node.operands.begin(), node.operands.end());
+      return grown;
+    }
+    bool fits() const { return steps <= native::Formula::maxSteps && operands.size() <= native::Formula::maxOperands; }
   };
   const std::vector<int> uses = countUses(graph);
   std::vector<NodeId> groups(graph.size(), noGroup);
   std::vector<std::optional<NodeId>> readersGroups(graph.size());
-  std::vector<Size> sizes(graph.size());
+  std::map<NodeId, Group> contents;
   for (const NodeId output : graph.outputs()) readersGroups[output] = noGroup;
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     if (uses[id] == 0) continue;
     const Node& node = graph[id];
     if (asStep(graph, node)) {
       const NodeId readers = readersGroups[id].value_or(noGroup);
-      const std::size_t moreOperands = node.operands.size() - 1;
-      const bool joins = readers != noGroup && graph[readers].type.shape == node.type.shape &&
-                         sizes[readers].steps < op::Formula::maxSteps &&
-                         sizes[readers].operands + moreOperands <= op::Formula::maxOperands;
+      const bool joins =
+          readers != noGroup && graph[readers].type.shape == node.type.shape && contents[readers].with(id, node).fits();
       if (joins || node.type.dtype == DType::Float32) {
-        Size& size = sizes[groups[id] = joins ? readers : id];
-        ++size.steps;
-        size.operands += moreOperands;
+        Group& group = contents[groups[id] = joins ? readers : id];
+        group = group.with(id, node);
       }
     }
     for (const NodeId operand : node.operands) {
@@ -75,7 +81,7 @@ std::pair<NodeId, View> sourceOf(const Graph& graph, NodeId id, const Shape& sha
 /// `members` are in the graph's order.
 Node formulaOf(const Graph& graph, const std::vector<NodeId>& members) {
   const Node& last = graph[members.back()];
-  op::Formula formula;
+  native::Formula formula;
   std::vector<NodeId> operands;
   std::map<NodeId, int> numbers;
   for (const NodeId member : members) {
@@ -88,12 +94,12 @@ Node formulaOf(const Graph& graph, const std::vector<NodeId>& members) {
     }
   }
   for (const NodeId member : members) {
-    op::Formula::Step step{*asStep(graph, graph[member]), {}};
+    native::Formula::Step step{*asStep(graph, graph[member]), {}};
     for (const NodeId operand : graph[member].operands) step.arguments.push_back(numbers.at(operand));
     numbers.emplace(member, operands.size() + formula.steps.size());
     formula.steps.push_back(std::move(step));
   }
-  return {std::move(formula), std::move(operands), last.type, last.origin};
+  return {native::wrap(std::move(formula), 0), std::move(operands), last.type, last.origin};
 }
 
 }  // namespace
@@ -110,4 +116,4 @@ Graph fuseElementwise(const Graph& graph) {
   return fused;
 }
 
-}  // namespace lamina::detail
+}  // namespace lamina::detail::cpu

@@ -1,23 +1,22 @@
 #include <lamina/core/ops/elementwise.hpp>
 #include <lamina/core/ops/layout.hpp>
 
-#include "passes/rewrite.hpp"
+#include "analysis/cost.hpp"
+#include "backends/cpu/passes/passes.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace lamina::detail {
+namespace lamina::detail::cpu {
 namespace {
 
 constexpr std::size_t weightsOperand = 1;
 constexpr std::size_t biasOperand = 2;
 
 /// Null for an op that has none.
-template <class OpVariant>
-auto* epilogueOf(OpVariant& op) {
-  using Pointer = decltype(&std::get<op::MatMul>(op).epilogue);
+native::Epilogue* epilogueOf(native::Op& op) {
   return std::visit(
-      [](auto& kind) -> Pointer {
+      [](auto& kind) -> native::Epilogue* {
         if constexpr (requires { kind.epilogue; }) return &kind.epilogue;
         return nullptr;
       },
@@ -39,7 +38,7 @@ std::optional<Tensor> perChannel(const Tensor* constant, const Shape& shape, Dim
 /// A product node that is taking over the work of the node after it. Each step says whether it could.
 class Fusion {
  public:
-  Fusion(Graph& graph, NodeId product) : graph_(graph), node_(graph[product]) {}
+  Fusion(Graph& graph, NodeId product, native::Op op) : graph_(graph), node_(graph[product]), op_(std::move(op)) {}
 
   bool absorb(const Node& next, NodeId other) {
     if (epilogue().activation) return false;
@@ -58,10 +57,13 @@ class Fusion {
     return kind == op::Binary::Kind::Add && (channels ? addBias(*channels) : addResidual(other, next.type));
   }
 
-  NodeId commit() { return graph_.add(std::move(node_)); }
+  NodeId commit() {
+    node_.op = native::wrap(op_, countFlops(graph_, node_));
+    return graph_.add(std::move(node_));
+  }
 
  private:
-  op::Epilogue& epilogue() { return *epilogueOf(node_.op); }
+  native::Epilogue& epilogue() { return *epilogueOf(op_); }
   const Tensor& bias() const { return *graph_.constant(node_.operands[biasOperand]); }
 
   bool scaleBy(const Tensor& factors) {
@@ -100,6 +102,7 @@ class Fusion {
 
   Graph& graph_;
   Node node_;
+  native::Op op_;
 };
 
 }  // namespace
@@ -114,8 +117,9 @@ Replacement fuseEpilogue(Rewriter& rewriter, const Node& node) {
     // A product may have been reshaped since, as an einsum's is.
     const bool isReshaped = graph[operand].as<op::Reshape>() != nullptr;
     const NodeId product = isReshaped ? graph[operand].operands[0] : operand;
-    if (epilogueOf(graph[product].op) == nullptr || !rewriter.isUsedOnce(product)) continue;
-    Fusion fusion(graph, product);
+    std::optional<native::Op> op = native::of(graph[product].op);
+    if (!op || epilogueOf(*op) == nullptr || !rewriter.isUsedOnce(product)) continue;
+    Fusion fusion(graph, product, std::move(*op));
     if (!fusion.absorb(node, other)) continue;
     const NodeId fused = fusion.commit();
     return isReshaped ? graph.add({graph[operand].op, {fused}, node.type}) : fused;
@@ -123,4 +127,4 @@ Replacement fuseEpilogue(Rewriter& rewriter, const Node& node) {
   return std::nullopt;
 }
 
-}  // namespace lamina::detail
+}  // namespace lamina::detail::cpu

@@ -10,7 +10,7 @@
 namespace lamina::detail::cpu {
 namespace {
 
-constexpr std::size_t maxLinks = op::Chain::maxLinks;
+constexpr std::size_t maxLinks = native::Chain::maxLinks;
 
 /// [first, last) along the first spatial axis.
 struct Rows {
@@ -22,7 +22,7 @@ struct Rows {
 
 class Link {
  public:
-  Link(op::Chain::Link link, Signature signature, int firstOperand)
+  Link(native::Chain::Link link, Signature signature, int firstOperand)
       : link_(std::move(link)),
         signature_(std::move(signature)),
         firstOperand_(firstOperand),
@@ -60,7 +60,7 @@ class Link {
   void run(Launch launch, std::int64_t sample, Rows output, const float* input) const {
     std::array<const void*, 4> operands{input};
     std::copy_n(launch.operands + firstOperand_, link_.operands, operands.begin() + 1);
-    if (const auto* conv = std::get_if<op::Conv>(&link_.op); conv != nullptr && conv->epilogue.hasResidual) {
+    if (const auto* conv = std::get_if<native::Conv>(&link_.op); conv != nullptr && conv->epilogue.hasResidual) {
       const void*& residual = operands[link_.operands];
       residual = static_cast<const float*>(residual) + (sample * rows_ + output.first) * rowSize_;
     }
@@ -83,7 +83,7 @@ class Link {
 
   Geometry geometryOf(Rows output) const { return {output.count(), paddingOf(output).before, paddingOf(output).after}; }
 
-  op::Chain::Link link_;
+  native::Chain::Link link_;
   Signature signature_;
   int firstOperand_;
   op::WindowAxis window_;
@@ -96,12 +96,12 @@ class Link {
 
 class ChainKernel {
  public:
-  ChainKernel(const op::Chain& chain, const Signature& signature)
+  ChainKernel(const native::Chain& chain, const Signature& signature)
       : samples_(signature.result.shape[0].value()), sampleSize_(signature.operands[0].shape.slice(1).elementCount()) {
     int operand = 1;
     TensorType input = signature.operands[0];
     std::vector<int> firstOperands;
-    for (const op::Chain::Link& link : chain.links) {
+    for (const native::Chain::Link& link : chain.links) {
       Signature own{{input}, {nullptr}, {link.result}};
       own.operands.insert(own.operands.end(), signature.operands.begin() + operand,
                           signature.operands.begin() + operand + link.operands);
@@ -157,7 +157,7 @@ class ChainKernel {
   }
 
   /// As many as fit in cache, but enough for the products to repay reading their weights.
-  std::int64_t chooseBandRows(const op::Chain& chain) const {
+  std::int64_t chooseBandRows(const native::Chain& chain) const {
     const std::int64_t rows = links_.back().rows();
     const auto bytesFor = [&](std::int64_t bandRows) {
       const Pieces pieces = piecesOf(rows / bandRows / 2, bandRows, false);
@@ -167,8 +167,8 @@ class ChainKernel {
       return floats * std::int64_t{sizeof(float)};
     };
     const std::int64_t rowPixels = chain.links.back().result.slice(2, -1).elementCount();
-    std::int64_t most = std::min(rows, divideRoundingUp(op::Chain::fewestPixels, rowPixels));
-    while (most < rows && bytesFor(most + 1) <= op::Chain::cacheBytes * 5 / 8) ++most;
+    std::int64_t most = std::min(rows, divideRoundingUp(native::Chain::fewestPixels, rowPixels));
+    while (most < rows && bytesFor(most + 1) <= native::Chain::cacheBytes * 5 / 8) ++most;
     return divideRoundingUp(rows, divideRoundingUp(rows, most));
   }
 
@@ -237,7 +237,7 @@ class ChainKernel {
 
 }  // namespace
 
-Kernel prepare(const op::Chain& op, const Signature& signature) {
+Kernel prepare(const native::Chain& op, const Signature& signature) {
   const auto chain = std::make_shared<const ChainKernel>(op, signature);
   return {[chain](const Launch& launch) { (*chain)(launch); }, chain->scratchBytes(), chain->packedOperands()};
 }

@@ -1,9 +1,8 @@
 // Windows that keep the channels apart, so that vectors run across them: depthwise convolution and pooling.
 #include "backends/cpu/product/channelwise.hpp"
 
-#include <lamina/core/ops/elementwise.hpp>
-
 #include "backends/cpu/product/epilogue.hpp"
+#include "backends/cpu/product/packed_cache.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -16,7 +15,7 @@ class LineKernel {
  public:
   using Routine = void (*)(const simd::Line&);
 
-  LineKernel(Routine routine, const op::Window& window, const op::Epilogue& epilogue, const Signature& signature)
+  LineKernel(Routine routine, const op::Window& window, const native::Epilogue& epilogue, const Signature& signature)
       : routine_(routine), epilogue_(epilogue), channels_(signature.result.shape.back().value()) {
     const int missing = static_cast<int>(axes_.size() - window.size());
     for (int axis = 0; axis < std::ssize(window); ++axis) {
@@ -90,14 +89,21 @@ class LineKernel {
 
 }  // namespace
 
-Kernel depthwiseKernel(const op::Conv& op, const Signature& signature) {
+Kernel depthwiseKernel(const native::Conv& op, const Signature& signature) {
   const LineKernel lines(simd::windows().depthwise, op.window, op.epilogue, signature);
   if (!op.epilogue.scale) {
     return {.run = [lines](const Launch& launch) { lines(launch, launch.operand(weightsOperand)); },
             .name = "depthwise"};
   }
-  const Tensor scaled = *signature.constants[weightsOperand] * *op.epilogue.scale;
-  return {.run = [lines, scaled](const Launch& launch) { lines(launch, scaled.values().data()); },
+  const Tensor& weights = *signature.constants[weightsOperand];
+  const std::int64_t count = weights.shape().elementCount();
+  const std::int64_t channels = weights.shape().back().value();
+  const auto scaled = packShared(weights, op.epilogue.scale, {0, channels}, count * std::int64_t{sizeof(float)},
+                                 [=](const float* plain, const float* scale, float* packed) {
+                                   for (std::int64_t at = 0; at < count; ++at)
+                                     packed[at] = plain[at] * scale[at % channels];
+                                 });
+  return {.run = [lines, scaled](const Launch& launch) { lines(launch, scaled.get()); },
           .packedOperands = {weightsOperand},
           .name = "depthwise"};
 }

@@ -5,6 +5,6 @@
 namespace lamina::detail::cpu {
 
 /// A convolution with one input and one output channel in each group.
-Kernel depthwiseKernel(const op::Conv& op, const Signature& signature);
+Kernel depthwiseKernel(const native::Conv& op, const Signature& signature);
 
 }  // namespace lamina::detail::cpu

@@ -4,7 +4,7 @@
 
 namespace lamina::detail::cpu {
 
-Kernel prepare(const op::Conv& op, const Signature& signature) {
+Kernel prepare(const native::Conv& op, const Signature& signature) {
   const Shape& kernel = signature.operands[1].shape;
   const std::int64_t channels = signature.operands[0].shape.back().value();
   const std::int64_t filters = kernel.back().value();

@@ -51,7 +51,7 @@ std::vector<std::int64_t> scaled(std::vector<std::int64_t> values, std::int64_t 
 
 }  // namespace
 
-Kernel prepare(const op::ConvTranspose& op, const Signature& signature) {
+Kernel prepare(const native::ConvTranspose& op, const Signature& signature) {
   const Shape& inputShape = signature.operands[0].shape;
   const Shape& outputShape = signature.result.shape;
   Dim tableBytes = 4 * sizeof(Product);  // with what each one points to, and its copies

@@ -11,7 +11,7 @@ inline constexpr int weightsOperand = 1;
 /// Splits an op's epilogue into what vector code does before it stores a sum, and what is done just after, in cache.
 class Epilogue {
  public:
-  explicit Epilogue(const op::Epilogue& epilogue) : hasBias_(epilogue.hasBias), activation_(epilogue.activation) {
+  explicit Epilogue(const native::Epilogue& epilogue) : hasBias_(epilogue.hasBias), activation_(epilogue.activation) {
     if (epilogue.hasResidual) residualOperand_ = biasOperand + (hasBias_ ? 1 : 0);
     if (activation_ && activation_->kind == op::Unary::Kind::Clip) std::swap(clip_, activation_);
   }

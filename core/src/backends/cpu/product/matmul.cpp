@@ -2,7 +2,7 @@
 
 namespace lamina::detail::cpu {
 
-Kernel prepare(const op::MatMul& op, const Signature& signature) {
+Kernel prepare(const native::MatMul& op, const Signature& signature) {
   const Shape& result = signature.result.shape;
   const auto stacked = [&](const std::optional<View>& given, const Shape& operand) {
     const View view = given.value_or(View::whole(operand));

@@ -1,11 +1,10 @@
 #include "backends/cpu/product/packed_cache.hpp"
 
+#include "base/shared_memory.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 
 #include <bit>
-#include <map>
-#include <mutex>
 #include <tuple>
 
 namespace lamina::detail::cpu {
@@ -15,12 +14,6 @@ namespace {
 /// values can identify it.
 using Key = std::tuple<std::uint64_t, std::vector<std::int64_t>, std::vector<std::uint32_t>>;
 
-struct Cache {
-  std::mutex mutex;
-  std::map<Key, std::weak_ptr<const float>> entries;
-  std::size_t sweepAbove = 0;
-};
-
 }  // namespace
 
 std::shared_ptr<const float> packShared(const Tensor& weights, const std::optional<Tensor>& scale,
@@ -29,18 +22,14 @@ std::shared_ptr<const float> packShared(const Tensor& weights, const std::option
   std::vector<std::uint32_t> bits;
   for (const float factor : factors) bits.push_back(std::bit_cast<std::uint32_t>(factor));
 
-  static Cache cache;
-  const std::scoped_lock lock(cache.mutex);
-  if (cache.entries.size() > cache.sweepAbove) {
-    std::erase_if(cache.entries, [](const auto& entry) { return entry.second.expired(); });
-    cache.sweepAbove = 2 * cache.entries.size();
-  }
-  auto& entry = cache.entries[{TensorAccess::storageId(weights), std::move(layout), std::move(bits)}];
-  if (std::shared_ptr<const float> known = entry.lock()) return known;
-  const auto packed = std::static_pointer_cast<float>(allocate(bytes, "packed weights"));
-  pack(weights.values().data(), factors.data(), packed.get());
-  entry = packed;
-  return packed;
+  static SharedMemory<Key> cache;
+  const auto make = [&] {
+    std::shared_ptr<void> packed = allocate(bytes, "packed weights");
+    pack(weights.values().data(), factors.data(), static_cast<float*>(packed.get()));
+    return packed;
+  };
+  return std::static_pointer_cast<const float>(
+      cache.findOrMake({TensorAccess::storageId(weights), std::move(layout), std::move(bits)}, make));
 }
 
 }  // namespace lamina::detail::cpu

@@ -41,7 +41,8 @@ Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t fir
 
 class ProductKernel {
  public:
-  ProductKernel(PaddedInput input, std::vector<Product> products, const op::Epilogue& epilogue, const Tensor* weights)
+  ProductKernel(PaddedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
+                const Tensor* weights)
       : input_(std::move(input)), products_(std::move(products)), epilogue_(epilogue), layout_(layoutOf(products_)) {
     if (weights != nullptr) packed_ = layout_.packShared(*weights, epilogue.scale);
     std::int64_t cost = 0;
@@ -125,7 +126,7 @@ class ProductKernel {
 
 }  // namespace
 
-Kernel productKernel(PaddedInput input, std::vector<Product> products, const op::Epilogue& epilogue,
+Kernel productKernel(PaddedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
                      const Signature& signature) {
   const Tensor* weights = signature.constants[weightsOperand];
   ProductKernel product(std::move(input), std::move(products), epilogue, weights);

@@ -17,7 +17,7 @@ constexpr std::int64_t cacheLine = bufferAlignment / sizeof(float);
 
 /// The tiles along one axis. With dilation, the outputs fall into interleaved sets, which are tiled apart.
 struct TiledAxis {
-  TiledAxis(const op::Conv& op, const Signature& signature, int axis, int side)
+  TiledAxis(const native::Conv& op, const Signature& signature, int axis, int side)
       : window(op.window[axis]),
         inputSize(signature.operands[0].shape[axis + 1].value()),
         outputSize(signature.result.shape[axis + 1].value()),
@@ -38,7 +38,7 @@ std::int64_t staggered(std::int64_t floats) { return (divideRoundingUp(floats, c
 
 class WinogradKernel {
  public:
-  WinogradKernel(const op::Conv& op, const Signature& signature, int tileSize)
+  WinogradKernel(const native::Conv& op, const Signature& signature, int tileSize)
       : transforms_(simd::winograd(tileSize)),
         epilogue_(op.epilogue),
         tileSize_(tileSize),
@@ -175,7 +175,7 @@ class WinogradKernel {
 
 }  // namespace
 
-std::optional<int> chooseWinogradTile(const op::Conv& op, const Signature& signature) {
+std::optional<int> chooseWinogradTile(const native::Conv& op, const Signature& signature) {
   const auto fits = [](const op::WindowAxis& along) { return along.size == kernelSize && along.stride == 1; };
   const Shape& kernel = signature.operands[weightsOperand].shape;
   const bool isGrouped = kernel[-2] != signature.operands[0].shape.back();
@@ -204,7 +204,7 @@ std::optional<int> chooseWinogradTile(const op::Conv& op, const Signature& signa
   return best;
 }
 
-Kernel winogradKernel(const op::Conv& op, const Signature& signature, int tileSize) {
+Kernel winogradKernel(const native::Conv& op, const Signature& signature, int tileSize) {
   WinogradKernel kernel(op, signature, tileSize);
   const std::int64_t scratchBytes = kernel.scratchBytes();
   return {.run = std::move(kernel),

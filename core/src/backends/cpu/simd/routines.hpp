@@ -23,7 +23,7 @@ struct Reductions {
   /// Combines `rows` rows, which are `stride` apart, into one.
   void (*across)(op::Binary::Kind step, const float* source, std::int64_t rows, std::int64_t stride,
                  std::int64_t columns, float* target);
-  /// Not in place.
+  /// In place too, unless it gives the logarithm.
   void (*softmax)(const float* source, float* target, std::int64_t count, bool logarithm);
 };
 

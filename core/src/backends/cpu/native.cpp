@@ -1,0 +1,14 @@
+#include "backends/cpu/native.hpp"
+
+namespace lamina::detail::cpu {
+
+std::optional<native::Op> native::of(const detail::Op& op) {
+  if (const auto* made = std::get_if<op::Native>(&op)) return std::any_cast<const Op&>(made->op);
+  if (std::holds_alternative<op::MatMul>(op)) return MatMul{};
+  if (const auto* conv = std::get_if<op::Conv>(&op))
+    return Conv{.window = conv->window, .isGradient = conv->isGradient};
+  if (const auto* transposed = std::get_if<op::ConvTranspose>(&op)) return ConvTranspose{transposed->window};
+  return std::nullopt;
+}
+
+}  // namespace lamina::detail::cpu

@@ -1,0 +1,95 @@
+// The ops that the CPU's passes make.
+#pragma once
+
+#include "ir/graph.hpp"
+#include "ir/view.hpp"
+
+#include <optional>
+#include <variant>
+
+namespace lamina::detail::cpu::native {
+
+/// Elementwise ops, fused. It gives floats, and takes floats and booleans, which are 0 and 1 within it.
+struct Formula {
+  static constexpr std::string_view name = "elementwise";
+  static constexpr std::size_t maxOperands = 9;
+  static constexpr std::size_t maxSteps = 16;
+
+  using Function = std::variant<op::Unary, op::Binary, op::Compare, op::Select>;
+  struct Step {
+    Function function;
+    std::vector<int> arguments;  ///< The operands are numbered first, and then the steps
+  };
+  std::vector<View> views;  ///< Of each operand, in the result's shape
+  std::vector<Step> steps;  ///< The last gives the result
+};
+
+/// Work fused into a product: activation(product * scale + bias + residual). `scale` and the bias have one value for
+/// each element of the last axis. The bias and then the residual follow the product's own two operands.
+struct Epilogue {
+  std::optional<Tensor> scale{};  ///< Only where the weights are constant, so that it can be multiplied into them
+  bool hasBias = false;
+  bool hasResidual = false;
+  std::optional<op::Unary> activation{};
+};
+
+// The plain ops of these names, with what can be fused into them.
+
+struct MatMul {
+  static constexpr std::string_view name = op::MatMul::name;
+  Epilogue epilogue{};
+  // Transposes of the operands that are read in place. The left one's rows are contiguous.
+  std::optional<View> left{};
+  std::optional<View> right{};
+};
+
+struct Conv {
+  static constexpr std::string_view name = op::Conv::name;
+  op::Window window;
+  Epilogue epilogue{};
+  bool isGradient = false;
+};
+
+struct ConvTranspose {
+  static constexpr std::string_view name = op::ConvTranspose::name;
+  op::Window window;
+  Epilogue epilogue{};
+};
+
+/// Convolutions and pools, each of which reads the one before. Operands: the first one's input, and then the others of
+/// each in turn.
+struct Chain {
+  static constexpr std::string_view name = "chain";
+  static constexpr std::size_t maxLinks = 8;
+  static constexpr std::int64_t cacheBytes = 512 << 10;  ///< Of a core's second level, on the low side
+  static constexpr std::int64_t fewestPixels = 48;       ///< That repay a product's reading its weights
+
+  struct Link {
+    std::variant<Conv, op::Pool> op;
+    Shape result;
+    int operands = 0;  ///< Besides its input
+
+    const op::Window& window() const {
+      return std::visit([](const auto& kind) -> const op::Window& { return kind.window; }, op);
+    }
+  };
+  std::vector<Link> links;
+  double flops = 0;
+  std::shared_ptr<const std::string> firstOrigin{};
+};
+
+using Op = std::variant<Formula, MatMul, Conv, ConvTranspose, Chain>;
+
+/// Nothing unless the op is one of these, or a plain product, which stands for one with nothing fused into it.
+std::optional<Op> of(const detail::Op& op);
+
+template <class Kind>
+std::optional<Kind> as(const Node& node) {
+  const std::optional<Op> op = of(node.op);
+  return op && std::holds_alternative<Kind>(*op) ? std::optional(std::get<Kind>(*op)) : std::nullopt;
+}
+
+/// `flops` are those of the nodes that it replaces.
+inline op::Native wrap(Op op, double flops) { return {std::move(op), flops}; }
+
+}  // namespace lamina::detail::cpu::native

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backends/cpu/native.hpp"
+#include "passes/optimize.hpp"
+#include "passes/rewrite.hpp"
+
+namespace lamina::detail::cpu {
+
+std::span<const Pass> passesInOrder();
+
+/// Has a matrix product read transposed weights in place, before folding would make a copy of them.
+Replacement transposeWeightsInPlace(Rewriter& rewriter, const Node& node);
+
+/// Moves the product that makes a loop's sequence into its body, if each step alone has rows enough to run it at full
+/// speed. The sequence then never leaves the cache.
+Replacement sinkProjections(Rewriter& rewriter, const Node& node);
+
+/// Moves a scale, a bias, a residual add and an activation into the product before them. BatchNormalization at
+/// inference is a scale and a bias.
+Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
+
+/// Joins convolutions and pools into chains, where what passes between them would not stay in cache.
+Replacement chainWindows(Rewriter& rewriter, const Node& node);
+
+/// Drops the transposes and slices that move nothing, and has matrix products read transposed operands in place.
+Replacement avoidCopies(Rewriter& rewriter, const Node& node);
+
+/// Turns connected elementwise ops, with the slices and broadcasts that they read, into formulas. The nodes that those
+/// replace stay behind, unused.
+Graph fuseElementwise(const Graph& graph);
+
+}  // namespace lamina::detail::cpu

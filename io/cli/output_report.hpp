@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/staging.hpp"
+#include "io/npy_writer.hpp"
+#include "models/streamed.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lamina::cli {
+
+/// What `predict` shows of every output.
+struct Showing {
+  bool printsValues;
+  int top;  ///< How many of each sample's best classes are printed, or 0
+  std::vector<std::string> labels;
+  std::vector<std::string> sampleNames;
+  std::size_t outputCount;
+
+  bool prints() const { return printsValues || top > 0; }
+};
+
+/// Prints or saves one output: batch by batch where that can be done, and otherwise when all have come.
+class OutputReport {
+ public:
+  /// An empty `file` stands for none.
+  OutputReport(const Showing& showing, std::size_t index, std::string name, std::string file)
+      : showing_(&showing), index_(index), name_(std::move(name)), file_(std::move(file)) {}
+
+  void add(const detail::PredictedBatch& batch);
+
+  /// The file, if there is one, has only to be committed.
+  std::optional<detail::PendingFile> finish();
+
+ private:
+  void start(const TensorType& type);
+  void pass(const Tensor& rows);
+  void printClasses(const Tensor& scores);
+
+  const Showing* showing_;
+  std::size_t index_;
+  std::string name_;
+  std::string file_;
+  TensorType type_;
+  std::size_t rankedSamples_ = 0;
+  std::optional<detail::TensorAssembly> waiting_;
+  std::optional<detail::NpyWriter> writer_;
+};
+
+}  // namespace lamina::cli

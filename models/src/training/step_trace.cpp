@@ -1,0 +1,111 @@
+#include "training/step_trace.hpp"
+
+#include <lamina/core/ops.hpp>
+
+#include "core/backpropagation.hpp"
+#include "core/sparse_rows.hpp"
+#include "layers/penalties.hpp"
+#include "models/model_graph.hpp"
+#include "models/subclasses.hpp"
+
+#include <unordered_map>
+
+namespace lamina::detail {
+namespace {
+
+/// A model's variables during the trace.
+class Learner {
+ public:
+  Learner(const Model& model, WeightView& weights) : variables_(variablesOf(model)), weights_(&weights) {}
+
+  /// Frozen layers keep their weights as constants, which are packed and fused as for inference.
+  void feedVariables() {
+    for (const HeldVariable& held : variables_) {
+      const VariablePtr& variable = held.variable;
+      if (!held.trainable && (variable->options().trainable || !held.owner->isTrainable())) continue;
+      const Tensor input = weights_->feed(variable);
+      if (!held.trainable || variable->type().dtype != DType::Float32) continue;
+      learned_.push_back(&held);
+      learnedInputs_.push_back(input);
+    }
+  }
+
+  void addPenalties(Tensors& losses) {
+    for (const HeldVariable& held : variables_) {
+      const Regularizer& regularizer = held.variable->options().regularizer;
+      if (!held.trainable || !regularizer) continue;
+      losses.push_back(
+          withContext(quote(held.path), [&] { return penalty(regularizer, weights_->read(held.variable)); }));
+    }
+  }
+
+  std::vector<Proposal> propose(const Tensor& loss, const UpdateRule& rule, const Share& share, bool isAlone) {
+    for (const auto& [variable, value] : weights_->updates()) {
+      const Tensor agreed = value.dtype() == DType::Float32 ? share.combine(share.ofMean(value)) : value;
+      proposalFor(variable).assigned = ops::cast(agreed, variable->type().dtype);
+    }
+    const Gradients gradients = backpropagate({loss}, {Tensor::full({}, 1)}, learnedInputs_);
+    for (std::size_t index = 0; index < learned_.size(); ++index) {
+      const std::optional<Tensor>& gradient = gradients[index];
+      if (!gradient) continue;  // as in Keras, a weight that the loss does not depend on is left alone
+      Proposal& proposal = proposalFor(learned_[index]->variable);
+      proposal.path = learned_[index]->path;
+      const bool maySkipRows =
+          rule.isSparse() && isAlone && !proposal.assigned && !proposal.variable->options().constraint;
+      const std::optional<SparseRows> sparse = maySkipRows ? sparseRowsOf(*gradient) : std::nullopt;
+      proposal.gradient = sparse ? sparse->rows : share.combine(*gradient);
+      if (sparse) proposal.rows = sparse->indices;
+    }
+    if (proposals_.empty()) throw ValueError("the loss depends on no trainable weight");
+
+    std::vector<Tensor*> unclipped;
+    for (Proposal& proposal : proposals_) {
+      if (proposal.gradient) unclipped.push_back(&*proposal.gradient);
+    }
+    rule.clip(unclipped);
+    return std::move(proposals_);
+  }
+
+ private:
+  Proposal& proposalFor(const VariablePtr& variable) {
+    const auto [place, isNew] = places_.try_emplace(variable, proposals_.size());
+    if (isNew) proposals_.push_back({variable, variable->name()});
+    return proposals_[place->second];
+  }
+
+  std::vector<HeldVariable> variables_;
+  WeightView* weights_;
+  std::vector<const HeldVariable*> learned_;
+  Tensors learnedInputs_;
+  std::vector<Proposal> proposals_;
+  std::unordered_map<VariablePtr, std::size_t> places_;
+};
+
+}  // namespace
+
+StepTrace::StepTrace(const Model& model, const PlanKey& key, const StateParts& restless) {
+  Batch batch;
+  for (std::size_t part = 0; part < key.types.size(); ++part) {
+    for (const TensorType& type : key.types[part]) partsOf(batch)[part]->push_back(trace.input(type));
+  }
+  const Share share = key.cluster != nullptr ? Share(*key.cluster, trace.input({})) : Share();
+  Learner learner(model, evaluation.weights);
+  if (key.learns) learner.feedVariables();
+  evaluation.weights.feedOnDemand(restless);
+  evaluation.textLengths.expect(key.textLengths);
+
+  const MaskedTensors predictions = runModel(model, evaluation, batch.inputs, key.learns);
+  learner.addPenalties(evaluation.measures.losses);
+  const std::shared_ptr<const Compilation> compilation = ModelGraph::of(model).compilation().get();
+  objective = Objective(model, compilation->options).trace(predictions, batch, evaluation.measures, share);
+  for (const Objective::Tally& tally : objective.tallies) outputs.push_back(tally.sums);
+  for (const Objective::Check& check : objective.checks) outputs.push_back(check.holds);
+  if (!key.learns) return;
+
+  const UpdateRule rule(compilation->optimizer());
+  update.emplace(*key.device, rule, learner.propose(objective.minimised, rule, share, key.cluster == nullptr));
+  outputs.push_back(update->traceCheck(trace));
+  std::ranges::move(update->handedOver(), std::back_inserter(outputs));
+}
+
+}  // namespace lamina::detail
