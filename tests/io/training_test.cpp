@@ -1,6 +1,7 @@
 // Training against real Keras, and what it leaves in files.
 #include "io/json.hpp"
 #include "support/support.hpp"
+#include "support/walled_device.hpp"
 
 #include <array>
 #include <barrier>
@@ -89,7 +90,8 @@ TEST_CASE("a cluster that shares the batches out unevenly gives Keras' history a
   }
 }
 
-TEST_CASE("fit gives Keras' history and weights, also once the model has been through a file") {
+TEST_CASE("fit gives Keras' history and weights, also once the model has been through a file, and on another device") {
+  const WalledDevice walled;
   const Scratch folder;
   int index = 0;
   for (const Config& row : readCases("training.jsonl")) {
@@ -100,6 +102,9 @@ TEST_CASE("fit gives Keras' history and weights, also once the model has been th
     saveModel(model, folder / "compiled.keras");
     checkFit(model, row, optionsOf(row));
     checkFit(loadModel(folder / "compiled.keras"), row, optionsOf(row));
+    FitOptions elsewhere = optionsOf(row);
+    elsewhere.device = DeviceType::Cuda;
+    checkFit(loadModel(folder / "compiled.keras"), row, elsewhere);
   }
 }
 

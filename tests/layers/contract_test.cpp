@@ -3,6 +3,7 @@
 #include "layers/nesting.hpp"
 #include "layers/registry.hpp"
 #include "support/support.hpp"
+#include "support/walled_device.hpp"
 
 #include <set>
 #include <sstream>
@@ -46,6 +47,14 @@ void checkContract(const Config& row) {
   CHECK_CLOSE(model.predict(inputs), expected);
   CHECK_CLOSE(model.predict(inputs, {.batchSize = 1}), expected);
   CHECK_CLOSE(layer.forward(inputs), expected);
+
+  const WalledDevice walled;
+  const auto isText = [](const Tensor& tensor) { return tensor.dtype() == DType::String; };
+  if (std::ranges::any_of(inputs, isText) || std::ranges::any_of(expected, isText)) {
+    CHECK_REFUSES(ValueError, "cannot hold text", model.predict(inputs, {.device = DeviceType::Cuda}));
+  } else {
+    CHECK_CLOSE(model.predict(inputs, {.device = DeviceType::Cuda}), expected);
+  }
 
   const std::string json = modelToJson(model);
   Model rebuilt = modelFromJson(json);

@@ -39,18 +39,15 @@ Update::Update(Device& device, UpdateRule rule, std::vector<Proposal> proposals)
   forEachTensorIn(received, [&](Tensor& tensor) { tensor = trace.input(tensor.type()); });
   const std::size_t firstReplaced = trace.inputCount();
   const Groups old = addInputs(trace);
-  const Groups advanced = advance(trace, received, old);
-
   Tensors outputs;
   ProgramOptions options;
-  for (std::size_t group = 0; group < old.size(); ++group) {
+  advance(trace, received, old, [&](std::size_t group, const Tensors& values) {
     const std::optional<Tensor> rows = group < received.size() ? received[group].rows : std::nullopt;
-    for (std::size_t index = 0; index < old[group].size(); ++index) {
-      const Tensor& value = advanced[group][index];
+    for (std::size_t index = 0; index < values.size(); ++index) {
       options.overwrites.emplace(outputs.size(), firstReplaced + outputs.size());
-      outputs.push_back(rows ? withRows(old[group][index], {*rows, value}) : value);
+      outputs.push_back(rows ? withRows(old[group][index], {*rows, values[index]}) : values[index]);
     }
-  }
+  });
   program_ = compile(device, trace, outputs, options);
 }
 
@@ -68,30 +65,27 @@ Update::Groups Update::addInputs(Trace& trace) const {
   return groups;
 }
 
-Update::Groups Update::advance(Trace& trace, const std::vector<Proposal>& proposals, Groups groups) const {
-  std::vector<WeightUpdate> updates;
+void Update::advance(Trace& trace, const std::vector<Proposal>& proposals, const Groups& groups,
+                     const std::function<void(std::size_t, const Tensors&)>& use) const {
+  UpdateClock clock{trace.input({}), trace.input({}), groups.back()};
+  rule_.tick(clock);
   for (std::size_t index = 0; index < proposals.size(); ++index) {
     const Proposal& proposal = proposals[index];
-    Tensors& group = groups[index];
-    if (proposal.assigned) group[0] = *proposal.assigned;
-    for (Tensor& tensor : group) tensor = proposal.rows ? ops::take(tensor, *proposal.rows) : tensor;
-    if (proposal.gradient) updates.push_back({group[0], *proposal.gradient, {group.begin() + 1, group.end()}});
-  }
-  UpdateClock clock{trace.input({}), trace.input({}), groups.back()};
-  rule_.apply(updates, clock);
-
-  groups.back() = clock.shared;
-  auto update = updates.begin();
-  for (std::size_t index = 0; index < proposals.size(); ++index) {
-    if (!proposals[index].gradient) continue;
-    if (const Constraint& constraint = proposals[index].variable->options().constraint) {
-      update->weight = withContext(quote(proposals[index].path), [&] { return constrain(constraint, update->weight); });
+    Tensors values = groups[index];
+    if (proposal.assigned) values[0] = *proposal.assigned;
+    for (Tensor& tensor : values) tensor = proposal.rows ? ops::take(tensor, *proposal.rows) : tensor;
+    if (proposal.gradient) {
+      WeightUpdate update{values[0], *proposal.gradient, {values.begin() + 1, values.end()}};
+      rule_.apply(update, clock);
+      if (const Constraint& constraint = proposal.variable->options().constraint) {
+        update.weight = withContext(quote(proposal.path), [&] { return constrain(constraint, update.weight); });
+      }
+      values = std::move(update.slots);
+      values.insert(values.begin(), update.weight);
     }
-    groups[index] = update->slots;
-    groups[index].insert(groups[index].begin(), update->weight);
-    ++update;
+    use(index, values);
   }
-  return groups;
+  use(proposals.size(), clock.shared);
 }
 
 Tensors Update::handedOver() const {
@@ -102,9 +96,9 @@ Tensors Update::handedOver() const {
 
 Tensor Update::traceCheck(Trace& trace) const {
   Tensor check = Tensor::zeros({});
-  for (const Tensors& group : advance(trace, proposals_, addInputs(trace))) {
-    if (!group.empty() && group[0].dtype() == DType::Float32) check = check + zeroIfFinite(group);
-  }
+  advance(trace, proposals_, addInputs(trace), [&](std::size_t /*group*/, const Tensors& values) {
+    if (!values.empty() && values[0].dtype() == DType::Float32) check = check + zeroIfFinite(values);
+  });
   return check;
 }
 

@@ -47,8 +47,10 @@ class Update {
   using Groups = std::vector<Tensors>;
 
   Groups addInputs(Trace& trace) const;
-  /// The new values, of just the rows that change. Adds the clock to the inputs.
-  Groups advance(Trace& trace, const std::vector<Proposal>& proposals, Groups groups) const;
+  /// Hands each group's new values to `use` before it traces the next, so that only one group's are in memory at a
+  /// time. They are of just the rows that change. Adds the clock to the inputs.
+  void advance(Trace& trace, const std::vector<Proposal>& proposals, const Groups& groups,
+               const std::function<void(std::size_t group, const Tensors& values)>& use) const;
 
   Device* device_;
   UpdateRule rule_;

@@ -193,12 +193,13 @@ void UpdateRule::clip(const std::vector<Tensor*>& gradients) const {
   for (Tensor* gradient : gradients) *gradient = *gradient * factor;
 }
 
-void UpdateRule::apply(std::vector<WeightUpdate>& updates, UpdateClock& clock) const {
+void UpdateRule::tick(UpdateClock& clock) const {
   if (method_.tick) method_.tick(clock);
-  for (WeightUpdate& at : updates) {
-    if (weightDecay_ != 0) at.weight = at.weight - at.weight * (clock.rate * weightDecay_);
-    method_.update(at, clock);
-  }
+}
+
+void UpdateRule::apply(WeightUpdate& at, const UpdateClock& clock) const {
+  if (weightDecay_ != 0) at.weight = at.weight - at.weight * (clock.rate * weightDecay_);
+  method_.update(at, clock);
 }
 
 std::vector<TensorType> UpdateRule::stateTypes(const Variable* variable) const {

@@ -40,8 +40,10 @@ class UpdateRule {
   explicit UpdateRule(const Optimizer& optimizer);
 
   void clip(const std::vector<Tensor*>& gradients) const;
-  /// After that: decays the weights, and takes the step.
-  void apply(std::vector<WeightUpdate>& updates, UpdateClock& clock) const;
+  /// After that, once for a step.
+  void tick(UpdateClock& clock) const;
+  /// And then for each weight: decays it, and takes the step.
+  void apply(WeightUpdate& at, const UpdateClock& clock) const;
   /// Whether it need only be applied to the rows that have a gradient.
   bool isSparse() const { return method_.ignoresZeros && weightDecay_ == 0; }
 

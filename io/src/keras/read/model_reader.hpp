@@ -23,7 +23,7 @@ struct SketchedModel {
   bool hasUnknownLayers;
 };
 
-/// See keras/sketch.hpp.
+/// See keras/read/sketch.hpp.
 SketchedModel sketchModel(const ModelDescription& saved, const LoadOptions& options);
 
 }  // namespace lamina::detail
