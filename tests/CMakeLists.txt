@@ -47,7 +47,7 @@ if(LAMINA_MPI)
 endif()
 
 find_package(benchmark 1.7 REQUIRED)
-foreach(name IN ITEMS kernels scale)
+foreach(name IN ITEMS kernels scale serving)
   add_executable(benchmark_${name} benchmarks/${name}.cpp)
   target_link_libraries(benchmark_${name} PRIVATE lamina::lamina lamina_core_internal benchmark::benchmark)
   lamina_enable_warnings(benchmark_${name})
