@@ -33,6 +33,21 @@ void PackedLayout::pack(const float* weights, const float* scale, float* packed,
   }
 }
 
+void PackedLayout::packColumns(const float* weights, std::size_t matrix, std::int64_t first, std::int64_t count,
+                               float* packed) const {
+  const WeightMatrix& whole = matrices_[matrix];
+  const int width = routines_.panelWidth;
+  const std::int64_t height = whole.columnStep == 1 ? bandRows : whole.segmentLength;
+  for (const std::int64_t segment : whole.segments) {
+    for (std::int64_t row = 0; row < whole.segmentLength; row += height) {
+      const std::int64_t rows = std::min(height, whole.segmentLength - row);
+      routines_.pack({weights + segment + row * whole.rowStep + first * whole.columnStep, rows, whole.rowStep, count,
+                      whole.columnStep, nullptr, packed, whole.rows() * width});
+      packed += rows * width;
+    }
+  }
+}
+
 std::shared_ptr<const float> PackedLayout::packShared(const Tensor& weights, const std::optional<Tensor>& scale) const {
   std::vector<std::int64_t> layout{routines_.panelWidth};
   for (const WeightMatrix& matrix : matrices_) {

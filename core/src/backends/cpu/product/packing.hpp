@@ -39,6 +39,10 @@ class PackedLayout {
   /// Packs `weights`, with each output channel multiplied by its `scale` if that is not null.
   void pack(const float* weights, const float* scale, float* packed, ThreadPool& pool) const;
 
+  /// Packs just some columns of one matrix, from the start of a panel, to the start of `packed`.
+  void packColumns(const float* weights, std::size_t matrix, std::int64_t first, std::int64_t count,
+                   float* packed) const;
+
   /// Packs constant weights, or finds them packed for another plan.
   std::shared_ptr<const float> packShared(const Tensor& weights, const std::optional<Tensor>& scale) const;
 

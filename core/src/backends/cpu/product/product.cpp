@@ -51,6 +51,7 @@ class ProductKernel {
       cost += product.pixels.size() * product.weights.columns / 16 * (product.weights.rows() + 1);
     }
     taskCost_ = cost / tasks_;
+    packsAsItGoes_ = !packed_ && std::ranges::all_of(blockings_, [](const Blocking& cut) { return cut.blocks == 1; });
     const PixelGrid& first = products_[0].pixels;
     first.locate(0, static_cast<int>(std::min<std::int64_t>(first.size(), PixelGrid::blockSize)), firstOffsets_);
   }
@@ -60,21 +61,47 @@ class ProductKernel {
   void operator()(const Launch& launch) const {
     const float* input = input_.read(launch);
     const float* packed = packed_.get();
-    if (!packed_) {
-      float* afterInput = static_cast<float*>(launch.scratch) + input_.scratchBytes() / std::int64_t{sizeof(float)};
-      layout_.pack(launch.operand(weightsOperand), nullptr, afterInput, *launch.pool);
-      packed = afterInput;
+    if (!packed_) packed = packingRoom(launch);
+    if (!packed_ && !packsAsItGoes_) {
+      layout_.pack(launch.operand(weightsOperand), nullptr, packingRoom(launch), *launch.pool);
     }
     launch.pool->forRanges(tasks_, taskCost_, [&](std::int64_t task, std::int64_t last) {
       std::size_t index =
           task == 0 ? 0 : std::ranges::upper_bound(blockings_, task, {}, &Blocking::lastTask) - blockings_.begin();
       for (; task < last; task = blockings_[index++].lastTask()) {
-        runTasks(launch, input, packed, index, task - blockings_[index].firstTask, last - task);
+        const std::int64_t first = task - blockings_[index].firstTask;
+        if (packsAsItGoes_) {
+          packAndRunStrips(launch, input, index, first, last - task);
+        } else {
+          runTasks(launch, input, packed, index, first, last - task);
+        }
       }
     });
   }
 
  private:
+  struct Columns {
+    std::int64_t first;
+    std::int64_t count;
+  };
+
+  float* packingRoom(const Launch& launch) const {
+    return static_cast<float*>(launch.scratch) + input_.scratchBytes() / std::int64_t{sizeof(float)};
+  }
+
+  /// Each strip is read once, so all are packed in turn into the first one's place, which stays in cache.
+  void packAndRunStrips(const Launch& launch, const float* input, std::size_t index, std::int64_t first,
+                        std::int64_t count) const {
+    const Blocking& blocking = blockings_[index];
+    float* const room = packingRoom(launch) + layout_.offset(index, first * blocking.stripColumns);
+    for (std::int64_t strip = first; strip < std::min(first + count, blocking.strips); ++strip) {
+      const std::int64_t column = strip * blocking.stripColumns;
+      const std::int64_t columns = std::min(blocking.stripColumns, products_[index].weights.columns - column);
+      layout_.packColumns(launch.operand(weightsOperand), index, column, columns, room);
+      multiply(launch, input, room, index, 0, {column, columns});
+    }
+  }
+
   /// Runs up to `count` tasks of one product. Those of one block are done in one call.
   void runTasks(const Launch& launch, const float* input, const float* packed, std::size_t index, std::int64_t first,
                 std::int64_t count) const {
@@ -87,22 +114,28 @@ class ProductKernel {
       const std::int64_t columns = std::min(strips * blocking.stripColumns, product.weights.columns - column);
       count -= strips;
 
-      const std::int64_t pixel = block * blocking.blockPixels;
-      const int pixels = static_cast<int>(std::min(blocking.blockPixels, product.pixels.size() - pixel));
-      PixelGrid::Offsets located;
-      const bool isFirst = index == 0 && block == 0;
-      if (!isFirst) product.pixels.locate(pixel, pixels, located);
-      const PixelGrid::Offsets& offsets = isFirst ? firstOffsets_ : located;
-
-      const simd::Destination destination =
-          epilogue_.destination(launch, product.outputStart + column, product.weights.firstChannel + column);
-      routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns},
-                          product.weights.segmentLength,
-                          packed + layout_.offset(index, column),
-                          destination,
-                          launch.backwards});
-      if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns);
+      multiply(launch, input, packed + layout_.offset(index, column), index, block, {column, columns});
     }
+  }
+
+  void multiply(const Launch& launch, const float* input, const float* panels, std::size_t index, std::int64_t block,
+                Columns columns) const {
+    const Product& product = products_[index];
+    const std::int64_t blockPixels = blockings_[index].blockPixels;
+    const std::int64_t pixel = block * blockPixels;
+    const int pixels = static_cast<int>(std::min(blockPixels, product.pixels.size() - pixel));
+    PixelGrid::Offsets located;
+    const bool isFirst = index == 0 && block == 0;
+    if (!isFirst) product.pixels.locate(pixel, pixels, located);
+    const PixelGrid::Offsets& offsets = isFirst ? firstOffsets_ : located;
+    const simd::Destination destination = epilogue_.destination(launch, product.outputStart + columns.first,
+                                                                product.weights.firstChannel + columns.first);
+    routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns.count},
+                        product.weights.segmentLength,
+                        panels,
+                        destination,
+                        launch.backwards});
+    if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns.count);
   }
 
   void activate(float* output, const PixelGrid::Offsets& offsets, int pixels, std::int64_t columns) const {
@@ -121,6 +154,7 @@ class ProductKernel {
   std::vector<Blocking> blockings_;
   std::int64_t tasks_ = 0;
   std::int64_t taskCost_ = 0;
+  bool packsAsItGoes_ = false;
   PixelGrid::Offsets firstOffsets_{};  // a small layer has no other block, and would spend its time finding them
 };
 
