@@ -31,8 +31,7 @@ class CommandLine {
 
     CLI::App& summaryFlags =
         addCommand("summary", summary, "Show each layer's output shape and cost", "model.keras --input-shape 96,96,3");
-    summaryFlags.add_flag_callback(
-        "--expand", [this] { arguments_.expand = true; }, "Open nested models");
+    summaryFlags.add_flag_callback("--expand", [this] { arguments_.expand = true; }, "Open nested models");
     addJson(summaryFlags);
 
     addJson(addCommand("sizes", sizes, "Find the input sizes at which a model runs", "unet.keras"));

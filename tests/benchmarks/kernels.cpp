@@ -40,9 +40,8 @@ void timeCompiled(benchmark::State& state, const Shape& shape, const std::functi
 }
 
 void matmul(benchmark::State& state) {
-  timeCompiled(state, {state.range(0), state.range(1)}, [&](const Tensor& x) {
-    return ops::matmul(x, noise({state.range(1), state.range(2)}));
-  });
+  timeCompiled(state, {state.range(0), state.range(1)},
+               [&](const Tensor& x) { return ops::matmul(x, noise({state.range(1), state.range(2)})); });
 }
 BENCHMARK(matmul)
     ->ArgNames({"rows", "depth", "columns"})

@@ -18,9 +18,8 @@ TEST_CASE("functions of floats match their twins") {
                    ops::sigmoid(x),  ops::softplus(x),    ops::silu(x),      ops::gelu(x, false), ops::relu(x),
                    ops::hardSilu(x), ops::hardSigmoid(x), ops::leakyRelu(x), ops::elu(x, 0.5F)};
   };
-  forAll(30, [&] {
-    return compareWithTwins(all, {anyValues(anyShape(1, 3) + Shape{4}) * oneOf({0.001F, 1.0F, 8.0F})});
-  });
+  forAll(30,
+         [&] { return compareWithTwins(all, {anyValues(anyShape(1, 3) + Shape{4}) * oneOf({0.001F, 1.0F, 8.0F})}); });
 
   constexpr float infinity = std::numeric_limits<float>::infinity();
   for (const float extreme :

@@ -107,11 +107,7 @@ TEST_CASE("a large input's gradient, by Winograd's method, is the transposed con
     const Tensor x = noise({3, 21, 18, 17});
     const Tensors operands{noise({3, 3, 17, 20}), noise(ops::conv(x, noise({3, 3, 17, 20}), {1, padding}).shape(), 2)};
     const Function gradient = [&](const Tensors& in) {
-      return vjp(
-                 [&](const Tensors& at) {
-                   return Tensors{ops::conv(at[0], in[0], {1, padding})};
-                 },
-                 {x}, {in[1]})
+      return vjp([&](const Tensors& at) { return Tensors{ops::conv(at[0], in[0], {1, padding})}; }, {x}, {in[1]})
           .gradients;
     };
     const Tensors expected{ops::convTranspose(operands[1], operands[0], {1, padding})};

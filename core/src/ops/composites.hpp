@@ -14,9 +14,7 @@ Tensors define(const op::Recurrence& op, const Tensors& operands);
 Tensors define(const op::Call& op, const Tensors& operands);
 
 template <class Kind>
-concept Composite = requires(const Kind& op) {
-  define(op, Tensors());
-};
+concept Composite = requires(const Kind& op) { define(op, Tensors()); };
 
 bool isComposite(const Op& op);
 

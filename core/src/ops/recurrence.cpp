@@ -27,8 +27,7 @@ Tensors gruStep(const Tensor& projected, const Tensors& recurrent,
 Tensors gruStepResettingAfter(const Tensor& projected, const Tensor& product, const Tensor& state,
                               const Gating& gating) {
   const Tensors recurrent = ops::split(product, 3, -1);
-  return gruStep(
-      projected, recurrent, [&](const Tensor& reset) { return reset * recurrent[2]; }, state, gating);
+  return gruStep(projected, recurrent, [&](const Tensor& reset) { return reset * recurrent[2]; }, state, gating);
 }
 
 ScanValues recur(const RecurrentStep& step, const Tensor& sequence, const Tensors& carries, const Recurring& options) {

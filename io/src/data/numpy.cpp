@@ -114,8 +114,7 @@ Stored itemAt(const Array& array, std::size_t index) {
 }
 
 template <class Stored, class Result>
-Tensor decode(
-    const Array& array, Result (*convert)(Stored) = [](Stored item) { return static_cast<Result>(item); }) {
+Tensor decode(const Array& array, Result (*convert)(Stored) = [](Stored item) { return static_cast<Result>(item); }) {
   std::vector<Result> values(array.shape.elementCount());
   for (std::size_t index = 0; index < values.size(); ++index) values[index] = convert(itemAt<Stored>(array, index));
   return Tensor::of(array.shape, std::move(values));

@@ -199,8 +199,7 @@ void ModelGraph::checkOutputCount(const Step& step, const MaskedTensors& results
 
 MaskedTensors ModelGraph::run(Evaluation& evaluation, const Tensors& inputs, const Masks& masks, bool training,
                               const CallQuirks& quirks) {
-  return run(
-      inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); }, quirks);
+  return run(inputs, masks, training, [&](const StepCall& call) { return call.make(evaluation); }, quirks);
 }
 
 MaskedTensors ModelGraph::run(const Tensors& inputs, const Masks& masks, bool training, const Caller& caller,

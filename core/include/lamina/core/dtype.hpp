@@ -17,7 +17,7 @@ std::string_view toString(DType dtype);
 /// A C++ type that a tensor can hold.
 template <class T>
 concept Element = std::same_as<T, bool> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t> ||
-    std::same_as<T, float> || std::same_as<T, std::string>;
+                  std::same_as<T, float> || std::same_as<T, std::string>;
 
 template <Element T>
 inline constexpr DType dtypeOf = std::same_as<T, bool>           ? DType::Bool

@@ -9,9 +9,7 @@ namespace lamina::detail::cpu {
 namespace {
 
 template <class Kind>
-concept Prepared = requires(const Kind& op) {
-  prepare(op, Signature());
-};
+concept Prepared = requires(const Kind& op) { prepare(op, Signature()); };
 
 template <class Kind>
 Kernel prepareKind(const Kind& op, const Signature& signature) {

@@ -53,8 +53,7 @@ Kernel mapElements(const Signature& signature, Function function) {
               }
             }
           });
-        }
-        (std::index_sequence_for<Operands...>());
+        }(std::index_sequence_for<Operands...>());
       }};
 }
 
