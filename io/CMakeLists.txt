@@ -1,9 +1,12 @@
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
+find_path(LAMINA_protozero_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 lamina_add_module(io USES models)
 target_link_libraries(lamina_io PRIVATE
   HDF5::HDF5 ZLIB::ZLIB PkgConfig::LaminaZip PkgConfig::LaminaImages $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+target_include_directories(lamina_io SYSTEM PRIVATE ${LAMINA_protozero_INCLUDE_DIR})
 
 # Later releases of HDF5 then keep giving objects' addresses, by which the screening knows them.
 target_compile_definitions(lamina_io PRIVATE H5_USE_110_API)

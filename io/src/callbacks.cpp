@@ -1,13 +1,17 @@
 #include <lamina/io/callbacks.hpp>
 #include <lamina/io/save.hpp>
 
+#include "checkpoint.hpp"
 #include "core/fail.hpp"
+#include "files/event_log.hpp"
 #include "io/output_files.hpp"
 #include "models/monitor.hpp"
 
 #include <fmt/args.h>
 
+#include <ctime>
 #include <fstream>
+#include <random>
 #include <ranges>
 
 namespace lamina {
@@ -41,6 +45,14 @@ std::string csvField(std::string text, char separator) {
 void write(const std::filesystem::path& path, const std::string& text, std::ios::openmode mode) {
   if (!(std::ofstream(path, mode) << text << std::flush)) fail<IoError>("cannot write {}", printable(path.string()));
 }
+
+void makeFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail<IoError>("{}: cannot make the folder: {}", printable(folder.string()), error.message());
+}
+
+constexpr const char* backupName = "latest.checkpoint.h5";
 
 }  // namespace
 
@@ -83,6 +95,46 @@ void CSVLogger::onEpochEnd(TrainingRun& run) {
     text += options_.separator + (run.logs.contains(name) ? fmt::to_string(run.logs.at(name)) : "NA");
   }
   write(path_, text + '\n', std::ios::app);
+}
+
+void BackupAndRestore::onTrainBegin(TrainingRun& run) {
+  if (!run.model.isBuilt()) throw ValueError("BackupAndRestore needs a model that has its input shape");
+  if (run.isChief) makeFolder(folder_);
+  if (std::error_code ignored; std::filesystem::exists(folder_ / backupName, ignored)) {
+    run.initialEpoch = readCheckpoint(traineeOf(run.model), folder_ / backupName);
+  }
+}
+
+void BackupAndRestore::onEpochEnd(TrainingRun& run) {
+  if (run.isChief) writeCheckpoint(traineeOf(run.model), run.epoch + 1, folder_ / backupName);
+}
+
+void BackupAndRestore::onTrainEnd(TrainingRun& run) {
+  if (!run.isChief || !options_.deleteCheckpoint) return;
+  std::error_code ignored;
+  std::filesystem::remove(folder_ / backupName, ignored);
+  std::filesystem::remove(folder_, ignored);  // only if nothing else is in it
+}
+
+void TensorBoard::onEpochEnd(TrainingRun& run) {
+  if (!run.isChief) return;
+  if (fileName_.empty()) {
+    fileName_ = fmt::format("events.out.tfevents.{}.lamina.{:08x}", std::time(nullptr), std::random_device()());
+  }
+  constexpr std::string_view validated = "val_";
+  std::map<std::string, Logs> byFolder{{"train", {{"epoch_learning_rate", run.model.learningRate()}}}};
+  for (const auto& [name, value] : run.logs) {
+    const bool isValidation = name.starts_with(validated);
+    byFolder[isValidation ? "validation" : "train"]["epoch_" + name.substr(isValidation ? validated.size() : 0)] =
+        value;
+  }
+  for (const auto& [folder, values] : byFolder) {
+    makeFolder(folder_ / folder);
+    const std::filesystem::path file = folder_ / folder / fileName_;
+    std::error_code ignored;
+    const std::string start = std::filesystem::exists(file, ignored) ? "" : eventLogHeader();
+    write(file, start + scalarEvent(run.epoch, values), std::ios::app | std::ios::binary);
+  }
 }
 
 }  // namespace lamina

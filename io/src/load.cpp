@@ -85,15 +85,16 @@ Hdf5Reader openArchivedWeights(const Archive& archive, const Model& model, bool 
   return Hdf5Reader(weights);
 }
 
-void readWeights(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
+Change readWeights(const Source& source, const ReadModel& target, std::optional<Backend> backend, Leniency& leniency) {
   const Source::Kind kind = source.kind();
   if (kind == Source::Kind::Json)
-    return readWeightTree(openShards(source), nullptr, target.model, target.traits).commit();
+    return readWeightTree(openShards(source), nullptr, target.model, target.traits, leniency);
   const std::optional<Archive> archive = kind == Source::Kind::Hdf5 ? std::nullopt : std::optional(openArchive(source));
   if (archive && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
     throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
   }
-  const bool resumes = archive && target.mayResume && target.model.isCompiled();
+  const bool resumes =
+      target.hasOwnWeights && target.generation >= 2 && target.model.isCompiled() && backend != Backend::Theano;
   const Hdf5Reader file = archive ? openArchivedWeights(*archive, target.model, resumes) : Hdf5Reader(source);
   Change change = readAsSaved(file, target, [&](const Model& model, const SavedTraits& traits) {
     const std::optional<std::string> root = legacyRootOf(file);
@@ -101,19 +102,33 @@ void readWeights(const Source& source, const ReadModel& target, std::optional<Ba
     if (backend) conventions.isTheano = backend == Backend::Theano;
     conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
     conventions.sharesNames = target.hasOwnWeights;
-    return root ? readLegacyWeights(file, *root, model, traits, conventions)
-                : readWeightTree({file}, archive ? &*archive : nullptr, model, traits);
+    return root ? readLegacyWeights(file, *root, model, traits, conventions, leniency)
+                : readWeightTree({file}, archive ? &*archive : nullptr, model, traits, leniency);
   });
-  if (resumes) readOptimizerState(file, target.model, change);
+  if (resumes) (archive && target.generation >= 3 ? resumeOptimizer : resumeOldOptimizer)(file, target.model, change);
   source.checkUnchanged();
-  change.commit();
+  return change;
 }
 
-void loadWeightsFrom(const Source& source, const ReadModel& target, std::optional<Backend> backend) {
+std::vector<SkippedWeight> leftOutOf(const Change& change, const Model& model, const Leniency& leniency) {
+  std::vector<SkippedWeight> skipped;
+  for (const HeldVariable& held : variablesOf(model)) {
+    if (held.variable->valueIn(change) != nullptr) continue;
+    const auto reason = leniency.reasons.find(held.variable);
+    skipped.push_back(
+        {held.path, reason != leniency.reasons.end() ? reason->second : "the file has none that fits it"});
+  }
+  return skipped;
+}
+
+void loadWeightsFrom(const Source& source, const ReadModel& target, const LoadWeightsOptions& options) {
   reading(source, [&] {
     if (!target.model.isBuilt()) throw ValueError("the model has no input shape yet, so its weights have no shapes");
     checkMemoryBudget((Dim(target.model.paramCount()) * sizeof(float)).value(), "the model's weights");
-    readWeights(source, target, backend);
+    Leniency leniency{options.byName, options.skipMismatch};
+    Change change = readWeights(source, target, options.backend, leniency);
+    if (options.skipped != nullptr) *options.skipped = leftOutOf(change, target.model, leniency);
+    change.commit();
   });
 }
 
@@ -127,7 +142,7 @@ Model detail::loadFrom(const Source& source, LoadOptions options) {
   const Source weights = options.weights.empty() ? source : Source(options.weights);
   if (!options.backend) options.backend = reading(weights, [&] { return backendOf(weights); });
   const ReadModel read = reading(source, [&] { return readArchitecture(source, options); });
-  loadWeightsFrom(weights, read, options.backend);
+  loadWeightsFrom(weights, read, {.backend = options.backend});
   return read.model;
 }
 
@@ -153,7 +168,7 @@ Model modelFromJson(std::string_view json, const LoadOptions& options) {
 }
 
 void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
-  loadWeightsFrom(Source(path), {model, {}}, options.backend);
+  loadWeightsFrom(Source(path), {model, {}}, options);
 }
 
 }  // namespace lamina

@@ -5,6 +5,7 @@
 #include "engine/fields.hpp"
 #include "layers/added_measures.hpp"
 #include "layers/state.hpp"
+#include "layers/vocabulary.hpp"
 
 #include <map>
 
@@ -188,6 +189,24 @@ LayerPtr remake(const Layer& layer, const std::function<LayerPtr(const Layer&)>&
   LayerAccess::state(*copy).name = layer.name();
   LayerAccess::state(*copy).trainable = layer.isTrainable();
   return copy;
+}
+
+LayerPtr cloneLayer(const Layer& layer, const ReplaceLayer& cloneInner) {
+  if (Vocabulary::of(layer) != nullptr) return remake(layer, cloneInner);  // whose handles all have one vocabulary
+  const auto state = std::make_shared<LayerState>();
+  state->name = layer.name();
+  state->trainable = layer.isTrainable();
+  state->keepsOwnFlag = true;
+  state->common = LayerAccess::state(layer).common;
+  if (std::optional<Lora>& lora = state->common.lora) lora = Lora{lora->rank, lora->options};
+  LayerPtr clone = layer.share();
+  LayerAccess::setState(*clone, state);
+  if (auto* builtIn = dynamic_cast<BuiltInLayer*>(clone.get())) {
+    Fields::replaceLayers(*builtIn, cloneInner);
+  } else {
+    state->cloneInner = cloneInner;
+  }
+  return clone;
 }
 
 LayerPtr withOptions(const Layer& layer, const Config& changes) {

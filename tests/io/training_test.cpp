@@ -73,7 +73,8 @@ FitOptions optionsOf(const Config& row) {
 TEST_CASE("a cluster that shares the batches out unevenly gives Keras' history and weights too") {
   for (const Config& row : readCases("training.jsonl")) {
     const std::string json = detail::writeJson(row.at("model"));
-    if (json.find("BatchNormalization") != std::string::npos) continue;  // which sees only its own samples
+    const auto has = [&](const char* name) { return json.find(name) != std::string::npos; };
+    if (has("BatchNormalization") || has("Circle") || has("Dice")) continue;  // which see only their own samples
     Team team;
     std::vector<std::jthread> threads;
     threads.reserve(Team::size);
@@ -113,6 +114,62 @@ TEST_CASE("training goes on from where Keras saved it") {
     const auto file = row.get<std::string>("file");
     CAPTURE(file);
     checkFit(loadModel(sourcePath("tests/fixtures/files/" + file)), row, {});
+  }
+}
+
+TEST_CASE("the C++ optimizers, losses and metrics have the options that Keras saved for the same arguments") {
+  std::vector<std::pair<std::string, Config>> objects;
+  const std::function<void(const ConfigValue&)> collect = [&](const ConfigValue& value) {
+    if (value.isList()) std::ranges::for_each(value.list(), collect);
+    if (!value.isConfig() || !value.config().contains("module")) return;
+    objects.emplace_back(value.config().get<std::string>("class_name"), value.config().get<Config>("config"));
+  };
+  for (const Config& row : readCases("training.jsonl")) {
+    for (const auto& entry : row.at("model").config().at("compile_config").config()) collect(entry.value);
+  }
+  const auto check = [&](const std::string& className, const Config& config) {
+    const auto matches = [&](const std::pair<std::string, Config>& object) {
+      return object.first == className && std::ranges::all_of(config, [&](const auto& entry) {
+               const ConfigValue* theirs = object.second.find(entry.key);
+               if (theirs == nullptr || !entry.value.isNumber()) return theirs != nullptr && *theirs == entry.value;
+               const double number = theirs->isNull() ? 0 : theirs->as<double>();
+               return std::abs(entry.value.template as<double>() - number) <= 1e-6 * std::abs(number);
+             });
+    };
+    CHECK_MESSAGE(std::ranges::any_of(objects, matches), className);
+  };
+  for (const Optimizer& optimizer :
+       {Lamb({.learningRate = 0.02, .weightDecay = 0.1}), Adafactor({0.05, -0.6, 1e-30, 1e-3, 0.8}),
+        Muon({.learningRate = 0.02, .weightDecay = 0.3, .adamLrRatio = 0.5}),
+        SGD({.learningRate = 0.1, .momentum = 0.5, .ema = {0.6, 4}}),
+        Nadam(
+            {.learningRate = 0.05, .weightDecay = 0.2, .clip = {.globalNorm = 0.3}, .gradientAccumulationSteps = 2})}) {
+    check(optimizer.className(), optimizer.config());
+  }
+  for (const Loss& loss : {losses::Dice(), losses::Tversky({0.3, 0.8, {1}}), losses::CTC(), losses::Circle({4, 0.3}),
+                           losses::CategoricalGeneralizedCrossEntropy(0.3)}) {
+    check(loss.name(), loss.config().value());
+  }
+  using namespace metrics;
+  for (const Metric& metric :
+       {BinaryIoU({.threshold = 0.4}), MeanIoU(3, {.ignoreClass = 2, .sparseYPred = false}),
+        IoU(3, {0, 2}, {.sparseYPred = false}), F1Score(), F1Score({ClassAverage::Weighted}),
+        FBetaScore(2, {ClassAverage::Macro, 0.3}), Precision({.topK = 2}), Precision({.thresholds = {0.7, 0.2, 0.5}}),
+        FalsePositives({0.4}), PrecisionAtRecall(0.55, {20}), RecallAtPrecision(0.45),
+        SensitivityAtSpecificity(0.35, {.classId = 1}), SpecificityAtSensitivity(0.35, {1}), AUC({.multiLabel = true}),
+        R2Score(), R2Score({ClassAggregation::VarianceWeightedAverage, 2}), R2Score({ClassAggregation::EachApart})}) {
+    check(metric.name(), metric.config().value());
+  }
+}
+
+// On TensorFlow, `fit` loses the optimizer's first copy of the weights, which so collapse to zero.
+TEST_CASE("ScheduleFreeAdamW takes the steps of Keras on JAX") {
+  Model model = Sequential({1}).add(Dense(1, {.useBias = false, .kernelInitializer = "ones"}));
+  model.compile(
+      {.optimizer = ScheduleFreeAdamW({.learningRate = 0.3, .warmupSteps = 3, .weightDecay = 0.1}), .loss = "mse"});
+  for (const float expected : {0.9F, 0.7824311F, 0.63839924F, 0.50280213F, 0.38072544F}) {
+    model.trainOnBatch(Tensor::full({1, 1}, 1), Tensor::zeros({1, 1}));
+    CHECK_CLOSE(valuesOf(model)[0], Tensor::full({1, 1}, expected));
   }
 }
 
@@ -179,9 +236,9 @@ TEST_CASE("compile settings that lamina lacks stop training, and nothing else") 
     CHECK(model.predict(ramp({3, 2})).shape() == Shape{3, 1});
     CHECK_REFUSES(ValueError, message, model.trainOnBatch(ramp({3, 2}), ramp({3, 1})));
   };
-  check(R"({"loss": "dice"})", "'dice'");
-  check(R"({"loss": "mse", "optimizer": "muon"})", "'muon'");
-  check(R"({"loss": "mse", "optimizer": {"class_name": "Adam", "config": {"use_ema": true}}})", "use_ema");
+  check(R"({"loss": "lovasz"})", "'lovasz'");
+  check(R"({"loss": "mse", "optimizer": "shampoo"})", "'shampoo'");
+  check(R"({"loss": "mse", "optimizer": {"class_name": "Adam", "config": {"warp": true}}})", "warp");
   check(R"({"loss": {"module": "mine", "class_name": "Huber", "config": {}}})", "mine.Huber");
   check(R"({"loss": [1, 2]})", "cannot be read");
 }

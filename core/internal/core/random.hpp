@@ -31,6 +31,26 @@ struct Draws {
 /// Numbers in [0, 1). Each step of an `ops::scan` gets other ones.
 Tensor randomUniform(const Draws& draws, const Shape& shape);
 
+/// Standard normal numbers, from two draws.
+Tensor randomNormal(const Draws& first, const Draws& second, const Shape& shape);
+
+/// While it lasts, the random ops of this thread take their draws from it.
+class DrawSource {
+ public:
+  DrawSource();
+  DrawSource(const DrawSource&) = delete;
+  DrawSource& operator=(const DrawSource&) = delete;
+  virtual ~DrawSource();
+
+  /// The latest of this thread's, or null.
+  static DrawSource* innermost();
+
+  virtual Draws next() = 0;
+
+ private:
+  DrawSource* outer_;
+};
+
 /// In the step of an `ops::scan`: gives all its steps the same numbers, as in a recurrent layer's dropout.
 void shareDrawsAmongSteps();
 

@@ -17,10 +17,6 @@ Tensor Operand::integer(std::int64_t number) {
   return Tensor::of<std::int64_t>({}, {number});
 }
 
-Tensor detail::randomUniform(const Draws& draws, const Shape& shape) {
-  return apply(op::Random{shape, draws.seed, draws.stream}, randomOperands(draws.key), {shape});
-}
-
 Tensor detail::mayBeIds(const Tensor& x) { return ops::logicalOr(ops::greaterEqual(x, 0), ops::lessEqual(x, -1)); }
 
 Tensor detail::toIds(const Tensor& x, DType dtype) {

@@ -23,3 +23,4 @@
 #include <lamina/models/session.hpp>
 #include <lamina/models/sizes.hpp>
 #include <lamina/models/summary.hpp>
+#include <lamina/models/train_step.hpp>

@@ -66,6 +66,7 @@ class Evaluation {
   RandomDraws draws;
   TextLengths textLengths;
   AddedMeasures measures;
+  std::vector<StatePartPtr> guestParts;  ///< Of the layers that a loss or a TrainStep has called
   /// If set, it runs in place of any model's graph, which shows what a subclass does around that.
   std::function<Tensors(const Tensors& inputs)> graphStandIn;
 

@@ -13,6 +13,7 @@ namespace lamina::detail {
 // A layer's options can hold other layers, even models, whose form in a file is for the caller to say.
 using EncodeLayer = std::function<ConfigValue(const Layer&)>;
 using DecodeLayer = std::function<LayerPtr(const ConfigValue&)>;
+using ReplaceLayer = std::function<LayerPtr(const Layer&)>;
 
 /// In alphabetical order.
 std::vector<std::string> builtInClassNames();
@@ -29,6 +30,10 @@ Config configOf(const Layer& layer, const EncodeLayer& encode);
 /// Another layer with the same name and options, but not built, and likewise for those inside it. Each that is not
 /// built in is left to `remakeOther`.
 LayerPtr remake(const Layer& layer, const std::function<LayerPtr(const Layer&)>& remakeOther);
+
+/// Likewise for a layer of any class but a model's, with `cloneInner` for all that are inside it, now or once it is
+/// built.
+LayerPtr cloneLayer(const Layer& layer, const ReplaceLayer& cloneInner);
 
 /// A handle to a built-in layer, with its name and weights, but with some other options.
 LayerPtr withOptions(const Layer& layer, const Config& changes);

@@ -9,6 +9,7 @@
 #include "layers/variable.hpp"
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -66,6 +67,12 @@ struct LayerState {
   Shapes builtFor;
   CommonOptions common;
   Links links;
+
+  bool isTrainStep = false;  // which may call any layer
+  // A clone of a user's layer still has the original's inner layers as members, so it declares and calls clones of
+  // them.
+  std::function<LayerPtr(const Layer&)> cloneInner;
+  std::map<std::shared_ptr<LayerState>, LayerPtr> standIns;
 };
 
 /// The private side of Layer and Symbol.

@@ -28,7 +28,11 @@ void prepare(const Layer& layer, const Shapes& inputs) {
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) {  // those declare theirs in Keras' order
     std::ranges::stable_partition(declared.variables, [](const VariablePtr& own) { return own->options().trainable; });
   }
-  for (const LayerState::Sublayer& inner : declared.sublayers) {
+  for (LayerState::Sublayer& inner : declared.sublayers) {
+    if (state.cloneInner) {
+      LayerPtr& standIn = state.standIns[LayerAccess::sharedState(*inner.layer)];
+      inner.layer = standIn = state.cloneInner(*inner.layer);
+    }
     checkNesting({inner.layer}, &state);
     if (!state.trainable && !LayerAccess::state(*inner.layer).keepsOwnFlag) inner.layer->setTrainable(false);
   }

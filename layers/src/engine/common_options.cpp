@@ -95,7 +95,7 @@ void detail::readCommonOptions(const Config& config, Layer& layer) {
 
 void detail::writeCommonOptions(const Layer& layer, Config& config) {
   const auto& [regularizer, dtype, lora] = LayerAccess::state(layer).common;
-  if (regularizer) {
+  if (regularizer && !regularizer.function()) {
     config.set("activity_regularizer",
                Config{{"class_name", regularizer.className()}, {"config", regularizer.config()}});
   }

@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/random.hpp"
-#include "layers/evaluation.hpp"
+#include "layers/ambience.hpp"
 
 #include <algorithm>
 
@@ -63,6 +63,11 @@ Tensor Context::randomUniform(const Shape& shape, std::optional<std::int64_t> se
   return detail::randomUniform(evaluation_->draws.next(*state_, seed), shape);
 }
 
+Tensor Context::randomNormal(const Shape& shape, std::optional<std::int64_t> seed) {
+  const Draws first = evaluation_->draws.next(*state_, seed);
+  return detail::randomNormal(first, evaluation_->draws.next(*state_, seed), shape);
+}
+
 void Context::update(std::string_view weight, const Tensor& value) {
   const VariablePtr& variable = findVariable(*state_, weight);
   if (!value.shape().isCompatibleWith(variable->type().shape)) {
@@ -78,9 +83,11 @@ void Context::addLoss(const Tensor& loss) {
 }
 
 Tensors Context::invoke(const Layer& layer, const Tensors& inputs, const ForwardOptions& options) {
-  Tensors outputs = evaluation_->call(layer, inputs, {}, options, training_).values;
-  const bool declared =
-      std::ranges::any_of(state_->sublayers, [&](const auto& inner) { return *inner.layer == layer; });
+  if (state_->isTrainStep) return Ambience::callAsGuest(*evaluation_, *state_, layer, inputs, options, training_);
+  const auto standIn = state_->standIns.find(LayerAccess::sharedState(layer));
+  const Layer& own = standIn != state_->standIns.end() ? *standIn->second : layer;
+  Tensors outputs = evaluation_->call(own, inputs, {}, options, training_).values;
+  const bool declared = std::ranges::any_of(state_->sublayers, [&](const auto& inner) { return *inner.layer == own; });
   if (!declared && !variablesOf(layer).empty()) {
     fail<ValueError>("{} has weights that would not be saved: declare it in `build` with addLayer", label(layer));
   }

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "engine/building.hpp"
+#include "layers/ambience.hpp"
 #include "layers/mask_quirks.hpp"
 #include "layers/nesting.hpp"
 #include "layers/penalties.hpp"
@@ -175,6 +176,8 @@ MaskedTensors Evaluation::forward(const Layer& layer, const Tensors& inputs, Mas
   Context context = contextFor(layer, options, training);
   const CallMasks callMasks = masksOfCall(masks, options);
   context.masks_ = callMasks.seen;
+  const Ambience ambience(*this, *context.state_,
+                          context.state_->isTrainStep ? Ambience::Welcome::All : Ambience::Welcome::None);
   MaskedTensors results{layer.checkedState().common.dtype.empty() ? layer.forward(inputs, context)
                                                                   : layer.forward(inDTypeOf(layer, inputs), context),
                         {}};

@@ -20,6 +20,34 @@ Config Fields::write(const BuiltInLayer& layer, const EncodeLayer& encode) {
   return std::move(fields.written_);
 }
 
+Regularizer Fields::activityRegularizerOf(const BuiltInLayer& layer) {
+  Fields fields;
+  fields.describe(*std::static_pointer_cast<BuiltInLayer>(layer.share()));
+  return std::move(fields.activityRegularizer_);
+}
+
+void Fields::replaceLayers(BuiltInLayer& layer, const ReplaceLayer& replace) {
+  Fields fields;
+  fields.replaceLayer_ = &replace;
+  fields.describe(layer);
+}
+
+void Fields::visit(std::string_view key, Regularizer& regularizer) {
+  if (key == "activity_regularizer") activityRegularizer_ = regularizer;
+}
+
+void Fields::visit(std::string_view /*key*/, LayerPtr& layer) {
+  if (layer && replaceLayer_ != nullptr) layer = (*replaceLayer_)(*layer);
+}
+
+void Fields::visit(std::string_view key, Layers& layers) {
+  for (LayerPtr& layer : layers) visit(key, layer);
+}
+
+void Fields::visit(std::string_view /*key*/, ActivationFunction& function) {
+  if (function.layer() && replaceLayer_ != nullptr) function = *(*replaceLayer_)(*function.layer());
+}
+
 void Fields::describe(BuiltInLayer& layer) {
   layer.describe(*this);
   extension("old_mask_rules", layer.oldMaskRules_, false);
@@ -43,6 +71,7 @@ void Fields::verbatim(Config& options, const std::function<bool(std::string_view
 }
 
 void Fields::inlined(LayerPtr& inner) {
+  if (replaceLayer_ != nullptr) return visit("", inner);
   inner = inner->share();
   dynamic_cast<BuiltInLayer&>(*inner).describe(*this);
 }
@@ -76,7 +105,9 @@ ConfigValue Fields::encode(const ActivationFunction& function) const {
   return function.layer() ? encode(function.layer()) : function.name();
 }
 
-ConfigValue Fields::encode(const LayerPtr& layer) const { return layer ? (*encodeLayer_)(*layer) : ConfigValue(); }
+ConfigValue Fields::encode(const LayerPtr& layer) const {
+  return layer && encodeLayer_ != nullptr ? (*encodeLayer_)(*layer) : ConfigValue();
+}
 
 ConfigValue Fields::encode(const Layers& layers) const {
   ConfigValue::List items;

@@ -18,6 +18,11 @@ class Fields {
   static void read(BuiltInLayer& layer, const Config& config, const DecodeLayer& decode);
   static Config write(const BuiltInLayer& layer, const EncodeLayer& encode);
 
+  /// The option itself, which its config cannot show if it is a function.
+  static Regularizer activityRegularizerOf(const BuiltInLayer& layer);
+  /// Gives a handle other layers in place of those among its options.
+  static void replaceLayers(BuiltInLayer& layer, const ReplaceLayer& replace);
+
   /// One for `read` to fill in, of a class whose public constructor needs other layers.
   template <class Kind>
   static std::shared_ptr<BuiltInLayer> blank() {
@@ -30,6 +35,7 @@ class Fields {
   template <class T>
   void operator()(std::string_view key, T& value) {
     if (!isReading()) {
+      visit(key, value);
       written_.set(key, encode(value));
     } else if (const ConfigValue* stored = source_->find(key)) {
       withContext(key, [&] { decode(*stored, value); });
@@ -85,6 +91,14 @@ class Fields {
   void describe(BuiltInLayer& layer);
   std::size_t choose(std::string_view key, std::size_t current, const ConfigValue::List& spellings);
 
+  // What it does with an option beside writing it.
+  template <class T>
+  void visit(std::string_view /*key*/, T& /*value*/) {}
+  void visit(std::string_view key, Regularizer& regularizer);
+  void visit(std::string_view key, LayerPtr& layer);
+  void visit(std::string_view key, Layers& layers);
+  void visit(std::string_view key, ActivationFunction& function);
+
   template <class T>
   ConfigValue encode(const T& value) const {
     if constexpr (std::is_enum_v<T>) {
@@ -95,7 +109,7 @@ class Fields {
   }
   template <class Role>
   ConfigValue encode(const WeightRule<Role>& rule) const {
-    return rule ? encodeObject(rule.className(), rule.config()) : ConfigValue();
+    return rule && !rule.function() ? encodeObject(rule.className(), rule.config()) : ConfigValue();
   }
   static ConfigValue encode(const Sizes& sizes);
   static ConfigValue encode(const Initializer& initializer);
@@ -126,6 +140,8 @@ class Fields {
   Config written_;
   const DecodeLayer* decodeLayer_ = nullptr;
   const EncodeLayer* encodeLayer_ = nullptr;
+  const ReplaceLayer* replaceLayer_ = nullptr;
+  Regularizer activityRegularizer_;
 };
 
 }  // namespace lamina::detail

@@ -3,7 +3,7 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
-#include "layers/evaluation.hpp"
+#include "layers/ambience.hpp"
 #include "layers/naming.hpp"
 
 #include <algorithm>
@@ -73,16 +73,18 @@ void Layer::build(const Shapes& inputs) const {
 }
 
 Tensors Layer::forward(const Tensors& inputs, const ForwardOptions& options) const {
-  if (!std::ranges::all_of(inputs, &Tensor::hasValues)) {
-    fail<ValueError>("{} was given traced tensors: inside another layer, run it with Context::call", label(*this));
-  }
+  if (std::optional<Tensors> joined = Ambience::join(*this, inputs, options)) return std::move(*joined);
   const Instant instant(statePartsOf(*this));
   Evaluation evaluation = Evaluation::eager();
   Tensors outputs = evaluation.call(*this, inputs, {}, options, false).values;
   Change change;
-  for (const auto& [variable, value] : evaluation.weights.updates()) variable->assign(value, change);
+  for (const auto& [variable, value] : evaluation.weights.updates()) {
+    if (value.hasValues()) variable->assign(value, change);  // inside `grad`, it has none
+  }
   change.commit();
-  for (Tensor& output : outputs) output = TensorAccess::owned(output);  // it may be a view of a caller's buffer
+  for (Tensor& output : outputs) {
+    if (output.hasValues()) output = TensorAccess::owned(output);  // it may be a view of a caller's buffer
+  }
   return outputs;
 }
 
@@ -127,6 +129,28 @@ void Layer::setWeight(std::string_view name, const Tensor& value) {
                 if (!isBuilt()) throw ValueError("it has no weights until it is called or built");
                 const std::vector<HeldVariable> held = variablesOf(*this);
                 findWeight(held, name, &HeldVariable::path).variable->assign(value);
+              });
+}
+
+void Layer::setWeights(const Weights& weights) {
+  Tensors values;
+  for (const Weights::Entry& entry : weights) values.push_back(entry.second);
+  setWeights(values);
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the layer, though not this handle
+void Layer::setWeights(const Tensors& values) {
+  withContext([&] { return label(*this); },
+              [&] {
+                const std::vector<HeldVariable> held = variablesOf(*this);
+                if (held.size() != values.size()) {
+                  fail<ValueError>("it has {}{}, but got {}", countOf(held.size(), "weight"),
+                                   isBuilt() ? "" : " until it is called or built", values.size());
+                }
+                Change change;
+                for (std::size_t index = 0; index < held.size(); ++index)
+                  held[index].variable->assign(values[index], change);
+                change.commit();
               });
 }
 

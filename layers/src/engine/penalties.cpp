@@ -4,6 +4,7 @@
 #include <lamina/layers/built_in.hpp>
 
 #include "core/fail.hpp"
+#include "engine/fields.hpp"
 #include "layers/state.hpp"
 
 namespace lamina::detail {
@@ -35,6 +36,11 @@ Tensor normsOf(const Tensor& weight, const Config& config) {
 }  // namespace
 
 Tensor penalty(const Regularizer& regularizer, const Tensor& x) {
+  if (regularizer.function()) {
+    const Tensor value = regularizer.function()(x);
+    if (value.rank() != 0) fail<ShapeError>("a penalty is a scalar, but got the shape {}", value.shape());
+    return cast(value, DType::Float32);
+  }
   const std::string& name = regularizer.className();
   const Config& config = regularizer.config();
   if (name == "OrthogonalRegularizer") return orthogonalityPenalty(config, x);
@@ -48,6 +54,13 @@ Tensor penalty(const Regularizer& regularizer, const Tensor& x) {
 }
 
 Tensor constrain(const Constraint& constraint, const Tensor& weight) {
+  if (constraint.function()) {
+    const Tensor value = constraint.function()(weight);
+    if (value.shape() != weight.shape()) {
+      fail<ShapeError>("a constraint must keep the shape {}, but gave {}", weight.shape(), value.shape());
+    }
+    return cast(value, DType::Float32);
+  }
   const std::string& name = constraint.className();
   const Config& config = constraint.config();
   if (name == "NonNeg") return relu(weight);
@@ -64,11 +77,10 @@ Tensor constrain(const Constraint& constraint, const Tensor& weight) {
 Regularizer activityRegularizerOf(const Layer& layer) {
   if (const Regularizer& common = LayerAccess::state(layer).common.activityRegularizer) return common;
   // MultiHeadAttention hands its own to its projections.
-  if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr || layer.className() == "MultiHeadAttention") return {};
-  const Config config = layer.config();
-  if (layer.className() == "ActivityRegularization") return {"L1L2", config};
-  const auto saved = config.get<Config>("activity_regularizer", {});
-  return saved.empty() ? Regularizer() : Regularizer(saved.get<std::string>("class_name"), saved.get<Config>("config"));
+  const auto* builtIn = dynamic_cast<const BuiltInLayer*>(&layer);
+  if (builtIn == nullptr || layer.className() == "MultiHeadAttention") return {};
+  if (layer.className() == "ActivityRegularization") return {"L1L2", layer.config()};
+  return Fields::activityRegularizerOf(*builtIn);
 }
 
 }  // namespace lamina::detail

@@ -7,6 +7,9 @@
 #include "engine/statistics.hpp"
 #include "engine/weight_options.hpp"
 
+#include <cmath>
+#include <limits>
+
 namespace lamina {
 
 using namespace detail;
@@ -25,6 +28,18 @@ Normalized byBatch(const Tensor& x, const Mask& mask, const Normalizing& options
   if (!mask && !options.axes.empty()) return normalize(x, options);
   const Moments moments = momentsOf(x, options.axes, mask);
   return {byMoments(x, moments, options), moments.mean, moments.variance};
+}
+
+/// Corrects the scale and the shift, so that a batch's moments act as the `usual` mean and deviation would.
+void renormalize(Normalizing& options, const Tensor& mean, const Tensor& deviation,
+                 const std::pair<Tensor, Tensor>& usual, const Config& limits) {
+  constexpr float none = std::numeric_limits<float>::infinity();
+  const Tensor unit = ops::maximum(usual.second, std::sqrt(options.epsilon));
+  const Tensor ratio = ops::minimum(ops::maximum(deviation / unit, limits.get("rmin", 0.0F)), limits.get("rmax", none));
+  const Tensor distance = ops::clip((mean - usual.first) / unit, -limits.get("dmax", none), limits.get("dmax", none));
+  const Tensor scale = options.scale.value_or(Tensor::full({}, 1));
+  options.shift = ops::stopGradient(distance) * scale + options.shift.value_or(Tensor::zeros({}));
+  options.scale = ops::stopGradient(ratio) * scale;
 }
 
 }  // namespace
@@ -92,14 +107,27 @@ Tensor BatchNormalization::transform(const Tensor& x, Context& context) const {
   if (statistics_ == Statistics::OfBatch) return byBatch(x, {}, normalizing).values;
   if (!context.training() || !isTrainable()) return byMoments(x, moving, normalizing);
 
-  if (options_.renorm) throw ValueError("lamina does not support renorm in training mode");
-  const Normalized batch = byBatch(x, context.mask(), normalizing);
-  const auto blend = [&](const Tensor& old, const Tensor& current) {
-    return ops::reshape(old * options_.momentum + current * (1 - options_.momentum), stored);
+  const auto blend = [&](std::string_view name, const Tensor& current, float momentum) {
+    Tensor blended = weight(name) * momentum + current * (1 - momentum);
+    context.update(name, ops::reshape(blended, stored));
+    return blended;
   };
-  context.update("moving_mean", blend(moving.mean, batch.mean));
-  context.update("moving_variance", blend(moving.variance, batch.variance));
-  return batch.values;
+  if (!options_.renorm) {
+    const Normalized batch = byBatch(x, context.mask(), normalizing);
+    blend("moving_mean", batch.mean, options_.momentum);
+    blend("moving_variance", batch.variance, options_.momentum);
+    return batch.values;
+  }
+  const Moments batch = momentsOf(x, pooled, context.mask());
+  const Tensor deviation = ops::sqrt(batch.variance + options_.epsilon);
+  renormalize(normalizing, batch.mean, deviation, {weight("renorm_mean"), weight("renorm_stddev")},
+              options_.renormClipping);
+  blend("renorm_mean", batch.mean, options_.renormMomentum);
+  blend("renorm_stddev", deviation, options_.renormMomentum);
+  blend("moving_mean", batch.mean, options_.momentum);
+  const Tensor usual = blend("moving_stddev", deviation, options_.momentum);
+  context.update("moving_variance", ops::reshape(ops::relu(ops::square(usual) - options_.epsilon), stored));
+  return byMoments(x, batch, normalizing);
 }
 
 }  // namespace lamina

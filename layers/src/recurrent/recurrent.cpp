@@ -58,7 +58,53 @@ Tensors* streamedCarries(const Tensors& carries, const RNNOptions& options, Cont
 /// A cell on a sequence of (steps, batch, ...).
 class CellLoop {
  public:
-  CellLoop(const Cell& cell, const Tensor& x, Context& outer)
+  virtual ~CellLoop() = default;
+
+  virtual Shapes stateShapes() const = 0;
+  virtual Shape outputShape() { return stateShapes().back(); }
+  virtual ScanValues run(const Tensors& carries, const Recurring& options) = 0;
+};
+
+class UsersCellLoop final : public CellLoop {
+ public:
+  UsersCellLoop(const RecurrentCell& cell, Tensor x, Context& outer)
+      : cell_(&cell), sequence_(std::move(x)), context_(&outer) {}
+
+  Shapes stateShapes() const override {
+    Shapes shapes = cell_->stateShapes();
+    for (Shape& shape : shapes) shape = sequence_.shape().slice(1, 2) + shape;
+    return shapes;
+  }
+
+  Shape outputShape() override {
+    Shapes inputs = stateShapes();
+    inputs.insert(inputs.begin(), sequence_.shape().slice(1));
+    cell_->build(inputs);
+    const Shapes results = cell_->computeOutputShape(inputs);
+    if (!std::ranges::equal(std::span(results).subspan(1), stateShapes(), &Shape::isCompatibleWith)) {
+      fail<ShapeError>("{} must give its output and then states of the shapes {}, but gave {}", label(*cell_),
+                       fmt::join(stateShapes(), ", "), fmt::join(results, ", "));
+    }
+    return results[0];
+  }
+
+  ScanValues run(const Tensors& carries, const Recurring& options) override {
+    const auto step = [this](const Tensor& input, Tensors operands) {
+      operands.insert(operands.begin(), input);
+      return context_->invoke(*cell_, operands);
+    };
+    return recur(step, sequence_, carries, options);
+  }
+
+ private:
+  const RecurrentCell* cell_;
+  Tensor sequence_;
+  Context* context_;
+};
+
+class BuiltInCellLoop final : public CellLoop {
+ public:
+  BuiltInCellLoop(const Cell& cell, const Tensor& x, Context& outer)
       : cell_(&cell), context_(Evaluation::enter(outer, cell, {x.shape().slice(1)})), sequence_(x) {
     const auto* gated = dynamic_cast<const GatedCell*>(&cell);
     if (gated != nullptr) standard_ = gated->asStandard(context_);
@@ -72,15 +118,9 @@ class CellLoop {
     sequence_ = ops::reshape(projected, stepsAndBatch + projected.shape().slice(1));
   }
 
-  Tensors zeroStates() {
-    Tensors zeros;
-    for (const Shape& shape : cell_->stateShapes(sequence_.shape().slice(1))) {
-      zeros.push_back(Evaluation::of(context_).zeros(shape));
-    }
-    return zeros;
-  }
+  Shapes stateShapes() const override { return cell_->stateShapes(sequence_.shape().slice(1)); }
 
-  ScanValues run(const Tensors& carries, const Recurring& options) {
+  ScanValues run(const Tensors& carries, const Recurring& options) override {
     if (standard_) return recur(*standard_, sequence_, carries, options);
     const auto step = [this](const Tensor& input, const Tensors& states) {
       return cell_->step(input, states, context_);
@@ -95,9 +135,15 @@ class CellLoop {
   Tensor sequence_;  // projected, unless the cell is standard
 };
 
+std::unique_ptr<CellLoop> loopOf(const LayerPtr& cell, const Tensor& x, Context& context) {
+  if (const auto* own = dynamic_cast<const RecurrentCell*>(cell.get()))
+    return std::make_unique<UsersCellLoop>(*own, x, context);
+  return std::make_unique<BuiltInCellLoop>(asCell(cell), x, context);
+}
+
 }  // namespace
 
-Recurrent::Recurrent(std::string className, const Cell& cell, const RNNOptions& options,
+Recurrent::Recurrent(std::string className, const Layer& cell, const RNNOptions& options,
                      Regularizer activityRegularizer)
     : BuiltInLayer(options.name, options.trainable),
       className_(std::move(className)),
@@ -127,26 +173,30 @@ void Recurrent::checkInputs(const Shapes& inputs) const {
   checkMinimumRank(inputs[0], 3);
 }
 
-void Recurrent::build(const Shapes& /*inputs*/, Builder& builder) const { builder.addLayer("cell", asCell(cell_)); }
+void Recurrent::build(const Shapes& /*inputs*/, Builder& builder) const {
+  if (dynamic_cast<const RecurrentCell*>(cell_.get()) == nullptr) asCell(cell_);  // which refuses any other layer
+  builder.addLayer("cell", *cell_);
+}
 
 Tensors Recurrent::forward(const Tensors& inputs, Context& context) const {
   const auto inStepOrder = [this](const Tensor& sequence) {
     const Tensor byStep = timeMajor_ ? sequence : ops::moveAxis(sequence, 1, 0);
     return options_.goBackwards ? ops::flip(byStep, 0) : byStep;
   };
-  CellLoop loop(asCell(cell_), inStepOrder(inputs[0]), context);
+  const std::unique_ptr<CellLoop> loop = loopOf(cell_, inStepOrder(inputs[0]), context);
 
-  const Tensors zeros = loop.zeroStates();
+  Tensors zeros;
+  for (const Shape& shape : loop->stateShapes()) zeros.push_back(Evaluation::of(context).zeros(shape));
   CarriedStates& carried = Evaluation::of(context).states;
   Tensors* const kept = options_.stateful && !carried.isStreaming ? &carried.of(this, zeros) : nullptr;
   Tensors carries = initialStates(kept != nullptr ? *kept : zeros, context);
-  carries.insert(carries.begin(), Evaluation::of(context).zeros(carries.back().shape()));  // for the output
+  carries.insert(carries.begin(), Evaluation::of(context).zeros(loop->outputShape()));
   Tensors* const streamed = streamedCarries(carries, options_, context);
 
   const Mask& mask = context.mask();
   const ScanValues end =
-      loop.run(streamed != nullptr ? *streamed : carries,
-               {mask ? Mask(inStepOrder(*mask)) : std::nullopt, options_.zeroOutputForMask, options_.returnSequences});
+      loop->run(streamed != nullptr ? *streamed : carries,
+                {mask ? Mask(inStepOrder(*mask)) : std::nullopt, options_.zeroOutputForMask, options_.returnSequences});
   Tensors outputs = end.carries;
   if (kept != nullptr) kept->assign(outputs.begin() + 1, outputs.end());
   if (streamed != nullptr) *streamed = outputs;

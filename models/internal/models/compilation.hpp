@@ -52,7 +52,15 @@ std::vector<Loss> lossesByOutput(const Model& model, const Losses& losses);
 /// Throws ValueError for what lamina does not know, or what does not fit the model.
 void checkCompileOptions(const Model& model, const CompileOptions& options);
 
+/// How a file orders what an optimizer keeps for the weights.
+enum class SlotOrder : std::uint8_t {
+  Keras3,
+  TfKeras,    ///< Since 2.11. As in Keras 3, but without what is unused or is not one weight's
+  SlotBySlot  ///< Before that. Each kind of slot for all the weights, before the next kind
+};
+
 /// Where Keras keeps each of an optimizer's tensors, after the iteration count and the learning rate.
-std::vector<Tensor*> inKerasOrder(OptimizerState& state, const Optimizer& optimizer, const Model& model);
+std::vector<Tensor*> inKerasOrder(OptimizerState& state, const Optimizer& optimizer, const Layer& layer,
+                                  SlotOrder order = SlotOrder::Keras3);
 
 }  // namespace lamina::detail

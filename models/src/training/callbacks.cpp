@@ -22,15 +22,17 @@ std::string_view withoutNumber(std::string_view name) {
 
 /// By the compiled metric with the longest name that the logged one ends with, after "val_" or an output's name.
 std::optional<bool> risesByMetrics(const CompileOptions& options, std::string_view logged) {
+  logged = logged.substr(0, logged.rfind('['));
   std::optional<bool> found;
   std::size_t longest = 0;
   for (const std::vector<Metric>* metrics : {&options.metrics, &options.weightedMetrics}) {
     for (const Metric& metric : *metrics) {
-      const std::string name = ruleOf(metric).name;
+      const MetricRule rule = ruleOf(metric);
+      const std::string& name = rule.name;
       const auto names = [&](std::string_view log) { return log == name || log.ends_with("_" + name); };
       if (name.size() <= longest || !(names(logged) || names(withoutNumber(logged)))) continue;
       longest = name.size();
-      found = rises(metric);
+      found = rule.rises;
     }
   }
   return found;
@@ -109,5 +111,14 @@ void ReduceLROnPlateau::onEpochEnd(TrainingRun& run) {
     waited_ = 0;
   }
 }
+
+void LearningRateScheduler::onEpochBegin(TrainingRun& run) {
+  if (run.model.compileOptions().optimizer.value().learningRate().isSchedule()) {
+    throw ValueError("LearningRateScheduler cannot change a learning rate that follows a schedule");
+  }
+  run.model.setLearningRate(schedule_(run.epoch, run.model.learningRate()));
+}
+
+void LearningRateScheduler::onEpochEnd(TrainingRun& run) { run.logs["learning_rate"] = run.model.learningRate(); }
 
 }  // namespace lamina

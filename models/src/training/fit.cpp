@@ -4,10 +4,10 @@
 #include "core/random.hpp"
 #include "inference/batches.hpp"
 #include "models/model_graph.hpp"
+#include "training/model_exercise.hpp"
 #include "training/progress.hpp"
 #include "training/samples.hpp"
 #include "training/step.hpp"
-#include "training/update_rule.hpp"
 
 #include <cmath>
 
@@ -38,7 +38,7 @@ bool tryToLearn(const Model& model, const Shard& shard, Pass& pass, bool startsA
   const std::shared_ptr<const Compilation> compilation = compilationOf(model);
   if (!compilation->stateProblem.empty()) throw ValueError(compilation->stateProblem);
   if (startsAfresh) stepsOf(*compilation).learning.reset();
-  return learnStep(model, shard, pass);
+  return learnStep(ModelExercise(model), shard, pass).has_value();
 }
 
 void learnFrom(const Model& model, const Batch& batch, Pass& pass, bool startsAfresh) {
@@ -66,7 +66,7 @@ Logs evaluatePass(const Model& model, Dataset& data, int epoch, Pass pass) {
   for (std::int64_t index = 0; index < batches; ++index) {
     const Shard shard = shardOf(data.batch(index), pass.cluster);
     buildFor(model, shard.samples.inputs);
-    evaluateStep(model, shard, epoch * batches + index, states, pass);
+    evaluateStep(ModelExercise(model), shard, epoch * batches + index, states, pass);
   }
   return pass.totals.logs();
 }
@@ -85,7 +85,7 @@ class Fit {
   Fit(Model& model, const FitOptions& options, std::int64_t seed)
       : options_(&options),
         seed_(seed),
-        run_{.model = model, .epochs = options.epochs},
+        run_{.model = model, .epochs = options.epochs, .initialEpoch = options.initialEpoch},
         validation_(options.validationDataset) {
     checkIsCompiled(model);
     if (options.epochs < 0 || options.initialEpoch < 0) throw ValueError("a number of epochs cannot be negative");
@@ -104,11 +104,12 @@ class Fit {
   History run(Dataset& data) {
     History history;
     notify(&Callback::onTrainBegin);
-    for (int epoch = options_->initialEpoch; epoch < options_->epochs && !run_.stopTraining; ++epoch) {
+    for (int epoch = run_.initialEpoch; epoch < options_->epochs && !run_.stopTraining; ++epoch) {
       run_.epoch = epoch;
       runEpoch(data);
       for (const auto& [name, value] : run_.logs) history[name].push_back(value);
     }
+    if (options_->epochs > 0) adoptAverages(traineeOf(run_.model));
     notify(&Callback::onTrainEnd);
     return history;
   }
@@ -131,7 +132,7 @@ class Fit {
       withContext([&] { return fmt::format("epoch {}, batch {}", run_.epoch + 1, index + 1); },
                   [&] {
                     learnFrom(run_.model, withClassWeights(data.batch(index), options_->classWeight), pass,
-                              index == 0 && run_.epoch == options_->initialEpoch);
+                              index == 0 && run_.epoch == run_.initialEpoch);
                   });
       run_.logs = pass.totals.logs();
       notify(&Callback::onBatchEnd);
@@ -197,23 +198,15 @@ bool Model::isCompiled() const { return ModelGraph::of(*this).compilation().get(
 CompileOptions Model::compileOptions() const { return compilationOf(*this)->options; }
 
 double Model::learningRate() const {
-  const ModelGraph& graph = ModelGraph::of(*this);
-  const Instant instant({graph.compilation().part(), graph.optimizerState().part()});
-  const LearningRate rate = compilationOf(*this)->optimizer().learningRate();
-  return rate.at(graph.optimizerState().get()->iterations);
+  checkIsCompiled(*this);
+  return learningRateOf(traineeOf(*this));
 }
 
 // NOLINTBEGIN(readability-make-member-function-const): they change the state behind the handle
+
 void Model::setLearningRate(const LearningRate& rate) {
-  const Versioned<Compilation>& compilation = ModelGraph::of(*this).compilation();
-  for (Change change;;) {
-    const Instant instant({compilation.part()});
-    Compilation changed = *compilationOf(*this);
-    changed.options.optimizer.value().setLearningRate(rate);
-    UpdateRule{changed.optimizer()};  // refuses a bad rate
-    change.set(compilation, std::move(changed));
-    if (change.commitUnlessOvertaken()) return;
-  }
+  checkIsCompiled(*this);
+  changeLearningRate(traineeOf(*this), rate);
 }
 
 History Model::fit(const TensorList& inputs, const TensorList& targets, const FitOptions& options) {

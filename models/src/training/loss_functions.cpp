@@ -4,7 +4,9 @@
 
 #include "core/backpropagation.hpp"
 #include "core/ids.hpp"
+#include "core/spelling.hpp"
 #include "layers/naming.hpp"
+#include "training/ctc_loss.hpp"
 
 #include <cctype>
 #include <limits>
@@ -137,8 +139,8 @@ Scorer binaryFocal(OptionReader& options) {
 }
 
 Scorer categoricalFocal(OptionReader& options) {
-  const auto given = options.take<ConfigValue>("alpha", 0.25);
-  const auto alphas = given.isList() ? given.as<std::vector<float>>() : std::vector{given.as<float>()};
+  std::vector<float> alphas = options.takeList<float>("alpha");
+  if (alphas.empty()) alphas = {0.25F};
   const float gamma = options.take("gamma", 2.0F);
   return onEqualShapes([=, with = Crossentropy(options)](const Tensor& t, const Tensor& prediction) {
     const Tensor p = with.shares(with.fromLogits ? softmax(prediction, with.axis) : prediction);
@@ -161,6 +163,69 @@ Scorer cosineSimilarity(OptionReader& options) {
     };
     return -sum(unit(t) * unit(p), {axis});
   });
+}
+
+Scorer dice(OptionReader& options) {
+  return onEqualShapes([axes = options.takeList<int>("axis")](const Tensor& t, const Tensor& p) {
+    return 1 - sum(t * p, axes) * 2 / (sum(t, axes) + sum(p, axes) + epsilon);
+  });
+}
+
+Scorer tversky(OptionReader& options) {
+  const float alpha = options.take("alpha", 0.5F);
+  const float beta = options.take("beta", 0.5F);
+  return onEqualShapes([=, axes = options.takeList<int>("axis")](const Tensor& t, const Tensor& p) {
+    const Tensor shared = sum(t * p, axes);
+    return 1 - shared / (shared + sum(t * (1 - p), axes) * alpha + sum((1 - t) * p, axes) * beta + epsilon);
+  });
+}
+
+Scorer circle(OptionReader& options) {
+  const float gamma = options.take("gamma", 80.0F);
+  const float margin = options.take("margin", 0.4F);
+  return [=, skipsItself = options.take("remove_diagonal", true)](const Tensor& t, const Tensor& p) {
+    if (p.rank() != 2) fail<ShapeError>("it needs an embedding for each sample, but got the shape {}", p.shape());
+    const auto areEqual = [](const Tensor& x) { return equal(expandDims(x, -1), x); };
+    const Tensor areAlike = areEqual(labelsFor(t, p));
+    const Tensor distances = maximum(1 - matmul(p, transpose(p, {1, 0})), 0);
+    const auto pooled = [&](const Tensor& pairs, const Tensor& weights, const Tensor& excess) {
+      return logSumExp(where(pairs, maximum(weights, 0) * excess * gamma, -1e30F), {1});
+    };
+    const Tensor partners = skipsItself ? logicalAnd(areAlike, logicalNot(areEqual(arange(p.shape()[0])))) : areAlike;
+    Scores scores(softplus(pooled(partners, margin + distances, distances - margin) +
+                           pooled(logicalNot(areAlike), 1 + margin - distances, 1 - margin - distances)));
+    scores.mask = greater(scores.values, 0);
+    return scores;
+  };
+}
+
+Scorer generalizedCrossentropy(OptionReader& options) {
+  const float q = options.take("q", 0.5F);
+  if (!(q > 0 && q < 1)) fail<ValueError>("q must be between 0 and 1, but got {}", q);
+  return [q](const Tensor& t, const Tensor& p) {
+    const Tensor labels = labelsFor(t, p);
+    Scores scores((1 - power(sum(p * equal(expandDims(labels, -1), arange(p.shape().back())), {-1}), q)) / q);
+    scores.labelsAreValid = areClasses(labels, p);
+    return scores;
+  };
+}
+
+const std::map<std::string, Scorer (*)(OptionReader&)>& lossesWithOptions() {
+  static const std::map<std::string, Scorer (*)(OptionReader&)> losses{
+      {"crossentropy", fittingCrossentropy},
+      {"binary_crossentropy", binaryCrossentropy},
+      {"categorical_crossentropy", categoricalCrossentropy},
+      {"sparse_categorical_crossentropy", sparseCrossentropy},
+      {"binary_focal_crossentropy", binaryFocal},
+      {"categorical_focal_crossentropy", categoricalFocal},
+      {"categorical_generalized_cross_entropy", generalizedCrossentropy},
+      {"circle", circle},
+      {"ctc", [](OptionReader& /*options*/) { return Scorer(ctcLoss); }},
+      {"dice", dice},
+      {"tversky", tversky},
+      {"huber", huber},
+      {"cosine_similarity", cosineSimilarity}};
+  return losses;
 }
 
 /// Matches (n,) with (n, 1) as the latter, and other shapes without their last 1.
@@ -188,6 +253,7 @@ std::string canonicalName(const std::string& name) {
                                                           {"logcosh", "log_cosh"},
                                                           {"log_cosh_error", "log_cosh"},
                                                           {"huber_loss", "huber"},
+                                                          {"fbeta_score", "f_beta_score"},
                                                           {"acc", "accuracy"},
                                                           {"ce", "crossentropy"}};
   std::string lower = name;
@@ -200,17 +266,33 @@ std::string canonicalName(const std::string& name) {
 }
 
 Scorer findLossFunction(const std::string& name, OptionReader& options) {
-  static const std::map<std::string, Scorer (*)(OptionReader&)> withOptions{
-      {"crossentropy", fittingCrossentropy},
-      {"binary_crossentropy", binaryCrossentropy},
-      {"categorical_crossentropy", categoricalCrossentropy},
-      {"sparse_categorical_crossentropy", sparseCrossentropy},
-      {"binary_focal_crossentropy", binaryFocal},
-      {"categorical_focal_crossentropy", categoricalFocal},
-      {"huber", huber},
-      {"cosine_similarity", cosineSimilarity}};
-  if (withOptions.contains(name)) return withOptions.at(name)(options);
+  if (lossesWithOptions().contains(name)) return lossesWithOptions().at(name)(options);
   return plainLosses().contains(name) ? onEqualShapes(plainLosses().at(name)) : nullptr;
+}
+
+std::vector<std::string> lossNames() {
+  std::vector<std::string> names{"mse", "mae", "mape", "msle"};
+  for (const auto& entry : plainLosses()) names.push_back(entry.first);
+  for (const auto& entry : lossesWithOptions()) names.push_back(entry.first);
+  return names;
+}
+
+Scorer scorerOf(const Loss& loss, OptionReader& options) {
+  if (loss.result()) throw ValueError("a metric with state cannot be minimised");
+  if (loss.function()) return onAlignedRanks(loss.function());
+  Scorer scorer = findLossFunction(canonicalName(loss.name()), options);
+  if (!scorer) fail<ValueError>("lamina has no such loss{}", didYouMean(canonicalName(loss.name()), lossNames()));
+  return scorer;
+}
+
+Tensor valuesOf(const Scores& scores) {
+  const Tensor values = scores.mask ? where(*scores.mask, scores.values, 0.0F) : scores.values;
+  if (!scores.labelsAreValid) return values;
+  if (!scores.labelsAreValid->hasValues()) {
+    return where(*scores.labelsAreValid, values, std::numeric_limits<float>::quiet_NaN());
+  }
+  if (!scores.labelsAreValid->values<bool>()[0]) throw ValueError("a target is not the number of a class");
+  return values;
 }
 
 Scorer onAlignedRanks(std::function<Tensor(const Tensor&, const Tensor&)> function) {
@@ -264,3 +346,13 @@ Tensor alignWeights(Tensor weights, const Shape& values) {
 }
 
 }  // namespace lamina::detail
+
+template <>
+lamina::Tensor lamina::Loss::operator()(const Tensor& target, const Tensor& prediction) const {
+  return detail::withContext("the loss " + detail::quote(name()), [&] {
+    detail::OptionReader options(config().value_or(Config()));
+    const detail::Scorer scorer = scorerOf(*this, options);
+    options.finish({"name", "dtype", "fn", "reduction"});
+    return valuesOf(scorer(target, prediction));
+  });
+}

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <lamina/layers/context.hpp>
-#include <lamina/models/measure.hpp>
+#include <lamina/models/losses.hpp>
 
 #include "training/option_reader.hpp"
 
@@ -27,6 +27,14 @@ std::string canonicalName(const std::string& name);
 
 /// One of Keras' losses, by its canonical name. Null if there is none.
 Scorer findLossFunction(const std::string& name, OptionReader& options);
+
+std::vector<std::string> lossNames();
+
+/// Throws ValueError if there is none.
+Scorer scorerOf(const Loss& loss, OptionReader& options);
+
+/// With zeros where they are masked. Labels that are not valid throw ValueError or, in a trace, make all of them NaN.
+Tensor valuesOf(const Scores& scores);
 
 /// Gives a function float32 tensors of one shape: it adds or drops a last axis of size 1, and refuses other targets.
 Scorer onEqualShapes(std::function<Tensor(const Tensor& target, const Tensor& prediction)> function);

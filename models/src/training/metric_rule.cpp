@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/ids.hpp"
+#include "core/spelling.hpp"
 #include "layers/naming.hpp"
 
 #include <algorithm>
@@ -13,8 +14,6 @@ namespace lamina::detail {
 using namespace ops;
 
 namespace {
-
-double quotient(double dividend, double divisor) { return divisor == 0 ? 0 : dividend / divisor; }
 
 /// Every sample counts the same, however many values it has.
 auto tallyMean(Scorer score) {
@@ -78,96 +77,92 @@ std::string functionOf(const Metric& metric) {
   return canonicalName(name.text());
 }
 
-Scorer findScorer(const Metric& metric, const std::string& name, OptionReader& options) {
-  if (metric.function()) return onAlignedRanks(metric.function());
-  if (name == "accuracy") return metric.config() ? onEqualShapes(equal) : fittingAccuracy;
-  if (name == "binary_accuracy") return binaryAccuracy(options.take("threshold", 0.5F));
-  const bool sparse = name.starts_with("sparse_");
-  const std::string_view stem = std::string_view(name).substr(sparse ? name.find('_') + 1 : 0);
-  if (stem == "categorical_accuracy") return classAccuracy(sparse);
-  if (stem == "top_k_categorical_accuracy") return topAccuracy(sparse, options.take("k", 5));
-  if (name == "root_mean_squared_error")
-    return onEqualShapes([](const Tensor& t, const Tensor& p) { return square(p - t); });
-  Scorer loss = findLossFunction(name, options);
-  if (!loss)
-    fail<ValueError>("lamina has no such metric{}", metric.name() == "MeanMetricWrapper" ? " as " + quote(name) : "");
-  if (name != "cosine_similarity" || metric.name() == "MeanMetricWrapper") return loss;
-  return [loss](const Tensor& t, const Tensor& p) { return Scores(-loss(t, p).values); };
+Scorer correlation(int axis, bool isConcordance) {
+  return onEqualShapes([=](const Tensor& t, const Tensor& p) {
+    const Tensor targetMean = mean(t, {axis}, true);
+    const Tensor predictedMean = mean(p, {axis}, true);
+    const Tensor covariance = mean((t - targetMean) * (p - predictedMean), {axis});
+    const Tensor targetVariance = variance(t, {axis});
+    const Tensor predictedVariance = variance(p, {axis});
+    if (!isConcordance) return covariance / sqrt(targetVariance) / sqrt(predictedVariance);
+    return covariance * 2 /
+           (targetVariance + predictedVariance + square(squeeze(targetMean - predictedMean, axis)) + 1e-7F);
+  });
 }
 
-/// The weight of the positive samples that are predicted above each threshold, then the same for the negative ones.
-/// The first threshold is below every prediction.
-auto tallyAbove(const std::vector<float>& thresholds, bool fromLogits = false) {
-  return [=](const Outcome& outcome) {
-    return onEqualShapes([&](const Tensor& t, const Tensor& p) {
-      const Tensor weights = alignWeights(outcome.sampleWeight.value_or(Tensor::full({}, 1)), p.shape());
-      const Tensor byClass = stack({reshape(weights * notEqual(t, 0), {-1}), reshape(weights * equal(t, 0), {-1})});
-      const Tensor isAbove =
-          greater(reshape(fromLogits ? sigmoid(p) : p, {-1, 1}), Tensor({thresholds.size()}, thresholds));
-      return reshape(matmul(byClass, isAbove), {-1});
-    })(outcome.target, outcome.prediction);
+Scorer amongFirstIds(int k) {
+  return [k](const Tensor& t, const Tensor& p) {
+    return Scores(cast(any(equal(expandDims(labelsFor(t, p), -1), sliceAxis(p, -1, {0, k})), {-1}), DType::Float32));
   };
 }
 
-constexpr float belowAll = -std::numeric_limits<float>::infinity();
-
-double areaUnderRoc(std::span<const double> totals) {
-  const std::span hits = totals.first(totals.size() / 2);
-  const std::span alarms = totals.last(hits.size());
-  double area = 0;
-  for (std::size_t at = 1; at < hits.size(); ++at)
-    area += (alarms[at - 1] - alarms[at]) * (hits[at - 1] + hits[at]) / 2;
-  return quotient(area, hits[0] * alarms[0]);
+/// The means that are better when they are higher.
+const std::map<std::string, Scorer (*)(OptionReader&)>& risingMeans() {
+  using Options = OptionReader&;
+  static const std::map<std::string, Scorer (*)(Options)> means{
+      {"accuracy", [](Options) { return Scorer(fittingAccuracy); }},
+      {"binary_accuracy", [](Options with) { return binaryAccuracy(with.take("threshold", 0.5F)); }},
+      {"categorical_accuracy", [](Options) { return classAccuracy(false); }},
+      {"sparse_categorical_accuracy", [](Options) { return classAccuracy(true); }},
+      {"top_k_categorical_accuracy", [](Options with) { return topAccuracy(false, with.take("k", 5)); }},
+      {"sparse_top_k_categorical_accuracy",
+       [](Options with) {
+         const int k = with.take("k", 5);
+         return with.take("from_sorted_ids", false) ? amongFirstIds(k) : topAccuracy(true, k);
+       }},
+      {"pearson_correlation", [](Options with) { return correlation(with.take("axis", -1), false); }},
+      {"concordance_correlation", [](Options with) { return correlation(with.take("axis", -1), true); }}};
+  return means;
 }
 
-/// Between thresholds it is the counts that are linear, not the precision (Davis and Goadrich, 2006).
-double areaUnderPrecisionRecall(std::span<const double> totals) {
-  const std::span hits = totals.first(totals.size() / 2);
-  const std::span alarms = totals.last(hits.size());
-  double area = 0;
-  for (std::size_t at = 1; at < hits.size(); ++at) {
-    const double more = hits[at - 1] + alarms[at - 1];
-    const double fewer = hits[at] + alarms[at];
-    const double gained = hits[at - 1] - hits[at];
-    const double slope = quotient(gained, more - fewer);
-    area += slope * (gained + (fewer > 0 ? (hits[at] - slope * fewer) * std::log(more / fewer) : 0));
+constexpr const char* rootMeanSquare = "root_mean_squared_error";
+
+[[noreturn]] void refuseMetric(const Metric& metric, const std::string& name) {
+  std::vector<std::string> known = lossNames();
+  known.emplace_back(rootMeanSquare);
+  for (const auto& entry : risingMeans()) known.push_back(entry.first);
+  for (const MetricTable* table : {&confusionMetrics(), &classwiseMetrics()}) {
+    for (const auto& entry : *table) known.push_back(entry.first);
   }
-  return quotient(area, hits[0]);
+  fail<ValueError>("lamina has no such metric{}{}", metric.name() == "MeanMetricWrapper" ? " as " + quote(name) : "",
+                   didYouMean(name, known));
 }
 
-MetricRule areaUnderCurve(OptionReader& options) {
-  constexpr int mostThresholds = 100'000;
-  const int count = options.take("num_thresholds", 200);
-  if (count < 2 || count > mostThresholds) fail<ValueError>("num_thresholds must be from 2 to {}", mostThresholds);
-  std::vector<float> thresholds = options.take<std::vector<float>>("thresholds", {});
-  const bool areGiven = !thresholds.empty();
-  for (int index = 1; !areGiven && index < count - 1; ++index)
-    thresholds.push_back(static_cast<float>(index / (count - 1.0)));
-  thresholds.insert(thresholds.end(), {belowAll, -belowAll});
-  std::ranges::sort(thresholds);
-  const auto curve = options.take<std::string>("curve", "ROC");
-  if ((curve != "ROC" && curve != "PR") ||
-      options.take<std::string>("summation_method", "interpolation") != "interpolation") {
-    throw ValueError("lamina has the curves ROC and PR, with interpolation");
-  }
-  return {{},
-          tallyAbove(thresholds, options.take("from_logits", false)),
-          curve == "ROC" ? areaUnderRoc : areaUnderPrecisionRecall};
+/// For a metric that is a mean: what it is the mean of, and whether that should rise.
+std::pair<Scorer, std::optional<bool>> findScorer(const Metric& metric, const std::string& name,
+                                                  OptionReader& options) {
+  if (metric.function()) return {onAlignedRanks(metric.function()), std::nullopt};
+  if (name == "accuracy" && metric.config()) return {onEqualShapes(equal), true};
+  if (risingMeans().contains(name)) return {risingMeans().at(name)(options), true};
+  Scorer loss = findLossFunction(name, options);
+  if (!loss) refuseMetric(metric, name);
+  if (name != "cosine_similarity" || metric.name() == "MeanMetricWrapper") return {loss, false};
+  return {[loss](const Tensor& t, const Tensor& p) { return Scores(-loss(t, p).values); }, true};
 }
 
-MetricRule unnamedRule(const Metric& metric, OptionReader& options) {
-  const std::string name = functionOf(metric);
-  if (name == "auc") return areaUnderCurve(options);
-  if (name == "precision" || name == "recall") {
-    return {{}, tallyAbove({belowAll, options.take("thresholds", 0.5F)}), [name](std::span<const double> totals) {
-              return quotient(totals[1], name == "recall" ? totals[0] : totals[1] + totals[3]);
-            }};
+MetricRule ruleWithState(const Metric& metric) {
+  const auto tally = [score = onAlignedRanks(metric.function())](const Outcome& outcome) {
+    Tensor amounts = score(outcome.target, outcome.prediction).values;
+    if (amounts.rank() < 2 || amounts.shape()[0] != outcome.prediction.shape()[0]) {
+      fail<ShapeError>("its function must give (samples, sums), but gave {}", amounts.shape());
+    }
+    amounts = amounts * weightsFor(outcome, amounts.shape());
+    if (outcome.mask && outcome.mask->rank() < amounts.rank())
+      amounts = amounts * alignWeights(*outcome.mask, amounts.shape());
+    return Scores(sum(reshape(amounts, {-1, amounts.shape().back()}), {0}));
+  };
+  return {tally, [result = metric.result()](std::span<const double> totals) { return std::vector{result(totals)}; }};
+}
+
+/// Nothing for a metric that is a plain mean.
+std::optional<MetricRule> findRule(const Metric& metric, const std::string& name, OptionReader& options) {
+  if (metric.result()) return ruleWithState(metric);
+  for (const MetricTable* table : {&confusionMetrics(), &classwiseMetrics()}) {
+    if (table->contains(name)) return table->at(name)(options);
   }
-  MetricRule rule{{}, tallyMean(findScorer(metric, name, options)), ratioOf};
-  if (name == "root_mean_squared_error") {
-    rule.result = [](std::span<const double> totals) { return std::sqrt(ratioOf(totals)); };
-  }
-  return rule;
+  if (name != rootMeanSquare) return std::nullopt;
+  return MetricRule{tallyMean(onEqualShapes([](const Tensor& t, const Tensor& p) { return square(p - t); })),
+                    [](std::span<const double> totals) { return std::vector{std::sqrt(ratioOf(totals)[0])}; }, false};
 }
 
 }  // namespace
@@ -179,19 +174,21 @@ bool spreadOverSamples(Scores& scores, const Outcome& outcome) {
   return true;
 }
 
-std::optional<bool> rises(const Metric& metric) {
-  const std::string name = functionOf(metric);
-  if (name.empty()) return std::nullopt;
-  if (name == "cosine_similarity") return metric.name() != "MeanMetricWrapper";
-  return name.ends_with("accuracy") || name == "auc" || name == "precision" || name == "recall";
-}
+std::vector<double> ratioOf(std::span<const double> totals) { return {quotient(totals[0], totals[1])}; }
 
-double ratioOf(std::span<const double> totals) { return quotient(totals[0], totals[1]); }
+Tensor weightsFor(const Outcome& outcome, const Shape& values) {
+  return alignWeights(outcome.sampleWeight.value_or(Tensor::full({}, 1)), values);
+}
 
 MetricRule ruleOf(const Metric& metric) {
   return withContext("the metric " + quote(metric.name()), [&] {
     OptionReader options(metric.config().value_or(Config()));
-    MetricRule rule = unnamedRule(metric, options);
+    const std::string function = functionOf(metric);
+    MetricRule rule = findRule(metric, function, options).value_or(MetricRule());
+    if (!rule.tally) {
+      const auto [scorer, rises] = findScorer(metric, function, options);
+      rule = {tallyMean(scorer), ratioOf, rises};
+    }
     rule.name = options.take("name", metric.config() ? snakeCase(metric.name()) : metric.name());
     options.finish({"dtype", "fn"});
     return rule;
@@ -199,3 +196,15 @@ MetricRule ruleOf(const Metric& metric) {
 }
 
 }  // namespace lamina::detail
+
+template <>
+lamina::Tensor lamina::Metric::operator()(const Tensor& target, const Tensor& prediction) const {
+  using namespace detail;
+  return withContext("the metric " + quote(name()), [&] {
+    OptionReader options(config().value_or(Config()));
+    if (findRule(*this, functionOf(*this), options)) throw ValueError("it has no value for a single sample");
+    const Scorer scorer = findScorer(*this, functionOf(*this), options).first;
+    options.finish({"name", "dtype", "fn"});
+    return valuesOf(scorer(target, prediction));
+  });
+}

@@ -91,8 +91,7 @@ void Objective::Output::setLoss(const Loss& given) {
   lossName = "the loss " + quote(given.name());
   withContext(lossName, [&] {
     OptionReader options(given.config().value_or(Config()));
-    loss = given.function() ? onAlignedRanks(given.function()) : findLossFunction(canonicalName(given.name()), options);
-    if (!loss) throw ValueError("lamina has no such loss");
+    loss = scorerOf(given, options);
     const bool namesReduction = given.config() && given.config()->contains("reduction");
     const auto mode = options.take<std::string>("reduction", namesReduction ? "none" : "mean");
     if (mode == "none") {

@@ -14,7 +14,7 @@ class Objective {
   struct Tally {
     std::string name;
     Tensor sums;
-    std::function<double(std::span<const double>)> result;
+    MetricResult result;
   };
 
   /// A boolean scalar that must turn out true.
@@ -28,6 +28,7 @@ class Objective {
     Tensor minimised{};  ///< Where losses are not reduced, Keras reports their mean, but minimises their sum
     std::vector<Tally> tallies{};
     std::vector<Check> checks{};
+    Tensors results{};  ///< For the caller of a TrainStep
   };
 
   Objective(const Model& model, const CompileOptions& options);

@@ -1,9 +1,6 @@
 #include "training/step.hpp"
 
 #include "core/memory.hpp"
-#include "inference/batches.hpp"
-#include "models/model_graph.hpp"
-#include "models/subclasses.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -28,25 +25,23 @@ struct StepPlan final : ModelProgram {
   std::vector<TensorType> stateTypes;
 };
 
-std::shared_ptr<const StepPlan> planFor(const Model& model, const Batch& batch, bool learns, const Pass& pass) {
-  const ModelGraph& graph = ModelGraph::of(model);
-  PlanKey key{.device = &deviceOf(pass.device),
-              .variant = variantOf(model),
-              .textLengths = measureTexts(model, batch.inputs),
-              .learns = learns,
-              .layerCalls = graph.steps().size(),
-              .cluster = pass.cluster};
+std::shared_ptr<const StepPlan> planFor(const Exercise& exercise, const Batch& batch, bool learns, const Pass& pass) {
+  PlanKey key = exercise.keyFor(batch);
+  key.device = &deviceOf(pass.device);
+  key.learns = learns;
+  key.cluster = pass.cluster;
   for (std::size_t part = 0; part < key.types.size(); ++part) {
     for (const Tensor& tensor : *partsOf(batch)[part]) key.types[part].push_back(tensor.type());
   }
-  for (const HeldVariable& held : variablesOf(model)) {
+  for (const HeldVariable& held : variablesOf(*exercise.trainee.layer)) {
     key.trainable.insert(key.trainable.end(), {held.trainable, held.owner->isTrainable()});
   }
   const auto make = [&](const StateParts& restless) {
-    StepTrace traced(model, key, restless);
+    StepTrace traced(exercise, key, restless);
     return std::make_shared<const StepPlan>(*key.device, traced);
   };
-  return std::static_pointer_cast<const StepPlan>(stepsOf(*graph.compilation().get()).plans.findOrMake(key, make));
+  return std::static_pointer_cast<const StepPlan>(
+      stepsOf(*exercise.trainee.compilation->get()).plans.findOrMake(key, make));
 }
 
 bool areFinite(const Tensor& tensor) {
@@ -56,13 +51,13 @@ bool areFinite(const Tensor& tensor) {
 /// One batch on its way through a plan. The outputs lie in the model's workspace too, since gradients are among them.
 class StepRun {
  public:
-  StepRun(const Model& model, const StepPlan& plan, BatchStates& states, Pass& pass)
+  StepRun(const Trainee& trainee, const StepPlan& plan, BatchStates& states, Pass& pass)
       : plan_(&plan),
         pass_(&pass),
         states_(&states.of(plan.stateTypes)),
         device_(&deviceOf(pass.device)),
         queue_(&sharedQueue(*device_, pass.threads)),
-        memory_(ModelGraph::of(model).workspaces(), *device_, plan.workspaceBytes + plan.outputBytes) {
+        memory_(*trainee.workspaces, *device_, plan.workspaceBytes + plan.outputBytes) {
     std::int64_t offset = plan.workspaceBytes;
     for (const TensorType& type : plan.program().outputTypes()) {
       outputs_.push_back(memory_.buffer().slice(offset, byteCount(type)));
@@ -110,20 +105,24 @@ class StepRun {
     plan_->update.value().run(operands, handedOver, memory_.buffer(), *queue_);
   }
 
-  /// Lets the batch count.
-  void finish() {
+  /// Lets the batch count, and gives the objective's results.
+  Tensors finish() {
     for (std::size_t index = 0; index < tallies_.size(); ++index) {
       pass_->totals.add(plan_->objective.tallies[index], tallies_[index].values());
     }
     for (std::size_t index = 0; index < states_->size(); ++index)
       (*states_)[index] = output(plan_->states()[index].output);
+    Tensors results;
+    for (std::size_t index = firstResult(); index < updateCheck(); ++index) results.push_back(output(index));
+    return results;
   }
 
  private:
   Tensor output(std::size_t index) const {
     return copyOf(*device_, outputs_[index], plan_->program().outputTypes()[index]);
   }
-  std::size_t updateCheck() const { return plan_->objective.tallies.size() + plan_->objective.checks.size(); }
+  std::size_t firstResult() const { return plan_->objective.tallies.size() + plan_->objective.checks.size(); }
+  std::size_t updateCheck() const { return firstResult() + plan_->objective.results.size(); }
 
   const StepPlan* plan_;
   Pass* pass_;
@@ -151,31 +150,30 @@ Tensors& BatchStates::of(const std::vector<TensorType>& types) {
   return states_.emplace_back(std::move(zeros));
 }
 
-bool learnStep(const Model& model, const Shard& shard, Pass& pass) {
-  const ModelGraph& graph = ModelGraph::of(model);
-  const std::shared_ptr<const Compilation> compilation = graph.compilation().get();
-  const std::shared_ptr<const StepPlan> plan = planFor(model, shard.samples, true, pass);
+std::optional<Tensors> learnStep(const Exercise& exercise, const Shard& shard, Pass& pass) {
+  const Trainee& trainee = exercise.trainee;
+  const std::shared_ptr<const Compilation> compilation = trainee.compilation->get();
+  const std::shared_ptr<const StepPlan> plan = planFor(exercise, shard.samples, true, pass);
   const Update& update = plan->update.value();
   stepsOf(*compilation).plans.release(update.parts());  // so that they can be updated in place
 
   Change change;
-  OptimizerState& state = change.set(graph.optimizerState(), *graph.optimizerState().get());
+  OptimizerState& state = change.set(*trainee.optimizerState, *trainee.optimizerState->get());
   const Update::Operands operands =
       update.operandsIn(change, state, compilation->optimizer().learningRate().at(state.iterations));
-  StepRun run(model, *plan, stepsOf(*compilation).learning, pass);
+  StepRun run(trainee, *plan, stepsOf(*compilation).learning, pass);
   run.compute(shard, state.iterations, operands);
   run.checkUpdateIsFinite();
   const bool isTaken = change.commitAfter([&] {
     run.update(operands);
     ++state.iterations;
   });
-  if (isTaken) run.finish();
-  return isTaken;
+  return isTaken ? std::optional(run.finish()) : std::nullopt;
 }
 
-void evaluateStep(const Model& model, const Shard& shard, std::int64_t number, BatchStates& states, Pass& pass) {
-  const std::shared_ptr<const StepPlan> plan = planFor(model, shard.samples, false, pass);
-  StepRun run(model, *plan, states, pass);
+void evaluateStep(const Exercise& exercise, const Shard& shard, std::int64_t number, BatchStates& states, Pass& pass) {
+  const std::shared_ptr<const StepPlan> plan = planFor(exercise, shard.samples, false, pass);
+  StepRun run(exercise.trainee, *plan, states, pass);
   run.compute(shard, number, {});
   run.finish();
 }

@@ -33,12 +33,13 @@ struct Pass {
   Totals totals{};
 };
 
-// These two run inside an Instant of the model's whole state, and add to the totals.
+// These two run inside an Instant of the trainee's parts, and add to the totals.
 
-/// Gives false if another thread changed what it learns before it could. It then changes nothing, nor if it throws, as
-/// it does for a loss or a weight that is not finite.
-[[nodiscard]] bool learnStep(const Model& model, const Shard& shard, Pass& pass);
+/// Gives the objective's results, or nothing if another thread changed what it learns before it could. It then changes
+/// nothing, nor if it throws, as it does for a loss or a weight that is not finite.
+[[nodiscard]] std::optional<Tensors> learnStep(const Exercise& exercise, const Shard& shard, Pass& pass);
+
 /// Batches with the same `number` draw the same random numbers.
-void evaluateStep(const Model& model, const Shard& shard, std::int64_t number, BatchStates& states, Pass& pass);
+void evaluateStep(const Exercise& exercise, const Shard& shard, std::int64_t number, BatchStates& states, Pass& pass);
 
 }  // namespace lamina::detail

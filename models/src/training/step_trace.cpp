@@ -5,18 +5,17 @@
 #include "core/backpropagation.hpp"
 #include "core/sparse_rows.hpp"
 #include "layers/penalties.hpp"
-#include "models/model_graph.hpp"
-#include "models/subclasses.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace lamina::detail {
 namespace {
 
-/// A model's variables during the trace.
+/// A trainee's variables during the trace.
 class Learner {
  public:
-  Learner(const Model& model, WeightView& weights) : variables_(variablesOf(model)), weights_(&weights) {}
+  Learner(const Layer& layer, WeightView& weights) : variables_(variablesOf(layer)), weights_(&weights) {}
 
   /// Frozen layers keep their weights as constants, which are packed and fused as for inference.
   void feedVariables() {
@@ -30,17 +29,11 @@ class Learner {
     }
   }
 
-  void addPenalties(Tensors& losses) {
-    for (const HeldVariable& held : variables_) {
-      const Regularizer& regularizer = held.variable->options().regularizer;
-      if (!held.trainable || !regularizer) continue;
-      losses.push_back(
-          withContext(quote(held.path), [&] { return penalty(regularizer, weights_->read(held.variable)); }));
-    }
-  }
-
   std::vector<Proposal> propose(const Tensor& loss, const UpdateRule& rule, const Share& share, bool isAlone) {
+    std::unordered_set<VariablePtr> own;
+    for (const HeldVariable& held : variables_) own.insert(held.variable);
     for (const auto& [variable, value] : weights_->updates()) {
+      if (!own.contains(variable)) continue;
       const Tensor agreed = value.dtype() == DType::Float32 ? share.combine(share.ofMean(value)) : value;
       proposalFor(variable).assigned = ops::cast(agreed, variable->type().dtype);
     }
@@ -58,11 +51,6 @@ class Learner {
     }
     if (proposals_.empty()) throw ValueError("the loss depends on no trainable weight");
 
-    std::vector<Tensor*> unclipped;
-    for (Proposal& proposal : proposals_) {
-      if (proposal.gradient) unclipped.push_back(&*proposal.gradient);
-    }
-    rule.clip(unclipped);
     return std::move(proposals_);
   }
 
@@ -83,26 +71,33 @@ class Learner {
 
 }  // namespace
 
-StepTrace::StepTrace(const Model& model, const PlanKey& key, const StateParts& restless) {
+void Exercise::addPenalties(Evaluation& evaluation) const {
+  for (const HeldVariable& held : variablesOf(*trainee.layer)) {
+    const Regularizer& regularizer = held.variable->options().regularizer;
+    if (!held.trainable || !regularizer) continue;
+    evaluation.measures.losses.push_back(
+        withContext(quote(held.path), [&] { return penalty(regularizer, evaluation.weights.read(held.variable)); }));
+  }
+}
+
+StepTrace::StepTrace(const Exercise& exercise, const PlanKey& key, const StateParts& restless) {
   Batch batch;
   for (std::size_t part = 0; part < key.types.size(); ++part) {
     for (const TensorType& type : key.types[part]) partsOf(batch)[part]->push_back(trace.input(type));
   }
   const Share share = key.cluster != nullptr ? Share(*key.cluster, trace.input({})) : Share();
-  Learner learner(model, evaluation.weights);
+  Learner learner(*exercise.trainee.layer, evaluation.weights);
   if (key.learns) learner.feedVariables();
   evaluation.weights.feedOnDemand(restless);
   evaluation.textLengths.expect(key.textLengths);
 
-  const MaskedTensors predictions = runModel(model, evaluation, batch.inputs, key.learns);
-  learner.addPenalties(evaluation.measures.losses);
-  const std::shared_ptr<const Compilation> compilation = ModelGraph::of(model).compilation().get();
-  objective = Objective(model, compilation->options).trace(predictions, batch, evaluation.measures, share);
+  objective = exercise.score(evaluation, batch, key.learns, share);
   for (const Objective::Tally& tally : objective.tallies) outputs.push_back(tally.sums);
   for (const Objective::Check& check : objective.checks) outputs.push_back(check.holds);
+  outputs.insert(outputs.end(), objective.results.begin(), objective.results.end());
   if (!key.learns) return;
 
-  const UpdateRule rule(compilation->optimizer());
+  const UpdateRule rule(exercise.trainee.compilation->get()->optimizer());
   update.emplace(*key.device, rule, learner.propose(objective.minimised, rule, share, key.cluster == nullptr));
   outputs.push_back(update->traceCheck(trace));
   std::ranges::move(update->handedOver(), std::back_inserter(outputs));

@@ -12,7 +12,12 @@ void Totals::add(const Objective::Tally& tally, std::span<const float> sums) {
 
 Logs Totals::logs() const {
   Logs logs;
-  for (const auto& [name, total] : totals_) logs[name] = total.result(total.sums);
+  for (const auto& [name, total] : totals_) {
+    const std::vector<double> values = total.result(total.sums);
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      logs[values.size() == 1 ? name : fmt::format("{}[{}]", name, index)] = values[index];
+    }
+  }
   return logs;
 }
 

@@ -16,7 +16,7 @@ class Totals {
  private:
   struct Total {
     std::vector<double> sums;
-    std::function<double(std::span<const double>)> result;
+    MetricResult result;
   };
 
   std::map<std::string, Total> totals_;

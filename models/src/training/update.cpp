@@ -7,8 +7,6 @@
 #include "core/sparse_rows.hpp"
 #include "layers/penalties.hpp"
 
-#include <numeric>
-
 namespace lamina::detail {
 namespace {
 
@@ -21,11 +19,18 @@ void forEachTensorIn(Proposals& proposals, const Visit& visit) {
   }
 }
 
-/// Zero, unless an element of one of these tensors of one shape is not finite.
-Tensor zeroIfFinite(const Tensors& tensors) {
-  const Tensor sum = std::accumulate(tensors.begin() + 1, tensors.end(), tensors[0],
-                                     [](const Tensor& left, const Tensor& right) { return left + right; });
-  return ops::sum(sum * 0.0F);
+/// Zero, unless an element of a weight or one of its slots is not finite.
+Tensor zeroIfFinite(const Tensors& group) {
+  Tensor alike = group[0];
+  Tensor others = Tensor::zeros({});
+  for (const Tensor& slot : std::span(group).subspan(1)) {
+    if (slot.type() == alike.type()) {
+      alike = alike + slot;
+    } else {
+      others = others + ops::sum(slot * 0.0F);
+    }
+  }
+  return others + ops::sum(alike * 0.0F);
 }
 
 }  // namespace
@@ -39,53 +44,63 @@ Update::Update(Device& device, UpdateRule rule, std::vector<Proposal> proposals)
   forEachTensorIn(received, [&](Tensor& tensor) { tensor = trace.input(tensor.type()); });
   const std::size_t firstReplaced = trace.inputCount();
   const Groups old = addInputs(trace);
-  Tensors outputs;
-  ProgramOptions options;
+  Groups advanced(old.size());
   advance(trace, received, old, [&](std::size_t group, const Tensors& values) {
     const std::optional<Tensor> rows = group < received.size() ? received[group].rows : std::nullopt;
     for (std::size_t index = 0; index < values.size(); ++index) {
-      options.overwrites.emplace(outputs.size(), firstReplaced + outputs.size());
-      outputs.push_back(rows ? withRows(old[group][index], {*rows, values[index]}) : values[index]);
+      advanced[group].push_back(rows ? withRows(old[group][index], {*rows, values[index]}) : values[index]);
     }
   });
+  Tensors outputs;
+  for (const Tensors& group : advanced) outputs.insert(outputs.end(), group.begin(), group.end());
+  ProgramOptions options;
+  for (std::size_t output = 0; output < outputs.size(); ++output) options.overwrites[output] = firstReplaced + output;
   program_ = compile(device, trace, outputs, options);
 }
 
 Update::Groups Update::addInputs(Trace& trace) const {
   Groups groups;
-  const auto addState = [&](const Variable* variable) {
-    for (const TensorType& type : rule_.stateTypes(variable)) groups.back().push_back(trace.input(type));
-  };
   for (const Proposal& proposal : proposals_) {
     groups.push_back({trace.input(proposal.variable->type())});
-    if (proposal.gradient) addState(proposal.variable.get());
+    if (!proposal.gradient) continue;
+    for (const std::vector<OptimizerSlot>& slots : rule_.slotGroupsOf(*proposal.variable, proposal.path)) {
+      for (const OptimizerSlot& slot : slots) groups.back().push_back(trace.input(slot.type));
+    }
   }
   groups.emplace_back();
-  addState(nullptr);
+  for (const Tensor& shared : rule_.initialShared()) groups.back().push_back(trace.input(shared.type()));
   return groups;
 }
 
 void Update::advance(Trace& trace, const std::vector<Proposal>& proposals, const Groups& groups,
                      const std::function<void(std::size_t, const Tensors&)>& use) const {
-  UpdateClock clock{trace.input({}), trace.input({}), groups.back()};
-  rule_.tick(clock);
+  Tensors clock;
+  for (const Tensor& scalar : rule_.clockAfter(0, 0)) clock.push_back(trace.input(scalar.type()));
+  std::vector<WeightUpdate> updates;
+  std::vector<std::size_t> owners;
   for (std::size_t index = 0; index < proposals.size(); ++index) {
     const Proposal& proposal = proposals[index];
     Tensors values = groups[index];
     if (proposal.assigned) values[0] = *proposal.assigned;
     for (Tensor& tensor : values) tensor = proposal.rows ? ops::take(tensor, *proposal.rows) : tensor;
-    if (proposal.gradient) {
-      WeightUpdate update{values[0], *proposal.gradient, {values.begin() + 1, values.end()}};
-      rule_.apply(update, clock);
-      if (const Constraint& constraint = proposal.variable->options().constraint) {
-        update.weight = withContext(quote(proposal.path), [&] { return constrain(constraint, update.weight); });
-      }
-      values = std::move(update.slots);
-      values.insert(values.begin(), update.weight);
+    if (!proposal.gradient) {
+      use(index, values);
+      continue;
     }
-    use(index, values);
+    updates.push_back({values[0], *proposal.gradient, {values.begin() + 1, values.end()}, proposal.path});
+    owners.push_back(index);
   }
-  use(proposals.size(), clock.shared);
+  Tensors shared = groups.back();
+  rule_.apply(updates, clock, shared, [&](std::size_t index) {
+    const WeightUpdate& update = updates[index];
+    Tensors values{update.weight};
+    if (const Constraint& constraint = proposals[owners[index]].variable->options().constraint) {
+      values[0] = withContext(quote(update.path), [&] { return constrain(constraint, update.weight); });
+    }
+    values.insert(values.end(), update.slots.begin(), update.slots.end());
+    use(owners[index], values);
+  });
+  use(proposals.size(), shared);
 }
 
 Tensors Update::handedOver() const {
@@ -103,15 +118,13 @@ Tensor Update::traceCheck(Trace& trace) const {
 }
 
 Update::Operands Update::operandsIn(Change& change, OptimizerState& state, double learningRate) const {
-  Operands operands{
-      {},
-      {Tensor::full({}, static_cast<float>(learningRate)), Tensor::full({}, static_cast<float>(state.iterations + 1))}};
+  Operands operands{{}, rule_.clockAfter(state.iterations, learningRate)};
   const auto add = [&](Tensors& tensors) {
     for (Tensor& tensor : tensors) operands.replaced.push_back(&tensor);
   };
   for (const Proposal& proposal : proposals_) {
     operands.replaced.push_back(&proposal.variable->assign(proposal.variable->value(), change));
-    if (proposal.gradient) add(rule_.slotsOf(proposal.variable, state));
+    if (proposal.gradient) add(rule_.slotsOf(proposal.variable, proposal.path, state));
   }
   add(rule_.sharedOf(state));
   return operands;

@@ -12,8 +12,8 @@ struct Proposal {
   VariablePtr variable;
   std::string path;
   std::optional<Tensor> assigned{};  ///< By a layer, before the optimizer's step
-  std::optional<Tensor> gradient{};  ///< Clipped
-  std::optional<Tensor> rows{};      ///< If set, the gradient has just these. See SparseRows
+  std::optional<Tensor> gradient{};
+  std::optional<Tensor> rows{};  ///< If set, the gradient has just these. See SparseRows
 };
 
 /// The second half of a training step, which writes over the weights and the optimizer's slots. The first half works
@@ -21,7 +21,7 @@ struct Proposal {
 /// twice.
 class Update {
  public:
-  /// Where a run finds the tensors that it replaces, and then the learning rate and the number of the step.
+  /// Where a run finds the tensors that it replaces, and then the rule's clock.
   struct Operands {
     std::vector<Tensor*> replaced;
     Tensors clock;

@@ -3,63 +3,53 @@
 #include <lamina/models/optimizers.hpp>
 
 #include "models/compilation.hpp"
+#include "training/update_methods.hpp"
 
 #include <functional>
+#include <span>
 #include <vector>
 
 namespace lamina::detail {
 
-/// One weight on its way through an optimizer, which replaces `weight` and `slots`.
-struct WeightUpdate {
-  Tensor weight;
-  Tensor gradient;
-  Tensors slots;
-};
-
-/// What all the weights of one step share.
-struct UpdateClock {
-  Tensor rate;
-  Tensor step;  ///< From 1
-  Tensors shared;
-};
-
-/// What an optimizer computes, in ops.
+/// An optimizer's method, with what all the classes share: clipping, decay, accumulating and averaging.
 class UpdateRule {
  public:
-  /// The part that differs between the classes.
-  struct Method {
-    /// The initial value of each slot. Keras stores one group for all the weights before the next group.
-    std::vector<std::vector<float>> slotGroups;
-    std::function<void(WeightUpdate&, const UpdateClock&)> update;
-    Tensors shared{};
-    std::function<void(UpdateClock&)> tick{};
-    bool ignoresZeros = false;  ///< Where a gradient is zero, it changes neither the weight nor a slot
-  };
-
   /// Throws ValueError for a class or an option that lamina lacks.
   explicit UpdateRule(const Optimizer& optimizer);
 
-  void clip(const std::vector<Tensor*>& gradients) const;
-  /// After that, once for a step.
-  void tick(UpdateClock& clock) const;
-  /// And then for each weight: decays it, and takes the step.
-  void apply(WeightUpdate& at, const UpdateClock& clock) const;
-  /// Whether it need only be applied to the rows that have a gradient.
-  bool isSparse() const { return method_.ignoresZeros && weightDecay_ == 0; }
+  /// The scalars that depend on how many batches came before.
+  Tensors clockAfter(std::int64_t iterations, double rate) const;
 
-  /// Of a variable's slots or, for null, of the tensors that all share.
-  std::vector<TensorType> stateTypes(const Variable* variable) const;
+  /// Traces a step. It calls `done` after each weight, so that only one's new values need be in memory at a time.
+  void apply(std::span<WeightUpdate> updates, const Tensors& clock, Tensors& shared,
+             const std::function<void(std::size_t)>& done) const;
+
+  /// Whether it need only be applied to the rows that have a gradient.
+  bool isSparse() const { return method_.ignoresZeros && weightDecay_ == 0 && ownSlots() == 0; }
+  /// Whether the first slot of each weight is its moving average.
+  bool averages() const { return ema_.momentum != 0; }
+
+  SlotGroups slotGroupsOf(const Variable& variable, std::string_view path) const;
+  const Tensors& initialShared() const { return method_.shared; }
 
   // These fill in initial values.
-  Tensors& slotsOf(const VariablePtr& variable, OptimizerState& state) const;
+  Tensors& slotsOf(const VariablePtr& variable, std::string_view path, OptimizerState& state) const;
   Tensors& sharedOf(OptimizerState& state) const;
 
-  const std::vector<std::vector<float>>& slotGroups() const { return method_.slotGroups; }
-
  private:
-  Method method_;
+  bool accumulates() const { return batchesPerStep_ > 1; }
+  /// The average and then the accumulated gradient come before the method's slots.
+  std::ptrdiff_t ownSlots() const { return (averages() ? 1 : 0) + (accumulates() ? 1 : 0); }
+
+  Tensor gradientToFollow(const WeightUpdate& at) const;
+  Tensor clipped(const Tensor& gradient, const std::optional<Tensor>& globalFactor) const;
+  void applyToOne(WeightUpdate& at, const Tensor& gradient, const UpdateClock& clock, const Tensors& switches) const;
+
+  UpdateMethod method_;
   double weightDecay_ = 0;
   Clipping clipping_;
+  Ema ema_;
+  int batchesPerStep_ = 1;
 };
 
 }  // namespace lamina::detail

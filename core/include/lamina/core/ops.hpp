@@ -8,6 +8,7 @@
 #include <lamina/core/ops/layout.hpp>
 #include <lamina/core/ops/linear.hpp>
 #include <lamina/core/ops/pad.hpp>
+#include <lamina/core/ops/random.hpp>
 #include <lamina/core/ops/reduction.hpp>
 #include <lamina/core/ops/resample.hpp>
 #include <lamina/core/ops/scan.hpp>

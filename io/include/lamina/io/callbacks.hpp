@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace lamina {
@@ -47,6 +48,38 @@ class CSVLogger : public Callback {
   std::filesystem::path path_;
   CSVLoggerOptions options_;
   std::vector<std::string> columns_;
+};
+
+struct BackupAndRestoreOptions {
+  bool deleteCheckpoint = true;  ///< Once training has ended
+};
+
+/// Saves the weights and the optimizer in a folder after each epoch. A `fit` that finds them there goes on from the
+/// next epoch, so a program that was stopped need only be run again. Other callbacks start afresh.
+class BackupAndRestore : public Callback {
+ public:
+  explicit BackupAndRestore(std::filesystem::path folder, const BackupAndRestoreOptions& options = {})
+      : folder_(std::move(folder)), options_(options) {}
+
+  void onTrainBegin(TrainingRun& run) override;
+  void onEpochEnd(TrainingRun& run) override;
+  void onTrainEnd(TrainingRun& run) override;
+
+ private:
+  std::filesystem::path folder_;
+  BackupAndRestoreOptions options_;
+};
+
+/// Writes each epoch's logs and learning rate for TensorBoard, into "train" and "validation" inside a folder.
+class TensorBoard : public Callback {
+ public:
+  explicit TensorBoard(std::filesystem::path folder = "logs") : folder_(std::move(folder)) {}
+
+  void onEpochEnd(TrainingRun& run) override;
+
+ private:
+  std::filesystem::path folder_;
+  std::string fileName_;
 };
 
 }  // namespace lamina

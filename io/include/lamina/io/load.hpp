@@ -79,11 +79,24 @@ Model loadArchitecture(std::span<const std::byte> content, const LoadOptions& op
 /// The model that Keras' `to_json`, or `modelToJson`, described. Its weights are new unless `options.weights` is set.
 Model modelFromJson(std::string_view json, const LoadOptions& options = {});
 
-struct LoadWeightsOptions {
-  std::optional<Backend> backend{};  ///< As in LoadOptions
+/// A weight that kept its value.
+struct SkippedWeight {
+  std::string name;  ///< As `Layer::weights` gives it
+  std::string reason;
 };
 
-/// Replaces all the model's weights or, on any error, none. As in Keras, layers are paired by position, not by name.
+struct LoadWeightsOptions {
+  std::optional<Backend> backend{};  ///< As in LoadOptions
+  /// Pairs layers by name, and skips those that the file lacks. As in Keras, only the layout of `.h5` models and of
+  /// Keras 2's weights has the names.
+  bool byName = false;
+  /// Skips a weight that has another shape in the file, and a layer with another number of weights.
+  bool skipMismatch = false;
+  std::vector<SkippedWeight>* skipped = nullptr;  ///< If set, it is given the list of those
+};
+
+/// Replaces the model's weights or, on any error, none. As in Keras, layers are paired by position unless `byName` is
+/// set.
 void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
 
 }  // namespace lamina

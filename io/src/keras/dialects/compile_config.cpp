@@ -29,7 +29,13 @@ Optimizer readOptimizer(const ConfigValue& saved) {
   }
   if (config.contains("is_legacy_optimizer")) name = name.substr(name.rfind('>') + 1);  // tf.keras registers its own
   if (config.contains("lr")) config.set("learning_rate", config.at("lr"));
-  if (config.get("decay", 0.0) == 0) config.erase("decay");
+  const bool decaysRate = config.get("decay", 0.0) != 0 && name != "Nadam" && !config.at("learning_rate").isConfig();
+  if (decaysRate) {
+    config.set(
+        "learning_rate",
+        schedules::InverseTimeDecay(config.get<double>("learning_rate"), 1, config.get<double>("decay")).saved());
+  }
+  if (decaysRate || config.get("decay", 0.0) == 0) config.erase("decay");
   for (const char* key : {"lr", "jit_compile", "is_legacy_optimizer"}) config.erase(key);
   if (const auto rate = config.get<ConfigValue>("learning_rate", {}); rate.isConfig()) {
     config.set("learning_rate", Config{{"module", "keras.optimizers.schedules"},
@@ -41,7 +47,9 @@ Optimizer readOptimizer(const ConfigValue& saved) {
 
 bool isObject(const ConfigValue& saved) { return saved.isConfig() && saved.config().contains("class_name"); }
 
-bool isMeasure(const ConfigValue& saved) { return saved.isText() || (isObject(saved) && tupleItems(saved) == nullptr); }
+bool standsForMeasure(const ConfigValue& saved) {
+  return saved.isText() || (isObject(saved) && tupleItems(saved) == nullptr);
+}
 
 /// Keras 3 saves the function as an object, and tf.keras by name, as it does any metric that was given by name.
 template <class Kind>
@@ -81,7 +89,7 @@ ConfigValue::List itemsOf(const ConfigValue& saved) {
 /// A value for each output of a model whose outputs are lists and dicts inside each other. One may stand for several.
 void spreadOver(const ConfigValue& form, const ConfigValue& saved, ConfigValue::List& values) {
   if (form.isNull()) return values.push_back(saved);
-  const bool isShared = saved.isNull() || saved.isNumber() || isMeasure(saved);
+  const bool isShared = saved.isNull() || saved.isNumber() || standsForMeasure(saved);
   if (form.isConfig()) {
     for (const auto& [key, inner] : form.config())
       spreadOver(inner, isShared ? saved : saved.config().get<ConfigValue>(key, {}), values);
@@ -127,7 +135,7 @@ std::vector<Metric> readMetrics(const ConfigValue& saved, const Model& model, bo
   const std::vector<std::string> names = distinctOutputNames(model);
   std::vector<Metric> metrics;
   const ConfigValue::List items = itemsOf(saved);
-  if ((names.size() == 1 || isFromH5 || items.empty()) && std::ranges::all_of(items, isMeasure)) {
+  if ((names.size() == 1 || isFromH5 || items.empty()) && std::ranges::all_of(items, standsForMeasure)) {
     for (const ConfigValue& item : items) metrics.push_back(readMeasure<Metric>(item));
     return metrics;
   }
@@ -150,7 +158,7 @@ CompileOptions readOptions(const Config& saved, const Model& model) {
   options.optimizer = readOptimizer(saved.get<ConfigValue>(isFromH5 ? "optimizer_config" : "optimizer", "rmsprop"));
   const ConfigValue loss = entry("loss");
   std::vector<Loss> losses;
-  for (const ConfigValue& item : isMeasure(loss) ? ConfigValue::List{loss} : byOutput(loss, model)) {
+  for (const ConfigValue& item : standsForMeasure(loss) ? ConfigValue::List{loss} : byOutput(loss, model)) {
     losses.push_back(item.isNull() ? Loss() : readMeasure<Loss>(item));
   }
   options.loss = losses;

@@ -274,7 +274,7 @@ class ModelReader {
 ReadModel readModel(const ModelDescription& saved, const LoadOptions& options) {
   ReadModel read = ModelReader(saved, options).read();
   read.hasOwnWeights = options.weights.empty();
-  read.mayResume = saved.dialect.generation() >= 3 && read.hasOwnWeights;
+  read.generation = saved.dialect.generation();
   if (options.compile) readCompileConfig(saved.object.get<ConfigValue>("compile_config", {}), read.model);
   return read;
 }

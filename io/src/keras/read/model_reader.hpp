@@ -13,7 +13,7 @@ struct ReadModel {
   bool storesDeviations = false;
   bool isFromLamina = false;
   bool hasOwnWeights = false;  ///< They come from the same file, and so have its layers' names
-  bool mayResume = false;  ///< The weights come from the same file, in which an optimizer would have Keras 3's layout
+  int generation = 3;
 };
 
 ReadModel readModel(const ModelDescription& saved, const LoadOptions& options);

@@ -101,11 +101,22 @@ Conventions conventionsOf(const Hdf5Reader& file, const std::string& root) {
 }
 
 Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const SavedTraits& traits,
-                         const Conventions& conventions) {
+                         const Conventions& conventions, Leniency& leniency) {
   std::vector<std::string> groups = layerNames(file, root);
   std::erase_if(groups, [&](const std::string& name) { return weightNames(file, join(root, name)).empty(); });
   Layers layers = model.layers();
   std::erase_if(layers, [](const LayerPtr& layer) { return variablesOf(*layer).empty(); });
+  if (leniency.byName) {
+    const std::unordered_set<std::string> stored(groups.begin(), groups.end());
+    const SavedNames saved(model);
+    groups.clear();
+    std::erase_if(layers, [&](const LayerPtr& layer) {
+      return !stored.contains(layer->name()) && !stored.contains(saved.of(*layer));
+    });
+    for (const LayerPtr& layer : layers)
+      groups.push_back(stored.contains(layer->name()) ? layer->name() : saved.of(*layer));
+    if (layers.empty()) throw FormatError("it has weights for no layer with the name of one of the model's");
+  }
   if (groups.size() != layers.size()) {
     fail<FormatError>("the model has {} with weights, but the file has {}: {}", countOf(layers.size(), "layer"),
                       groups.size(),
@@ -115,7 +126,7 @@ Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const 
   if (!readList(file, join(root, "top_level_model_weights"), "weight_names").empty()) {
     throw FormatError("the file has weights of the model itself, outside its layers");
   }
-  Assignments assignments;
+  Assignments assignments(leniency);
   for (std::size_t index = 0; index < layers.size(); ++index) {
     readGroup(file, join(root, groups[index]), layers[index], traits, conventions, assignments);
   }

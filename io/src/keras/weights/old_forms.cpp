@@ -159,7 +159,7 @@ bool isFromKeras1(const std::optional<std::string>& version, const std::vector<s
 void assignConverted(const Layer& layer, const std::vector<const HeldVariable*>& variables,
                      const std::vector<StoredArray>& arrays, const Conventions& conventions, Assignments& assignments) {
   Converter converter(variables, arrays, conventions);
-  Assignments::checkCount(layer, converter.plan(), arrays.size());
+  if (!assignments.acceptsCount(layer, converter.plan(), arrays.size())) return;
   for (std::size_t index = 0; index < variables.size(); ++index) {
     const std::optional<Tensor> converted =
         withContext([&] { return label(layer); }, [&] { return converter.convert(index); });

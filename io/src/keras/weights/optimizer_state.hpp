@@ -8,10 +8,16 @@
 
 namespace lamina::detail {
 
-/// For a compiled model. A state that does not fit is no error until it is trained.
-void readOptimizerState(const Hdf5Reader& file, const Model& model, Change& change);
+/// Throws FormatError if it does not fit.
+OptimizerState readOptimizerState(const Hdf5Reader& file, const Layer& layer, const Optimizer& optimizer);
 
-/// The `model` decides the order of the weights.
-void writeOptimizerState(Hdf5Writer& file, const Model& model, const Optimizer& optimizer, OptimizerState state);
+/// The `layer` decides the order of the weights.
+void writeOptimizerState(Hdf5Writer& file, const Layer& layer, const Optimizer& optimizer, OptimizerState state);
+
+/// For a compiled model from a `.keras` file of Keras 3. A state that does not fit is no error until it is trained.
+void resumeOptimizer(const Hdf5Reader& file, const Model& model, Change& change);
+
+/// The same from an `.h5` file, or from Keras 2. As there, the optimizer starts afresh if its state does not fit.
+void resumeOldOptimizer(const Hdf5Reader& file, const Model& model, Change& change);
 
 }  // namespace lamina::detail

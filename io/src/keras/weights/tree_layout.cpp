@@ -100,7 +100,8 @@ std::vector<VariablePtr> storedVariablesOf(const Layer& layer) {
 
 class TreeReader {
  public:
-  TreeReader(const SavedTraits& traits, const Archive* archive) : traits_(&traits), archive_(archive) {}
+  TreeReader(const SavedTraits& traits, const Archive* archive, Leniency& leniency)
+      : traits_(&traits), archive_(archive), assignments_(leniency) {}
 
   void read(const Layer& layer, Group group) {
     if (Vocabulary* vocabulary = Vocabulary::of(layer))
@@ -114,9 +115,10 @@ class TreeReader {
         assignments_.add(factor, Tensor::zeros(factor->type().shape));
     }
     const std::vector<VariablePtr> variables = storedVariablesOf(layer);
-    Assignments::checkCount(layer, variables.size(), arrays.size());
-    for (std::size_t index = 0; index < variables.size(); ++index)
-      assignments_.add(layer, variables[index], arrays[index]);
+    if (assignments_.acceptsCount(layer, variables.size(), arrays.size())) {
+      for (std::size_t index = 0; index < variables.size(); ++index)
+        assignments_.add(layer, variables[index], arrays[index]);
+    }
 
     if (const auto* model = dynamic_cast<const Model*>(&layer)) {
       // Releases disagree on which numbers they skip, but within a class the order is always that of the layers.
@@ -174,7 +176,8 @@ class TreeReader {
     assignments_.add(vocabulary, vocabulary.prepare(tokens, std::move(weights)));
   }
 
-  static void checkUsedUp(const Group& group) {
+  void checkUsedUp(const Group& group) const {
+    if (assignments_.leniency().skipsMismatch) return;
     if (const std::string* surplus = group.anyPath()) {
       fail<FormatError>("the file has weights that no layer of the model takes, such as {}", quote(*surplus));
     }
@@ -213,7 +216,9 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
 }  // namespace
 
 Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                      const SavedTraits& traits) {
+                      const SavedTraits& traits, Leniency& leniency) {
+  if (leniency.byName)
+    throw FormatError("this layout does not go by the layers' names: try skipMismatch without byName");
   Group root;
   for (const Hdf5Reader& shard : shards) {
     for (const std::string& path : shard.paths()) {
@@ -231,7 +236,7 @@ Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* arch
     root.descend(parts).asset = name;
     hasVocabularies = true;
   }
-  TreeReader reader(traits, hasVocabularies ? archive : nullptr);
+  TreeReader reader(traits, hasVocabularies ? archive : nullptr, leniency);
   reader.read(model, std::move(root));
   return reader.take();
 }

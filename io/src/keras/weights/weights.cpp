@@ -23,17 +23,27 @@ bool SavedTraits::isTrainable(const Layer& layer) const {
   return found != trainable_.end() ? found->second : layer.isTrainable();
 }
 
-void Assignments::checkCount(const Layer& layer, std::size_t needed, std::size_t stored) {
-  if (needed != stored)
-    fail<FormatError>("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored);
+void Assignments::refuse(const std::vector<VariablePtr>& variables, const std::string& reason) {
+  if (!leniency_->skipsMismatch) throw FormatError(reason);
+  for (const VariablePtr& variable : variables) leniency_->reasons[variable] = reason;
+}
+
+bool Assignments::acceptsCount(const Layer& layer, std::size_t needed, std::size_t stored) {
+  if (needed == stored) return true;
+  std::vector<VariablePtr> variables;
+  for (const HeldVariable& held : variablesOf(layer)) variables.push_back(held.variable);
+  refuse(variables,
+         fmt::format("{} has {}, but the file has {} for it", label(layer), countOf(needed, "weight"), stored));
+  return false;
 }
 
 void Assignments::add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
                       const std::optional<Tensor>& converted) {
   const TensorType& type = variable->type();
   if ((converted ? converted->shape() : array.file.shape(array.path)) != type.shape) {
-    fail<FormatError>("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
-                      quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path));
+    return refuse({variable},
+                  fmt::format("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
+                              quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path)));
   }
   add(variable, converted ? *converted : array.file.read(array.path, type.dtype));
 }

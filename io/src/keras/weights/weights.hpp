@@ -1,7 +1,7 @@
 // Pairing the arrays in a file with a model's variables. Keras has two layouts, and each goes by position.
 #pragma once
 
-#include <lamina/models/model.hpp>
+#include <lamina/io/load.hpp>
 
 #include "files/archive.hpp"
 #include "files/hdf5_reader.hpp"
@@ -38,10 +38,22 @@ struct StoredArray {
   std::string path;
 };
 
+/// How much of a model a file may leave as it is.
+struct Leniency {
+  bool byName = false;
+  bool skipsMismatch = false;
+  std::unordered_map<VariablePtr, std::string> reasons{};  ///< For those that did not fit
+};
+
 /// New values for a model's variables, to be given to all of them or to none.
 class Assignments {
  public:
-  static void checkCount(const Layer& layer, std::size_t needed, std::size_t stored);
+  explicit Assignments(Leniency& leniency) : leniency_(&leniency) {}
+
+  const Leniency& leniency() const { return *leniency_; }
+
+  /// If the counts differ, it throws FormatError or skips the layer.
+  [[nodiscard]] bool acceptsCount(const Layer& layer, std::size_t needed, std::size_t stored);
   /// Compares the shapes before it reads the array, unless that was `converted` already.
   void add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
            const std::optional<Tensor>& converted = {});
@@ -53,6 +65,9 @@ class Assignments {
   Change take() && { return std::move(change_); }
 
  private:
+  void refuse(const std::vector<VariablePtr>& variables, const std::string& reason);
+
+  Leniency* leniency_;
   Change change_;
 };
 
@@ -75,13 +90,13 @@ Conventions conventionsOf(const Hdf5Reader& file, const std::string& root);
 
 /// The layout of `.h5` models, and of Keras 2's weights files: a group for each layer, listed in attributes of `root`.
 Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const SavedTraits& traits,
-                         const Conventions& conventions);
+                         const Conventions& conventions, Leniency& leniency);
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model);
 
 /// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide. The
 /// `archive`, if there is one, has the vocabularies in a tree of the same form.
 Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                      const SavedTraits& traits);
+                      const SavedTraits& traits, Leniency& leniency);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
 
 }  // namespace lamina::detail

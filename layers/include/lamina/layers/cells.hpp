@@ -66,6 +66,17 @@ class GatedCell : public LayerOf<GatedCell, Cell> {
 
 }  // namespace detail
 
+/// The base of a cell of your own, for `RNN`: derive from `LayerOf<YourCell, RecurrentCell>`. Its `build` and `forward`
+/// get one step's input and then the states, and `forward` gives the output and then the new states.
+class RecurrentCell : public Layer {
+ public:
+  /// Of each state, without the batch axis. They start as zeros.
+  virtual Shapes stateShapes() const = 0;
+
+ protected:
+  using Layer::Layer;
+};
+
 /// output = activation(x * kernel + state * recurrent kernel + bias), which is also its one state.
 class SimpleRNNCell final : public LayerOf<SimpleRNNCell, detail::GatedCell> {
  public:

@@ -66,6 +66,9 @@ class Context {
 
   /// Numbers in [0, 1) that are new in each run.
   Tensor randomUniform(const Shape& shape, std::optional<std::int64_t> seed = {});
+  /// Likewise, with a mean of 0 and a standard deviation of 1.
+  Tensor randomNormal(const Shape& shape, std::optional<std::int64_t> seed = {});
+
   /// Gives a weight a new value once the step is over. `predict` and Sessions discard it.
   void update(std::string_view weight, const Tensor& value);
   /// Adds a scalar to the loss that training minimises.

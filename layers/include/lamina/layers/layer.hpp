@@ -89,7 +89,7 @@ class Layer {
 
   /// Builds it for these input shapes, unless it is built already.
   void build(const Shapes& inputs) const;
-  /// Runs it at once on real tensors.
+  /// Runs it at once on real tensors. It also works inside `grad`, a loss or a TrainStep.
   Tensors forward(const Tensors& inputs, const ForwardOptions& options = {}) const;
   Tensor forward(const Tensor& input, const ForwardOptions& options = {}) const;
   /// For one input and one output.
@@ -127,6 +127,9 @@ class Layer {
   Weights weights() const;
   /// Replaces a weight with a tensor of the same shape. Every model that holds the layer sees the change.
   void setWeight(std::string_view name, const Tensor& value);
+  /// Replaces all of them at once or, on any error, none. They go by position, whatever their names.
+  void setWeights(const Weights& weights);
+  void setWeights(const Tensors& values);
   /// The number of elements in its weights, with each weight counted once.
   std::int64_t paramCount() const;
   std::int64_t trainableParamCount() const;

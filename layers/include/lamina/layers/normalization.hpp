@@ -22,7 +22,7 @@ struct BatchNormalizationOptions {
   Constraint gammaConstraint{};
   bool trainable = true;
   std::string name{};
-  bool renorm = false;  ///< Such a layer loads, predicts and saves, but trains only while it is frozen
+  bool renorm = false;  ///< Corrects for batches that are small or unlike each other
   Config renormClipping{};
   float renormMomentum = 0.99F;
 };

@@ -23,7 +23,7 @@ class Recurrent : public BuiltInLayer {
   bool hasActivation() const override { return true; }
 
  protected:
-  Recurrent(std::string className, const Cell& cell, const RNNOptions& options, Regularizer activityRegularizer = {});
+  Recurrent(std::string className, const Layer& cell, const RNNOptions& options, Regularizer activityRegularizer = {});
   /// A ConvLSTM.
   Recurrent(int rank, int filters, Sizes kernelSize, const ConvLSTMOptions& options);
 
@@ -46,6 +46,7 @@ class Recurrent : public BuiltInLayer {
 class RNN final : public LayerOf<RNN, detail::Recurrent> {
  public:
   explicit RNN(const detail::Cell& cell, const RNNOptions& options = {}) : LayerOf("RNN", cell, options) {}
+  explicit RNN(const RecurrentCell& cell, const RNNOptions& options = {}) : LayerOf("RNN", cell, options) {}
 };
 
 /// Runs a SimpleRNNCell. Like the two below, it takes (batch, steps, features), and gives (batch, units) or, with

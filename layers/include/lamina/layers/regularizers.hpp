@@ -2,7 +2,10 @@
 #pragma once
 
 #include <lamina/core/config.hpp>
+#include <lamina/core/tensor.hpp>
 
+#include <concepts>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,17 +16,26 @@ namespace lamina {
 template <class Role>
 class WeightRule {
  public:
+  /// Gives a scalar penalty or, for a constraint, the new weight. It is traced, as a layer's `forward` is.
+  using Function = std::function<Tensor(const Tensor& weight)>;
+
   /// No rule.
   WeightRule() = default;
   WeightRule(std::string className, Config config) : className_(std::move(className)), config_(std::move(config)) {}
 
+  /// One of your own. A file cannot hold it, and so has none in its place.
+  template <std::invocable<const Tensor&> Callable>
+  WeightRule(Callable function) : className_("custom"), function_(std::move(function)) {}
+
   explicit operator bool() const { return !className_.empty(); }
   const std::string& className() const { return className_; }
   const Config& config() const { return config_; }
+  const Function& function() const { return function_; }
 
  private:
   std::string className_;
   Config config_;
+  Function function_;
 };
 
 using Regularizer = WeightRule<struct RegularizerRole>;

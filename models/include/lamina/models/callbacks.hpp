@@ -31,6 +31,7 @@ struct TrainingRun {
   Logs logs{};          ///< Of this epoch so far. What a callback adds at its end goes into the History
   bool isChief = true;  ///< False for all but the first process of a Cluster, which should print and write nothing
   bool stopTraining = false;  ///< Set this to end training after the current batch
+  int initialEpoch = 0;       ///< A callback may change it as training begins
 };
 
 /// Override the events that you need.
@@ -116,6 +117,49 @@ class ReduceLROnPlateau : public Callback {
   std::optional<double> best_;
   int waited_ = 0;
   int cooling_ = 0;
+};
+
+/// Sets the learning rate before each epoch, and logs it.
+class LearningRateScheduler : public Callback {
+ public:
+  using Schedule = std::function<double(int epoch, double learningRate)>;
+
+  explicit LearningRateScheduler(Schedule schedule) : schedule_(std::move(schedule)) {}
+
+  void onEpochBegin(TrainingRun& run) override;
+  void onEpochEnd(TrainingRun& run) override;
+
+ private:
+  Schedule schedule_;
+};
+
+struct LambdaCallbackOptions {
+  using Event = std::function<void(TrainingRun&)>;
+
+  Event onEpochBegin{};
+  Event onEpochEnd{};
+  Event onTrainBegin{};
+  Event onTrainEnd{};
+  Event onBatchEnd{};
+};
+
+/// Calls the functions that it is given.
+class LambdaCallback : public Callback {
+ public:
+  explicit LambdaCallback(LambdaCallbackOptions events) : events_(std::move(events)) {}
+
+  void onTrainBegin(TrainingRun& run) override { call(events_.onTrainBegin, run); }
+  void onEpochBegin(TrainingRun& run) override { call(events_.onEpochBegin, run); }
+  void onBatchEnd(TrainingRun& run) override { call(events_.onBatchEnd, run); }
+  void onEpochEnd(TrainingRun& run) override { call(events_.onEpochEnd, run); }
+  void onTrainEnd(TrainingRun& run) override { call(events_.onTrainEnd, run); }
+
+ private:
+  static void call(const LambdaCallbackOptions::Event& event, TrainingRun& run) {
+    if (event) event(run);
+  }
+
+  LambdaCallbackOptions events_;
 };
 
 }  // namespace lamina

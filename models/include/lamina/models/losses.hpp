@@ -11,6 +11,9 @@ namespace lamina {
 /// What training minimises.
 using Loss = Measure<struct LossRole>;
 
+template <>
+Tensor Loss::operator()(const Tensor& target, const Tensor& prediction) const;
+
 /// One loss for all the outputs, one for each in order, or some that name their output with `forOutput`.
 class Losses {
  public:
@@ -55,6 +58,18 @@ struct CategoricalFocalOptions {
   int axis = -1;
 };
 
+struct TverskyOptions {
+  double alpha = 0.5;       ///< As in Keras, it weighs the targets that are missed
+  double beta = 0.5;        ///< And this the predictions that have no target
+  std::vector<int> axes{};  ///< By default all, with the batch
+};
+
+struct CircleOptions {
+  double gamma = 80;
+  double margin = 0.4;
+  bool removeDiagonal = true;
+};
+
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
 namespace losses {
 
@@ -71,6 +86,15 @@ Loss CategoricalFocalCrossentropy(const CategoricalFocalOptions& options = {});
 Loss Huber(double delta = 1);
 /// The negative cosine of the angle between target and prediction.
 Loss CosineSimilarity(int axis = -1);
+/// These two measure how little two regions overlap, over some axes or by default over all.
+Loss Dice(const std::vector<int>& axes = {});
+Loss Tversky(const TverskyOptions& options = {});
+/// For logits of (samples, steps, classes), and targets of (samples, length) that end in zeros. Class 0 is the blank.
+Loss CTC();
+/// Draws together the embeddings of a batch that have the same label. They must have a length of 1.
+Loss Circle(const CircleOptions& options = {});
+/// For class numbers of which some are wrong. It goes from crossentropy to the absolute error as q goes from 0 to 1.
+Loss CategoricalGeneralizedCrossEntropy(double q = 0.5);
 
 }  // namespace losses
 // NOLINTEND(readability-identifier-naming)

@@ -134,4 +134,8 @@ class Model : public LayerOf<Model> {
   detail::ObjectNumber number_;
 };
 
+/// A model of new layers with the same names and options, and with new weights. It is not compiled. Throws ValueError
+/// for a class that overrides `forward`.
+Model cloneModel(const Model& model);
+
 }  // namespace lamina

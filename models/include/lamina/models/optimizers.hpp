@@ -2,8 +2,10 @@
 
 #include <lamina/models/schedules.hpp>
 
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace lamina {
 
@@ -31,12 +33,22 @@ struct Clipping {
   double globalNorm = 0;  ///< For all of them together
 };
 
+/// A moving average of each weight, which takes its place at the end of `fit`.
+struct Ema {
+  double momentum = 0;         ///< Such as 0.99. With 0 there is no average
+  int overwriteFrequency = 0;  ///< Unless this is 0, it also takes the weight's place every so many steps
+};
+
+// With `gradientAccumulationSteps`, each step follows the mean gradient of so many batches.
+
 struct SGDOptions {
   LearningRate learningRate = 0.01;
   double momentum = 0;
   bool nesterov = false;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct AdamOptions {
@@ -47,6 +59,8 @@ struct AdamOptions {
   bool amsgrad = false;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct AdamWOptions {
@@ -57,6 +71,8 @@ struct AdamWOptions {
   double epsilon = 1e-7;
   bool amsgrad = false;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct AdamaxOptions {
@@ -66,6 +82,8 @@ struct AdamaxOptions {
   double epsilon = 1e-7;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 using NadamOptions = AdamaxOptions;
@@ -78,6 +96,8 @@ struct RMSpropOptions {
   bool centered = false;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct AdagradOptions {
@@ -86,6 +106,8 @@ struct AdagradOptions {
   double epsilon = 1e-7;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct AdadeltaOptions {
@@ -94,6 +116,8 @@ struct AdadeltaOptions {
   double epsilon = 1e-7;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct LionOptions {
@@ -102,6 +126,8 @@ struct LionOptions {
   double beta2 = 0.99;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 struct FtrlOptions {
@@ -114,6 +140,54 @@ struct FtrlOptions {
   double beta = 0;
   double weightDecay = 0;
   Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
+};
+
+using LambOptions = AdamaxOptions;
+
+struct AdafactorOptions {
+  LearningRate learningRate = 0.001;
+  double beta2Decay = -0.8;
+  double epsilon1 = 1e-30;
+  double epsilon2 = 1e-3;
+  double clipThreshold = 1;
+  double weightDecay = 0;
+  Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
+};
+
+/// The weights that are not matrices, or are excluded, follow AdamW.
+struct MuonOptions {
+  LearningRate learningRate = 0.001;
+  double adamBeta1 = 0.9;
+  double adamBeta2 = 0.999;
+  double adamWeightDecay = 0.004;
+  double epsilon = 1e-7;
+  double weightDecay = 0.004;
+  std::vector<std::string> excludeLayers{};  ///< Parts of the weights' names, as `Layer::weights` gives them
+  bool excludeEmbeddings = true;
+  double adamLrRatio = 1;
+  double momentum = 0.95;
+  int nsSteps = 5;
+  bool nesterov = true;
+  std::optional<double> rmsRate = 0.2;
+  Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
+};
+
+struct ScheduleFreeAdamWOptions {
+  LearningRate learningRate = 0.0025;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  int warmupSteps = 0;
+  double weightDecay = 0;
+  Clipping clip{};
+  Ema ema{};
+  int gradientAccumulationSteps = 1;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): these stand for Keras' classes
@@ -128,6 +202,10 @@ Optimizer Adagrad(const AdagradOptions& options = {});
 Optimizer Adadelta(const AdadeltaOptions& options = {});
 Optimizer Lion(const LionOptions& options = {});
 Optimizer Ftrl(const FtrlOptions& options = {});
+Optimizer Lamb(const LambOptions& options = {});
+Optimizer Adafactor(const AdafactorOptions& options = {});
+Optimizer Muon(const MuonOptions& options = {});
+Optimizer ScheduleFreeAdamW(const ScheduleFreeAdamWOptions& options = {});
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina

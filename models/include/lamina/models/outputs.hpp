@@ -24,4 +24,19 @@ struct ClassScore {
 /// axes of size 1 between those.
 std::vector<std::vector<ClassScore>> topClasses(const Tensor& scores, int count);
 
+struct CtcDecodeOptions {
+  int beamWidth = 0;                    ///< With 0 it takes each step's best class, and otherwise searches
+  int blank = 0;                        ///< The class that stands for no label
+  std::vector<std::int64_t> lengths{};  ///< How many steps of each sample count. By default all do
+};
+
+struct DecodedLabels {
+  std::vector<std::int32_t> labels{};
+  double logProbability = 0;  ///< Of the one path or, with a beam, of all that it found for these labels
+};
+
+/// For each sample, the most likely labels of a model that was trained with `losses::CTC`. The `logits` have the shape
+/// (samples, steps, classes).
+std::vector<DecodedLabels> ctcDecode(const Tensor& logits, const CtcDecodeOptions& options = {});
+
 }  // namespace lamina

@@ -13,6 +13,10 @@ Tensor prod(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = 
 Tensor mean(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor max(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor min(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+/// The mean square of the distance from the mean.
+Tensor variance(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
+/// log(sum(exp(x))), without overflow.
+Tensor logSumExp(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 /// Whether any, or every, element is true.
 Tensor any(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
 Tensor all(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = false);
