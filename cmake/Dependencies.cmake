@@ -14,12 +14,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LaminaZip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(LaminaImages REQUIRED IMPORTED_TARGET stb libexif)
 
-# It comes with neither a CMake file nor one for pkg-config.
-if(NOT TARGET lamina::farmhash)
-  find_library(LAMINA_farmhash_LIBRARY farmhash REQUIRED)
-  find_path(LAMINA_farmhash_INCLUDE_DIR farmhash.h REQUIRED)
-  add_library(lamina::farmhash UNKNOWN IMPORTED)
-  set_target_properties(lamina::farmhash PROPERTIES
-    IMPORTED_LOCATION "${LAMINA_farmhash_LIBRARY}"
-    INTERFACE_INCLUDE_DIRECTORIES "${LAMINA_farmhash_INCLUDE_DIR}")
-endif()
+# These come with neither a CMake file nor one for pkg-config.
+foreach(name IN ITEMS farmhash csv)
+  if(NOT TARGET lamina::${name})
+    find_library(LAMINA_${name}_LIBRARY ${name} REQUIRED)
+    find_path(LAMINA_${name}_INCLUDE_DIR ${name}.h REQUIRED)
+    add_library(lamina::${name} UNKNOWN IMPORTED)
+    set_target_properties(lamina::${name} PROPERTIES
+      IMPORTED_LOCATION "${LAMINA_${name}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${LAMINA_${name}_INCLUDE_DIR}")
+  endif()
+endforeach()

@@ -10,7 +10,8 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
 
 # A program that links to the static libraries needs what they need.
 if(NOT BUILD_SHARED_LIBS)
-  set(needed pkg-config libexif-dev libfarmhash-dev libfmt-dev libhdf5-dev libhwy-dev libstb-dev libzip-dev zlib1g-dev)
+  set(needed pkg-config libcsv-dev libexif-dev libfarmhash-dev libfmt-dev libhdf5-dev libhwy-dev libstb-dev libzip-dev
+    zlib1g-dev)
   if(LAMINA_MPI)
     list(APPEND needed libopenmpi-dev)
   endif()

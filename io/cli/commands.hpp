@@ -52,6 +52,7 @@ struct Arguments {
   int epochs = 1;
   double validationSplit = 0;
   bool noShuffle = false;
+  std::vector<float> classWeights;
   std::optional<std::int64_t> seed;
 };
 

@@ -37,7 +37,7 @@ class CommandLine {
     addJson(addCommand("sizes", sizes, "Find the input sizes at which a model runs", "unet.keras"));
 
     CLI::App& plotFlags = addCommand("plot", plot, "Draw a model's graph", "model.keras --output model.svg");
-    addFiles(plotFlags, "--output", arguments_.outputs, "An .svg, .png or .dot file. Without one, DOT is printed");
+    addFiles(plotFlags, "-o,--output", arguments_.outputs, "An .svg, .png or .dot file. Without one, DOT is printed");
     plotFlags.add_flag_callback(
         "--no-expand", [this] { arguments_.expand = false; }, "Draw a nested model as one layer");
 
@@ -48,15 +48,15 @@ class CommandLine {
 
     CLI::App& convertFlags =
         addCommand("convert", convert, "Save a model in another format", "old.h5 --output new.keras");
-    addFiles(convertFlags, "--output", arguments_.outputs, "A .keras, .h5, .json or .weights.h5 file to write")
+    addFiles(convertFlags, "-o,--output", arguments_.outputs, "A .keras, .h5, .json or .weights.h5 file to write")
         ->required();
 
-    CLI::App& fitFlags = addCommand("fit", fit, "Train a model on NumPy arrays",
+    CLI::App& fitFlags = addCommand("fit", fit, "Train a model on arrays, tables or a folder of classes",
                                     "model.keras --input x.npy --target y.npy --epochs 5 --output trained.keras");
     addSamples(fitFlags);
     addTraining(fitFlags);
 
-    addSamples(addCommand("evaluate", evaluate, "Compute a model's loss and metrics on NumPy arrays",
+    addSamples(addCommand("evaluate", evaluate, "Compute a model's loss and metrics",
                           "model.keras --input x.npy --target y.npy --metric accuracy"));
 
     CLI::App& benchFlags = addCommand("bench", bench, "Time a model on random input", "model.keras --threads 1");
@@ -177,9 +177,11 @@ class CommandLine {
   }
 
   void addPredicting(CLI::App& command) {
-    command.add_option("FILES", arguments_.files, "Samples as .npy, .npz, PNG, JPEG or lines of text")->type_name("");
+    command.add_option("FILES", arguments_.files, "Samples as .npy, .npz, .csv, PNG, JPEG, lines of text, or a folder")
+        ->type_name("");
     addInputs(command);
-    addFiles(command, "--output", arguments_.outputs, "An .npy file for each output. Without any, they are printed");
+    addFiles(command, "-o,--output", arguments_.outputs,
+             "An .npy, .csv or .png file for each output. Without any, they are printed");
     addScale(command);
     command.add_option("--top", arguments_.top, "Print each sample's best classes")
         ->check(CLI::Range(1, 1 << 30).description(""))
@@ -206,6 +208,7 @@ class CommandLine {
 
   void addSamples(CLI::App& command) {
     addInputs(command)->required();
+    addScale(command);
     addFiles(command, "--target", arguments_.targets, "The same for what each output should be");
     command.add_option("--loss", arguments_.losses, "In place of the file's: one for all outputs, or one for each")
         ->allow_extra_args(false)
@@ -218,7 +221,7 @@ class CommandLine {
   }
 
   void addTraining(CLI::App& command) {
-    addFiles(command, "--output", arguments_.outputs, "Where to save the trained model")->required();
+    addFiles(command, "-o,--output", arguments_.outputs, "Where to save the trained model")->required();
     command.add_option("--epochs", arguments_.epochs, "How often to go through the samples (default: 1)")
         ->check(CLI::Range(1, 1 << 30).description(""))
         ->type_name("N");
@@ -230,6 +233,11 @@ class CommandLine {
     command.add_option("--validation-split", arguments_.validationSplit, "The share of the samples to hold out")
         ->check(CLI::Range(0.0, 1.0).description(""))
         ->type_name("SHARE");
+    command.add_option("--class-weights", arguments_.classWeights, "How much each class counts, from class 0 on")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->allow_extra_args(false)
+        ->delimiter(',')
+        ->type_name("1,2.5");
     command.add_flag("--no-shuffle", arguments_.noShuffle, "Keep the samples in order");
     command.add_option("--seed", arguments_.seed, "Makes shuffling and dropout repeatable")->type_name("N");
   }

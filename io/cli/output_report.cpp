@@ -1,5 +1,6 @@
 #include "output_report.hpp"
 
+#include <lamina/core/ops.hpp>
 #include <lamina/models/outputs.hpp>
 
 #include "core/fail.hpp"
@@ -54,14 +55,15 @@ std::optional<detail::PendingFile> OutputReport::finish() {
     start(all.type());
     pass(all);
   }
-  return writer_ ? std::optional(std::move(*writer_).finish()) : std::nullopt;
+  return writer_ ? std::optional(writer_->finish()) : std::nullopt;
 }
 
 void OutputReport::start(const TensorType& type) {
   type_ = type;
+  if (type.shape.rank() > 0 && type.shape[0] == std::ssize(showing_->sampleNames)) sampleNames_ = showing_->sampleNames;
   if (showing_->top > 0 && showing_->outputCount > 1) fmt::print("{}:\n", detail::printable(name_));
   if (showing_->printsValues) fmt::print("{} {}\n", detail::printable(name_), type.shape);
-  if (!file_.empty()) writer_.emplace(file_, type);
+  if (!file_.empty()) writer_ = createArrayFile(file_, {name_, type, sampleNames_});
 }
 
 void OutputReport::pass(const Tensor& rows) {
@@ -71,17 +73,23 @@ void OutputReport::pass(const Tensor& rows) {
 }
 
 /// A block for each sample, with a line for each of its best classes.
-void OutputReport::printClasses(const Tensor& scores) {
+void OutputReport::printClasses(Tensor scores) {
   const std::vector<std::string>& labels = showing_->labels;
+  if (labels.size() == 2 && scores.rank() == 2 && scores.shape()[1] == 1) {
+    if (!ops::all(ops::lessEqual(ops::abs(scores - 0.5F), 0.5F)).values<bool>()[0]) {
+      throw ValueError("one score stands for two labels only if it is a probability");
+    }
+    scores = ops::concatenate({1 - scores, ops::cast(scores, DType::Float32)}, 1);
+  }
   const std::vector<std::vector<ClassScore>> samples = topClasses(scores, showing_->top);
   if (!labels.empty() && scores.shape().back() != std::ssize(labels)) {
     detail::fail<ValueError>("there are {}, but the model scores {} classes", detail::countOf(labels.size(), "label"),
                              scores.shape().back());
   }
-  const bool areNamed = type_.shape[0] == std::ssize(showing_->sampleNames);
   for (const std::vector<ClassScore>& best : samples) {
     const std::size_t sample = rankedSamples_++;
-    fmt::print("{}\n", areNamed ? detail::printable(showing_->sampleNames[sample]) : fmt::format("Sample {}", sample));
+    fmt::print("{}\n",
+               sampleNames_.empty() ? fmt::format("Sample {}", sample) : detail::printable(sampleNames_[sample]));
     for (const auto& [index, score] : best) {
       fmt::print("{:10.4f} {:6}{}\n", score, index, labels.empty() ? "" : "  " + detail::printable(labels[index]));
     }

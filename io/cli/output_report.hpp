@@ -1,7 +1,7 @@
 #pragma once
 
+#include "array_file.hpp"
 #include "core/staging.hpp"
-#include "io/npy_writer.hpp"
 #include "models/streamed.hpp"
 
 #include <optional>
@@ -36,16 +36,17 @@ class OutputReport {
  private:
   void start(const TensorType& type);
   void pass(const Tensor& rows);
-  void printClasses(const Tensor& scores);
+  void printClasses(Tensor scores);
 
   const Showing* showing_;
   std::size_t index_;
   std::string name_;
   std::string file_;
   TensorType type_;
+  std::span<const std::string> sampleNames_;  // if there is one for each row
   std::size_t rankedSamples_ = 0;
   std::optional<detail::TensorAssembly> waiting_;
-  std::optional<detail::NpyWriter> writer_;
+  std::unique_ptr<ArrayFile> writer_;
 };
 
 }  // namespace lamina::cli

@@ -1,3 +1,4 @@
+#include "class_folders.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "interruption.hpp"
@@ -74,7 +75,8 @@ void fit(const Arguments& arguments) {
   }
   std::unique_ptr<Cluster> cluster = joinMpiJob();
   Model model = loadCompiled(arguments);
-  detail::SampleRows samples = openSamples(model, arguments);
+  std::optional<SampleSet> files = classFoldersOf(model, arguments, !arguments.noShuffle);
+  detail::SampleRows samples = files ? detail::SampleRows() : openSamples(model, arguments);
   keepWhatPays(samples.inputs, !arguments.noShuffle);
   keepWhatPays(samples.targets, !arguments.noShuffle);
   FitOptions options{.epochs = arguments.epochs,
@@ -85,11 +87,19 @@ void fit(const Arguments& arguments) {
                      .cluster = cluster.get(),
                      .device = arguments.device};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
+  for (const float weight : arguments.classWeights)
+    options.classWeight.emplace(std::ssize(options.classWeight), weight);
+  std::optional<SampleSet> heldOut;
+  if (files && options.validationSplit != 0) {
+    std::tie(files, heldOut) = files->split(std::exchange(options.validationSplit, 0));
+    options.validationDataset = &heldOut.value();
+  }
   Interruption interruption(cluster.get());
   options.callbacks = {std::ref(interruption)};
   std::optional<int> signal;
   try {
-    detail::withContext(detail::printable(arguments.model), [&] { detail::fitOn(model, samples, options); });
+    detail::withContext(detail::printable(arguments.model),
+                        [&] { files ? model.fit(*files, options) : detail::fitOn(model, samples, options); });
   } catch (const Interrupted& interrupted) {
     signal = interrupted.signal;
   }
@@ -106,12 +116,14 @@ void fit(const Arguments& arguments) {
 }
 
 void evaluate(const Arguments& arguments) {
-  const Model model = loadCompiled(arguments);
-  const detail::SampleRows samples = openSamples(model, arguments);
+  Model model = loadCompiled(arguments);
+  std::optional<SampleSet> files = classFoldersOf(model, arguments, false);
+  const detail::SampleRows samples = files ? detail::SampleRows() : openSamples(model, arguments);
   EvaluateOptions options{.threads = arguments.threads, .device = arguments.device};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
-  const Logs logs = detail::withContext(detail::printable(arguments.model),
-                                        [&] { return detail::evaluateOn(model, samples, options); });
+  const Logs logs = detail::withContext(detail::printable(arguments.model), [&] {
+    return files ? model.evaluate(*files, options) : detail::evaluateOn(model, samples, options);
+  });
   Config values;
   for (const auto& [name, value] : logs) {
     values.set(name, finiteOrNull(value));

@@ -4,6 +4,7 @@
 #include "checkpoint.hpp"
 #include "core/fail.hpp"
 #include "files/event_log.hpp"
+#include "io/csv.hpp"
 #include "io/output_files.hpp"
 #include "models/monitor.hpp"
 
@@ -31,15 +32,6 @@ std::string fillIn(const std::string& pattern, const TrainingRun& run) {
     fail<ValueError>("cannot fill in {} from the epoch and {}: {}", quote(pattern), std::views::keys(run.logs),
                      error.what());
   }
-}
-
-/// Names come from the model's file, so a spreadsheet must not take one for a formula.
-std::string csvField(std::string text, char separator) {
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, 1, '\'');
-  if (text.find_first_of(std::string{separator, '"', '\n', '\r'}) == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
 }
 
 void write(const std::filesystem::path& path, const std::string& text, std::ios::openmode mode) {

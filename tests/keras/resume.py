@@ -30,10 +30,14 @@ def check(lamina, index, model, kinds, settings):
         command += ["--target", f"y{number}.npy"]
     subprocess.run([*command, "--output", "half.keras"], check=True, capture_output=True)
 
-    alone, resumed = keras.saving.load_model("start.keras"), keras.saving.load_model("half.keras")
-    expected = alone.fit(x, y, **fixtures.FIT).history
-    got = resumed.fit(x, y, **{**fixtures.FIT, "epochs": 1}).history
-    np.testing.assert_allclose([got[name][0] for name in expected], [row[1] for row in expected.values()], 1e-3)
+    # Keras cannot load the label weights that it has saved.
+    weighs_labels = any(getattr(one, "label_weights", None) is not None for one in settings.get("weighted_metrics", []))
+    alone, resumed = model if weighs_labels else keras.saving.load_model("start.keras"), keras.saving.load_model("half.keras")
+    alone.run_eagerly = resumed.run_eagerly = model.run_eagerly
+    epoch = {**fixtures.FIT, "epochs": 1}
+    alone.fit(x, y, **epoch)  # on its own, since a moving average takes the weights' place at the end of each fit
+    expected, got = (fixtures.by_element(one.fit(x, y, **epoch).history) for one in (alone, resumed))
+    np.testing.assert_allclose([got[name] for name in expected], list(expected.values()), 1e-3)
     for left, right in zip(resumed.get_weights(), alone.get_weights(), strict=True):
         np.testing.assert_allclose(left, right, atol=1e-3)
 

@@ -1,6 +1,7 @@
 // Saving in steps, for callers that check a name before they work, or whose several files should appear together.
 #pragma once
 
+#include <lamina/io/image.hpp>
 #include <lamina/models/model.hpp>
 
 #include "io/pending_file.hpp"
@@ -18,7 +19,8 @@ SaveFormat saveFormatOf(const std::filesystem::path& path);
 /// Likewise, as Graphviz names it.
 std::string plotFormatOf(const std::filesystem::path& path);
 
-/// The result is closed, and has only to be committed.
+// Each result is closed, and has only to be committed.
 PendingFile prepareModelFile(const Model& model, const std::filesystem::path& path);
+PendingFile prepareImageFile(const Tensor& image, const std::filesystem::path& path, const SaveImageOptions& options);
 
 }  // namespace lamina::detail

@@ -77,7 +77,7 @@ void checkChunks(std::span<const unsigned char> png) {
 }
 
 /// Of the shape (height, width, channels).
-Tensor decode(std::string_view bytes, int channels) {
+Tensor decode(std::string_view bytes, int channels, bool turnsUpright) {
   if (!startsImage(bytes)) throw FormatError("this is neither a PNG nor a JPEG image");
   const auto refuse = [] { fail<FormatError>("the image is damaged or incomplete ({})", stbi_failure_reason()); };
   const std::span file(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
@@ -92,7 +92,7 @@ Tensor decode(std::string_view bytes, int channels) {
       stbi_load_from_memory(file.data(), size, &columns, &rows, nullptr, rgba), stbi_image_free);
   if (!pixels) refuse();
 
-  const auto [isTransposed, flipsRows, flipsColumns] = orientationOf(file);
+  const auto [isTransposed, flipsRows, flipsColumns] = turnsUpright ? orientationOf(file) : Orientation();
   const std::int64_t height = isTransposed ? columns : rows;
   const std::int64_t width = isTransposed ? rows : columns;
   std::vector<float> values;
@@ -136,11 +136,21 @@ void checkImageOptions(const ImageOptions& options) {
 
 Tensor imageFrom(const Source& source, const ImageOptions& options) {
   checkImageOptions(options);
-  const auto read = [&] { return decode(source.readAll(std::numeric_limits<int>::max()), options.channels); };
+  const auto read = [&] {
+    return decode(source.readAll(std::numeric_limits<int>::max()), options.channels, options.turnsUpright);
+  };
   return prepareImage(reading(source, read), options);
 }
 
 }  // namespace
+
+// Each scale multiplies and shifts each channel.
+Tensor detail::toPixels(const Tensor& image, PixelScale scale) {
+  checkImageOptions({.channels = static_cast<int>(image.shape().back().value()), .scale = scale});
+  const Tensor black = rescale(Tensor::zeros(image.shape().slice(-1)), scale);
+  const Tensor pixels = (image - black) * (255 / (rescale(Tensor::full(black.shape(), 255), scale) - black));
+  return scale == PixelScale::Caffe ? ops::flip(pixels, -1) : pixels;
+}
 
 Tensor prepareImage(const Tensor& pixels, const ImageOptions& options) {
   checkImageOptions(options);
@@ -150,7 +160,7 @@ Tensor prepareImage(const Tensor& pixels, const ImageOptions& options) {
   Tensor image = ops::expandDims(ops::cast(pixels, DType::Float32), 0);
   const Shape own = image.shape().slice(1, 3);
   const Shape wanted{options.height.valueOr(own[0].value()), options.width.valueOr(own[1].value())};
-  if (wanted != own) image = ops::resize(image, wanted);
+  if (wanted != own) image = ops::resize(image, wanted, {.interpolation = options.interpolation});
   image = ops::squeeze(rescale(image, options.scale), 0);
   if (options.dataFormat == DataFormat::ChannelsFirst) image = ops::transpose(image, {2, 0, 1});
   return TensorAccess::owned(image);  // the pixels may wrap a buffer that the next frame overwrites

@@ -1,4 +1,4 @@
-#include "data/image_input.hpp"
+#include "io/image_input.hpp"
 
 #include "core/fail.hpp"
 #include "layers/operation.hpp"

@@ -1,15 +1,19 @@
 #include "io/inputs.hpp"
 
 #include <lamina/core/ops.hpp>
+#include <lamina/io/table.hpp>
 
 #include "core/spelling.hpp"
+#include "data/folders.hpp"
 #include "data/image.hpp"
-#include "data/image_input.hpp"
 #include "data/joined_rows.hpp"
 #include "data/lines.hpp"
 #include "data/numpy.hpp"
+#include "io/file_names.hpp"
+#include "io/image_input.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace lamina {
 
@@ -17,28 +21,54 @@ using namespace detail;
 
 namespace {
 
-/// A file, and the array in it that its name chose.
+/// A file, and the array or the columns in it that its name chose.
 struct DataFile {
-  enum class Kind : std::uint8_t { Npy, Npz, Image, Other };
+  enum class Kind : std::uint8_t { Npy, Npz, Image, Csv, Other };
 
   explicit DataFile(const std::filesystem::path& given) : source(given) {
     const std::string text = given.string();
-    const std::size_t colon = text.rfind(".npz:");
-    if (std::error_code ignored; colon != std::string::npos && !std::filesystem::exists(given, ignored)) {
-      source = Source(std::filesystem::path(text.substr(0, colon + 4)));
-      array = text.substr(colon + 5);
+    std::error_code ignored;
+    for (std::size_t colon = text.find(':'); colon != std::string::npos && !array; colon = text.find(':', colon + 1)) {
+      if (!hasExtension(text.substr(0, colon), {".npz", ".csv", ".tsv"}) || std::filesystem::exists(given, ignored))
+        continue;
+      source = Source(std::filesystem::path(text.substr(0, colon)));
+      array = text.substr(colon + 1);
     }
     const std::string start = reading(source, [&] { return source.head(8); });
-    kind = start.starts_with("\x93NUMPY") && !array ? Kind::Npy
-           : start.starts_with("PK\3\4") || array   ? Kind::Npz
-           : startsImage(start)                     ? Kind::Image
-                                                    : Kind::Other;
+    if (start.starts_with("\x93NUMPY") && !array) {
+      kind = Kind::Npy;
+    } else if (hasExtension(source.path(), {".csv", ".tsv"})) {
+      kind = Kind::Csv;
+    } else if (start.starts_with("PK\3\4") || array) {
+      kind = Kind::Npz;
+    } else if (startsImage(start)) {
+      kind = Kind::Image;
+    }
   }
 
   Source source;
   std::optional<std::string> array;
-  Kind kind;
+  Kind kind = Kind::Other;
 };
+
+/// The columns that the file's name lists, or else all, as (rows, columns).
+Tensor readColumns(const DataFile& file, DType wanted) {
+  const Table table = loadCsv(file.source.path());
+  std::vector<std::string> columns;
+  if (file.array && std::ranges::count(table.columns(), *file.array) != 0) {
+    columns = {*file.array};  // which may have a comma
+  } else if (file.array) {
+    for (const auto name : std::views::split(*file.array, ',')) columns.emplace_back(name.begin(), name.end());
+  }
+  if (wanted == DType::Int32 || wanted == DType::Int64) return table.integers(columns);
+  if (wanted != DType::String) return table.numbers(columns);
+  if (columns.empty()) columns = table.columns();
+  if (columns.size() != 1) {
+    fail<FormatError>("{0}: the model takes one column of text: choose it, as in {0}:{1}",
+                      printable(file.source.path().string()), printable(columns.back()));
+  }
+  return ops::expandDims(table.strings(columns[0]), -1);
+}
 
 /// Without a choice in the file's name: the array for one of the `inputs`, by name or as `savez` numbers them.
 std::string chooseArray(const DataFile& file, const std::vector<std::string>& names,
@@ -72,9 +102,21 @@ class InputReader {
   const Symbol& symbol() const { return model_.inputs()[input_]; }
   const std::vector<std::string>& notes() const { return notes_; }
 
+  /// A lone folder stands for the images in it or, for strings, for its text files, each of which is one sample.
+  std::vector<std::filesystem::path> expand(std::span<const std::filesystem::path> given) {
+    const SampleKind kind = symbol().dtype() == DType::String ? SampleKind::Text : SampleKind::Image;
+    std::error_code ignored;
+    const bool isFolder = given.size() == 1 && std::filesystem::is_directory(given[0], ignored);
+    areWholeTexts_ = isFolder && kind == SampleKind::Text;
+    return isFolder ? samplesIn(given[0], kind) : std::vector(given.begin(), given.end());
+  }
+
+  bool isOneSample(const DataFile& file) const { return file.kind == DataFile::Kind::Image || areWholeTexts_; }
+
   RowsPtr open(const DataFile& file) {
     if (file.kind == DataFile::Kind::Npy) return withBatchAxis(openNpy(file.source, symbol().dtype()));
     if (file.kind == DataFile::Kind::Image) return rowsOf(readImage(file.source.path()));
+    if (file.kind == DataFile::Kind::Csv) return rowsOf(asSamples(readColumns(file, symbol().dtype())));
     if (file.kind == DataFile::Kind::Npz) {
       const std::vector<std::string> names = model_.inputNames();
       return withBatchAxis(isShared_ ? openNpz(file, names, input_, symbol().dtype())
@@ -82,15 +124,21 @@ class InputReader {
     }
     return reading(file.source, [&] {
       if (symbol().dtype() != DType::String) {
-        throw FormatError("this is not a NumPy .npy or .npz file, nor a PNG or JPEG image");
+        throw FormatError("this is not a NumPy .npy or .npz file, nor a PNG or JPEG image, nor named as a CSV file");
       }
-      std::vector<std::string> lines = readLines(file.source);
+      std::vector<std::string> lines = areWholeTexts_ ? std::vector{readText(file.source)} : readLines(file.source);
       const Shape shape{std::ssize(lines)};
       return rowsOf(Tensor::of(shape, std::move(lines)));
     });
   }
 
  private:
+  /// A row has a sample's elements in order.
+  Tensor asSamples(const Tensor& table) const {
+    const Shape sample = symbol().shape().slice(1);
+    return sample.product() == table.shape()[1] ? ops::reshape(table, table.shape().slice(0, 1) + sample) : table;
+  }
+
   Tensor readImage(const std::filesystem::path& path) {
     if (!imageOptions_) {
       const ImageInput wanted =
@@ -125,15 +173,17 @@ class InputReader {
   std::size_t input_;
   InputFileOptions options_;
   bool isShared_;
+  bool areWholeTexts_ = false;
   std::optional<ImageOptions> imageOptions_;
   std::vector<std::string> notes_;
 };
 
 /// Adds the array for the next input.
 void addInput(OpenInputs& opened, const std::shared_ptr<InputReader>& reader,
-              std::span<const std::filesystem::path> files) {
+              std::span<const std::filesystem::path> given) {
+  const std::vector<std::filesystem::path> files = reader->expand(given);
   std::vector<JoinedRows::Part> parts;
-  std::vector<std::string> images;
+  std::vector<std::string> names;
   std::optional<TensorType> imageType;  // the first stands for all, so that no other is decoded twice
   RowsPtr latest;
   for (const std::filesystem::path& path : files) {
@@ -141,11 +191,11 @@ void addInput(OpenInputs& opened, const std::shared_ptr<InputReader>& reader,
     const bool isImage = file.kind == DataFile::Kind::Image;
     if (!isImage || !imageType) latest = reader->open(file);
     if (isImage && !imageType) imageType = latest->type();
-    if (isImage) images.push_back(path.string());
+    if (reader->isOneSample(file)) names.push_back(path.string());
     parts.push_back({path.string(), isImage ? imageType.value() : latest->type(),
                      [reader, path] { return reader->open(DataFile(path)); }});
   }
-  opened.sampleNames = opened.arrays.empty() && images.size() == files.size() ? images : std::vector<std::string>();
+  opened.sampleNames = opened.arrays.empty() && names.size() == files.size() ? names : std::vector<std::string>();
   opened.arrays.push_back(files.size() == 1 ? latest
                                             : std::make_shared<JoinedRows>(std::move(parts), reader->symbol().dtype()));
   opened.notes.insert(opened.notes.end(), reader->notes().begin(), reader->notes().end());
@@ -172,6 +222,7 @@ OpenInputs detail::openInputs(const Model& model, const std::vector<std::filesys
 
 RowsPtr detail::openArray(const std::filesystem::path& file) {
   const DataFile data(file);
+  if (data.kind == DataFile::Kind::Csv) return rowsOf(readColumns(data, DType::Float32));
   return data.kind == DataFile::Kind::Npz ? openNpz(data, {""}, 0, DType::Float32)
                                           : openNpy(data.source, DType::Float32);
 }

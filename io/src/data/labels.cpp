@@ -1,10 +1,10 @@
 #include <lamina/io/inputs.hpp>
 
 #include "data/lines.hpp"
+#include "io/file_names.hpp"
 #include "io/json.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 namespace lamina {
@@ -51,8 +51,7 @@ std::vector<std::string> labelsIn(const ConfigValue& json) {
 std::vector<std::string> loadLabels(const std::filesystem::path& path) {
   const Source source(path);
   // The name decides, as a plain list may well start with "[PAD]".
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  const bool isJson = std::ranges::equal(path.extension().string(), std::string_view(".json"), {}, lower);
+  const bool isJson = hasExtension(path, {".json"});
   return reading(source,
                  [&] { return isJson ? labelsIn(parseJson(source.readAll(maxJsonBytes))) : readLines(source); });
 }

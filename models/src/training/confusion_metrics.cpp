@@ -198,10 +198,7 @@ MetricRule areaUnderCurve(OptionReader& options) {
   }
   counting.thresholds.front() = belowAll;
   counting.thresholds.back() = -belowAll;
-  if (const auto weights = options.take<ConfigValue>("label_weights", {}); !weights.isNull()) {
-    const ConfigValue& list = weights.isConfig() ? weights.config().at("config").config().at("value") : weights;
-    counting.labelWeights = list.as<std::vector<float>>();
-  }
+  counting.labelWeights = options.takeList<float>("label_weights");
   const auto result = [counting, strip = takeStrip(options)](std::span<const double> totals) {
     const std::vector<Confusions> labels = counting.read(totals);
     const bool areWeighted = counting.keepsLabelsApart && !counting.labelWeights.empty();

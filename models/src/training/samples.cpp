@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/ids.hpp"
-#include "core/random.hpp"
+#include "models/shuffling.hpp"
 
 #include <numeric>
 
@@ -58,12 +58,7 @@ SampleBatches::SampleBatches(SampleRows samples, std::int64_t first, std::int64_
 
 void SampleBatches::startEpoch(int epoch) {
   std::iota(order_.begin(), order_.end(), first_);
-  if (!seed_) return;
-  // Not std::shuffle, whose order differs between standard libraries.
-  const std::uint64_t stream = randomBits(~static_cast<std::uint64_t>(*seed_), epoch);
-  for (std::size_t place = 1; place < order_.size(); ++place) {
-    std::swap(order_[place], order_[randomBits(stream, place) % (place + 1)]);
-  }
+  if (seed_) shuffleForEpoch(order_, *seed_, epoch);
 }
 
 Batch SampleBatches::batch(std::int64_t index) {

@@ -26,6 +26,13 @@ struct ImageOptions {
   int channels = 3;  ///< 1 for grey, 3 for RGB or 4 for RGBA
   PixelScale scale = PixelScale::ZeroTo255;
   DataFormat dataFormat = DataFormat::ChannelsLast;
+  Interpolation interpolation = Interpolation::Bilinear;  ///< Keras' `load_img` takes Nearest
+  bool turnsUpright = true;                               ///< As its EXIF data says, which `load_img` ignores
+};
+
+struct SaveImageOptions {
+  PixelScale scale = PixelScale::ZeroTo255;  ///< That the values are in
+  DataFormat dataFormat = DataFormat::ChannelsLast;
 };
 
 /// One float32 sample, without a batch axis. It is turned upright as its EXIF data says, and resized bilinearly, as
@@ -36,5 +43,9 @@ Tensor loadImage(std::span<const std::byte> content, const ImageOptions& options
 /// The same from pixels that are decoded already, such as a camera's. They go from 0 to 255, with red first, in the
 /// shape (height, width, `options.channels`).
 Tensor prepareImage(const Tensor& pixels, const ImageOptions& options = {});
+
+/// Writes one image with 1, 3 or 4 channels, or with no axis for them, as the ".png" or ".jpg" that the name ends with.
+/// Unlike Keras' `save_img`, it does not stretch the values: they are rounded, and cut off at the ends of the scale.
+void saveImage(const Tensor& image, const std::filesystem::path& path, const SaveImageOptions& options = {});
 
 }  // namespace lamina

@@ -1,4 +1,5 @@
-// A model's inputs from the files that people have. A file's kind is told from its content.
+// A model's inputs from the files that people have. A file's kind is told from its content, but for a
+// table's, whose name ends with ".csv" or ".tsv".
 #pragma once
 
 #include <lamina/io/image.hpp>
@@ -25,11 +26,12 @@ struct ModelInputs {
 
 /// There is a file for each input, or one `.npz` file for all. A model with one input takes any number of files, whose
 /// samples are joined. Each is an array, a PNG or JPEG image or, for strings, text with a sample on each line. An array
-/// that is one sample needs no batch axis.
+/// that is one sample needs no batch axis. A table has one in each row, and "data.csv:a,b" chooses its columns. A
+/// folder stands for the images or the text files in it.
 ModelInputs loadInputs(const Model& model, const std::vector<std::filesystem::path>& files,
                        const InputFileOptions& options = {});
 
-/// From an `.npy` file, or from an `.npz` file with one array. "data.npz:x" chooses among several, here and above.
+/// From an `.npy` file, a table, or an `.npz` file with one array. "data.npz:x" chooses among several, here and above.
 Tensor loadArray(const std::filesystem::path& file);
 
 /// The names of classes: one on each line or, in a ".json" file, a list or a map from indices.

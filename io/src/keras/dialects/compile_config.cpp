@@ -76,6 +76,10 @@ Kind readMeasure(const ConfigValue& saved) {
   if (name == "MeanMetricWrapper") return wrappedFunction<Kind>(std::move(config));
   if (config.get<std::string>("reduction", "") == "auto") config.erase("reduction");
   config.erase("fn");
+  // Keras saves these as a tensor, but loads only a list.
+  if (const auto weights = config.get<ConfigValue>("label_weights", {}); weights.isConfig()) {
+    config.set("label_weights", weights.config().at("config").config().at("value"));
+  }
   return {name, config};
 }
 
