@@ -4,6 +4,7 @@ find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
+find_package(GIF 5.1 REQUIRED)
 if(LAMINA_MPI)
   set(MPI_CXX_SKIP_MPICXX ON) # lamina uses only the C interface
   find_package(MPI REQUIRED COMPONENTS CXX)
@@ -12,7 +13,7 @@ endif()
 # Debian's CMake file for libzip fails unless its command-line tools are installed.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LaminaZip REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(LaminaImages REQUIRED IMPORTED_TARGET stb libexif)
+pkg_check_modules(LaminaImages REQUIRED IMPORTED_TARGET libjpeg libpng libwebp stb libexif)
 
 # These come with neither a CMake file nor one for pkg-config.
 foreach(name IN ITEMS farmhash csv)

@@ -2,6 +2,8 @@
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <charconv>
 #include <ranges>
@@ -88,14 +90,25 @@ LoadOptions loadOptionsOf(const Arguments& arguments) {
   return options;
 }
 
-detail::OpenInputs inputsOf(const Model& model, const Arguments& arguments) {
+detail::OpenInputs inputsOf(const Model& model, const Arguments& arguments, bool mayVary) {
+  if (!arguments.texts.empty()) {
+    if (model.inputs().size() != 1 || model.input().dtype() != DType::String || !arguments.inputs.empty() ||
+        !arguments.files.empty()) {
+      throw UsageError("--text is for a model whose one input is a string, in place of any files");
+    }
+    for (const std::string& text : arguments.texts) {
+      if (!utf8::is_valid(text)) detail::fail<UsageError>("--text must be in UTF-8, but got {}", detail::quote(text));
+    }
+    return {{detail::rowsOf(Tensor::of({arguments.texts.size()}, arguments.texts))}, {}, arguments.texts};
+  }
   const std::vector<std::string> names = model.inputNames();
   std::vector<std::string> given = arguments.inputs;
   given.insert(given.end(), arguments.files.begin(), arguments.files.end());
   const bool areSamples = names.size() == 1 && arguments.inputs.empty();
   const bool isOneForAll = given.size() == 1 && given[0].ends_with(".npz") && given[0].find('=') == std::string::npos;
   if (!areSamples && !isOneForAll) given = assignFiles(given, names, "input");
-  detail::OpenInputs inputs = detail::openInputs(model, {given.begin(), given.end()}, {.scale = arguments.scale});
+  detail::OpenInputs inputs =
+      detail::openInputs(model, {given.begin(), given.end()}, {.scale = arguments.scale}, mayVary);
   for (const std::string& line : inputs.notes) note(line);
   return inputs;
 }

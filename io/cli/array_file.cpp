@@ -22,14 +22,14 @@ class NpyFile final : public ArrayFile {
   detail::NpyWriter writer_;
 };
 
-/// A row for each sample, with its file's name if it has one, and then its elements.
+/// A row for each sample, with its name if it has one, and then its elements.
 class CsvFile final : public ArrayFile {
  public:
   CsvFile(const std::string& path, const ArrayDescription& array)
       : file_(path),
         width_(array.type.shape.rank() == 0 ? 1 : array.type.shape.slice(1).elementCount()),
         names_(array.sampleNames) {
-    std::vector<std::string> columns(names_.empty() ? 0 : 1, "file");
+    std::vector<std::string> columns(names_.empty() ? 0 : 1, "sample");
     for (std::int64_t column = 0; column < width_; ++column) {
       columns.push_back(detail::csvField(width_ == 1 ? array.name : fmt::format("{}_{}", array.name, column)));
     }

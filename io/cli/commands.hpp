@@ -30,6 +30,8 @@ struct Arguments {
   std::optional<bool> expand;
   std::vector<std::string> inputs;
   std::vector<std::string> files;  ///< Inputs that were given without the flag
+  std::vector<std::string> texts;
+  bool echo = false;
   std::optional<PixelScale> scale;
   std::optional<std::string> layer;
   std::optional<int> top;
@@ -53,6 +55,7 @@ struct Arguments {
   double validationSplit = 0;
   bool noShuffle = false;
   std::vector<float> classWeights;
+  std::string plot;
   std::optional<std::int64_t> seed;
 };
 
@@ -64,7 +67,7 @@ std::vector<std::string> assignFiles(const std::vector<std::string>& given, cons
 LoadOptions loadOptionsOf(const Arguments& arguments);
 
 /// Says on standard error what it did to make them fit.
-detail::OpenInputs inputsOf(const Model& model, const Arguments& arguments);
+detail::OpenInputs inputsOf(const Model& model, const Arguments& arguments, bool mayVary = false);
 
 /// Prints a line on standard error.
 void note(const std::string& text);

@@ -177,12 +177,17 @@ class CommandLine {
   }
 
   void addPredicting(CLI::App& command) {
-    command.add_option("FILES", arguments_.files, "Samples as .npy, .npz, .csv, PNG, JPEG, lines of text, or a folder")
+    command.add_option("FILES", arguments_.files, "Samples as .npy, .npz, .csv, images, lines of text, or a folder")
         ->type_name("");
     addInputs(command);
     addFiles(command, "-o,--output", arguments_.outputs,
              "An .npy, .csv or .png file for each output. Without any, they are printed");
     addScale(command);
+    command.add_option("--text", arguments_.texts, "A sample for a model of text. Repeat it for several")
+        ->allow_extra_args(false)
+        ->type_name("TEXT");
+    command.add_flag("--echo", arguments_.echo, "Show each result beside its text or its file's name");
+    addJson(command);
     command.add_option("--top", arguments_.top, "Print each sample's best classes")
         ->check(CLI::Range(1, 1 << 30).description(""))
         ->type_name("K");
@@ -238,6 +243,9 @@ class CommandLine {
         ->allow_extra_args(false)
         ->delimiter(',')
         ->type_name("1,2.5");
+    command.add_option("--plot", arguments_.plot, "Draw the loss and the metrics in this .svg file")
+        ->check(checkNamesFile)
+        ->type_name("FILE");
     command.add_flag("--no-shuffle", arguments_.noShuffle, "Keep the samples in order");
     command.add_option("--seed", arguments_.seed, "Makes shuffling and dropout repeatable")->type_name("N");
   }

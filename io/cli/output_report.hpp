@@ -1,5 +1,7 @@
 #pragma once
 
+#include <lamina/models/outputs.hpp>
+
 #include "array_file.hpp"
 #include "core/staging.hpp"
 #include "models/streamed.hpp"
@@ -17,6 +19,8 @@ struct Showing {
   std::vector<std::string> labels;
   std::vector<std::string> sampleNames;
   std::size_t outputCount;
+  bool echoes;  ///< Each printed row ends in its sample's name
+  bool isJson;  ///< What would be printed is kept for `description` instead
 
   bool prints() const { return printsValues || top > 0; }
 };
@@ -33,18 +37,25 @@ class OutputReport {
   /// The file, if there is one, has only to be committed.
   std::optional<detail::PendingFile> finish();
 
+  /// After that, for JSON.
+  const Config& description() const { return description_; }
+
  private:
   void start(const TensorType& type);
   void pass(const Tensor& rows);
-  void printClasses(Tensor scores);
+  void printValues(const Tensor& rows);
+  void printClasses(const Tensor& scores);
+  void describe(const Tensor& all);
+  std::vector<std::vector<ClassScore>> rank(Tensor scores) const;
 
   const Showing* showing_;
   std::size_t index_;
   std::string name_;
   std::string file_;
   TensorType type_;
+  Config description_;
   std::span<const std::string> sampleNames_;  // if there is one for each row
-  std::size_t rankedSamples_ = 0;
+  std::size_t printedSamples_ = 0;
   std::optional<detail::TensorAssembly> waiting_;
   std::unique_ptr<ArrayFile> writer_;
 };

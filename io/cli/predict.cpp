@@ -1,4 +1,5 @@
 #include "core/fail.hpp"
+#include "io/json.hpp"
 #include "model_source.hpp"
 #include "output_report.hpp"
 
@@ -77,17 +78,30 @@ std::vector<std::string> outputNamesOf(const std::string& layer, std::size_t cou
   return names;
 }
 
+std::vector<std::string> namesOrTextsOf(const detail::OpenInputs& inputs) {
+  detail::Rows& first = *inputs.arrays[0];
+  if (!inputs.sampleNames.empty()) return inputs.sampleNames;
+  if (first.type().dtype != DType::String || first.type().shape.slice(1).product() != 1) {
+    throw UsageError("--echo needs samples that are files of their own, or texts");
+  }
+  return first.readAll().toVector<std::string>();
+}
+
 }  // namespace
 
 void predict(const Arguments& arguments) {
-  if (arguments.inputs.empty() && arguments.files.empty()) throw UsageError("give the input files, or use --input");
+  if (arguments.inputs.empty() && arguments.files.empty() && arguments.texts.empty()) {
+    throw UsageError("give the input files, or use --input");
+  }
   const Model model = modelOf(arguments.model, loadOptionsOf(arguments));
   if (!arguments.layer) outputFilesOf(arguments, model.outputNames());  // a bad call should show before bad data
   const std::vector<std::string> labels =
       arguments.labels.empty() ? std::vector<std::string>() : loadLabels(arguments.labels);
-  const detail::OpenInputs inputs = inputsOf(model, arguments);
+  const detail::OpenInputs inputs = inputsOf(model, arguments, true);
   const auto running = [&](const auto& work) {
-    const std::vector<std::string>& given = arguments.inputs.empty() ? arguments.files : arguments.inputs;
+    const std::vector<std::string>& given = !arguments.texts.empty()   ? arguments.texts
+                                            : arguments.inputs.empty() ? arguments.files
+                                                                       : arguments.inputs;
     return detail::withContext(
         printable(fmt::format("{} on {:.200}", arguments.model, fmt::to_string(fmt::join(given, ", ")))),
         [&] { return withSizeHints(model, inputs.arrays, work); });
@@ -99,7 +113,14 @@ void predict(const Arguments& arguments) {
   const std::vector<std::string> names =
       arguments.layer ? outputNamesOf(*arguments.layer, part.outputs().size()) : model.outputNames();
   const int top = arguments.top.value_or(labels.empty() ? 0 : 5);
-  const Showing showing{top == 0 && arguments.outputs.empty(), top, labels, inputs.sampleNames, names.size()};
+  const bool echoes = arguments.echo || !arguments.texts.empty();
+  const Showing showing{.printsValues = top == 0 && arguments.outputs.empty(),
+                        .top = top,
+                        .labels = labels,
+                        .sampleNames = echoes ? namesOrTextsOf(inputs) : inputs.sampleNames,
+                        .outputCount = names.size(),
+                        .echoes = echoes,
+                        .isJson = arguments.json};
   std::vector<OutputReport> reports;
   for (const std::string& file : outputFilesOf(arguments, names)) {
     reports.emplace_back(showing, reports.size(), names[reports.size()], file);
@@ -107,6 +128,8 @@ void predict(const Arguments& arguments) {
 
   PredictOptions options{.threads = arguments.threads, .verbose = !showing.prints(), .device = arguments.device};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
+  const auto varies = [](const detail::RowsPtr& input) { return !input->type().shape.isKnown(); };
+  if (std::ranges::any_of(inputs.arrays, varies)) options.batchSize = 1;
   running([&] {
     detail::predictInBatches(part, inputs.arrays, options, [&](const detail::PredictedBatch& batch) {
       for (OutputReport& report : reports) report.add(batch);
@@ -117,6 +140,11 @@ void predict(const Arguments& arguments) {
     if (std::optional<detail::PendingFile> file = report.finish()) files.push_back(std::move(*file));
   }
   for (detail::PendingFile& file : files) file.commit();
+  if (!arguments.json) return;
+  ConfigValue::List outputs;
+  for (const OutputReport& report : reports) outputs.emplace_back(report.description());
+  const ConfigValue samples = showing.sampleNames.empty() ? ConfigValue() : showing.sampleNames;
+  fmt::print("{}\n", detail::writeJson(Config{{"samples", samples}, {"outputs", outputs}}));
 }
 
 }  // namespace lamina::cli

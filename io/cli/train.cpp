@@ -1,7 +1,9 @@
 #include "class_folders.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
+#include "curves.hpp"
 #include "interruption.hpp"
+#include "io/file_names.hpp"
 #include "io/json.hpp"
 #include "model_outputs.hpp"
 #include "model_source.hpp"
@@ -55,6 +57,12 @@ void keepWhatPays(detail::RowsList& arrays, bool isShuffled) {
   }
 }
 
+void saveCurves(const History& history, const std::string& path) {
+  detail::PendingFile file(path);
+  file.write(drawCurves(history));
+  file.commit();
+}
+
 void printHistory(const History& history) {
   Config lists;
   for (const auto& [name, values] : history) {
@@ -72,6 +80,10 @@ void fit(const Arguments& arguments) {
   for (const std::string& output : arguments.outputs) {
     outputFormatOf(output);
     if (!std::filesystem::is_other(output)) detail::PendingFile{output};
+  }
+  if (!arguments.plot.empty()) {
+    if (!detail::hasExtension(arguments.plot, {".svg"})) throw UsageError("the name for --plot must end with .svg");
+    detail::PendingFile{arguments.plot};
   }
   std::unique_ptr<Cluster> cluster = joinMpiJob();
   Model model = loadCompiled(arguments);
@@ -105,6 +117,7 @@ void fit(const Arguments& arguments) {
   }
   if (!cluster || cluster->rank() == 0) {
     saveToAll(model, arguments.outputs);
+    if (!arguments.plot.empty()) saveCurves(interruption.history(), arguments.plot);
     if (arguments.json) printHistory(interruption.history());
     if (signal) {
       note(fmt::format("interrupted: saved the model as it was after {} to {}", interruption.lastStep(),

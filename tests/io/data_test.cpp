@@ -161,8 +161,8 @@ TEST_CASE_FIXTURE(Workspace, "the commands take a folder, and write tables and i
   CHECK_MENTIONS(run("predict c.keras data --scale 0..255 --labels labels.txt --top 1 --batch-size 4 -o y.csv").out,
                  "data/low/0.png\n    1.0000      1  low\n");
   const Table scores = loadCsv(*this / "y.csv");
-  CHECK(scores.columns() == std::vector<std::string>{"file", "'=low"});
-  CHECK(scores.strings("file").values<std::string>()[9] == "data/low/4.png");
+  CHECK(scores.columns() == std::vector<std::string>{"sample", "'=low"});
+  CHECK(scores.strings("sample").values<std::string>()[9] == "data/low/4.png");
   CHECK(scores.numbers({"'=low"}).values()[9] == doctest::Approx(1 / (1 + std::exp(-5))));
 
   saveModel(Sequential({None, None, 1}).add(Identity()), *this / "same.keras");
@@ -186,6 +186,31 @@ TEST_CASE_FIXTURE(Workspace, "the commands take a table's columns by name, and n
   checkFails("predict text.keras t.csv", 1, "one column of text");
   CHECK(run("predict text.keras t.csv:note -o y.csv").status == 0);
   CHECK(readFile(*this / "y.csv") == "echo\n'=1+1\nplain\n");
+  CHECK(run("predict text.keras t.csv:note --echo --batch-size 1").out ==
+        "echo (2, 1)\n\"=1+1\"  =1+1\n\"plain\"  plain\n");
+  CHECK(run("predict text.keras --text '[a, b]' --text ''").out == "echo (2, 1)\n\"[a, b]\"  [a, b]\n\"\"  \n");
+  checkFails("predict sum.keras --text a", 2, "one input is a string");
+}
+
+TEST_CASE_FIXTURE(Workspace, "predict gives JSON, also for images of mixed sizes, and fit draws its curves") {
+  writeClassFolders(*this / "data");
+  saveModel(Sequential({None, None, 1}).add(GlobalMaxPooling2D({.name = "peak"})), *this / "any.keras");
+  CHECK(detail::parseJson(run("predict any.keras data/low/1.png data/low/4.png --scale 0..255 --json").out) ==
+        detail::parseJson(R"({"samples": ["data/low/1.png", "data/low/4.png"],
+            "outputs": [{"name": "peak", "shape": [2, 1], "dtype": "float32", "values": [[1.0], [4.0]]}]})"));
+  writeFile(*this / "labels.txt", "left\nright\n");
+  CHECK_MENTIONS(run("predict m.keras --input a.npy --input b.npy --labels labels.txt --top 1 --json").out,
+                 "\"right\"");
+
+  Model line = Sequential({2}).add(Dense(2));
+  line.compile({.loss = "mse", .metrics = {metrics::R2Score({.name = "<b>&"})}});
+  saveModel(line, *this / "line.keras");
+  saveNpy(noise({8, 2}), *this / "x.npy");
+  const std::string fit =
+      "fit line.keras --input x.npy --target x.npy --epochs 3 --validation-split 0.5 -o l.keras --plot ";
+  CHECK(run(fit + "curves.svg").status == 0);
+  CHECK_MENTIONS(readFile(*this / "curves.svg"), ">&lt;b&gt;&amp; (dashed: validation)<");
+  checkFails(fit + "curves.pdf", 2, ".svg");
 }
 
 }  // namespace

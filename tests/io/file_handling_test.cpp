@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(Workspace,
 TEST_CASE("a PNG with a wrong checksum is refused") {
   std::string png = readFile(sourcePath("tests/fixtures/images/rgb.png"));
   png[png.rfind("IEND") - 5] ^= 1;  // the last byte of the chunk before
-  CHECK_REFUSES(FormatError, "checksum", loadImage(std::as_bytes(std::span(png))));
+  CHECK_REFUSES(FormatError, "CRC error", loadImage(std::as_bytes(std::span(png))));
 }
 
 TEST_CASE("labels in JSON, whatever the case of its ending, and with indices as text") {

@@ -41,9 +41,32 @@ TEST_CASE("decoded pixels are prepared as a file's are") {
 
 TEST_CASE("a photograph is turned upright") {
   for (int code = 1; code <= 8; ++code) {
-    // JPEG leaves the rounding to the decoder, so two differ by a step or two.
-    CHECK_CLOSE(loadImage(image(fmt::format("turned{}.jpg", code))), expected(fmt::format("turned{}", code)), 0.01);
+    CHECK_CLOSE(loadImage(image(fmt::format("turned{}.jpg", code))), expected(fmt::format("turned{}", code)), 0);
   }
+}
+
+TEST_CASE("each format gives the very pixels of load_img, and no damage to one crashes") {
+  std::map<std::string, Tensor> pixels = loadNpz(image("formats.npz"));
+  for (auto& entry : pixels) entry.second = ops::cast(entry.second, DType::Float32);
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(image("formats"))) {
+    INFO(file.filename().string());
+    CHECK_CLOSE(loadImage(file, {.channels = 4}), pixels.at(file.filename().string()), 0);
+    const std::string whole = readFile(file);
+    const auto isRefused = [](std::string_view content) {
+      return messageOf<Error>([&] { loadImage(std::as_bytes(std::span(content))); }) != "nothing was thrown";
+    };
+    CHECK(isRefused(whole.substr(0, whole.size() / 4)));
+    setMemoryBudget(1 << 20);
+    for (std::size_t place = 0; place < whole.size(); place += 7) {
+      isRefused(std::string(whole).replace(place, 1, 1, static_cast<char>(~whole[place])));
+    }
+    setMemoryBudget(0);
+  }
+  CHECK_CLOSE(loadImage(image("deep.png"), {.channels = 1, .keeps16Bits = true}), pixels.at("deep"), 0);
+  CHECK_CLOSE(loadImage(image("deep.png"), {.channels = 1}), ops::floor(pixels.at("deep") / 256), 0);
+  const ImageOptions asLoadImg{
+      .height = 7, .width = 31, .interpolation = Interpolation::Nearest, .turnsUpright = false};
+  CHECK_CLOSE(loadImage(image("turned6.jpg"), asLoadImg), pixels.at("as_load_img"), 0);
 }
 
 TEST_CASE("an image that is cut short is refused") {

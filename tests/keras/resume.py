@@ -32,7 +32,10 @@ def check(lamina, index, model, kinds, settings):
 
     # Keras cannot load the label weights that it has saved.
     weighs_labels = any(getattr(one, "label_weights", None) is not None for one in settings.get("weighted_metrics", []))
-    alone, resumed = model if weighs_labels else keras.saving.load_model("start.keras"), keras.saving.load_model("half.keras")
+    alone, resumed = (
+        model if weighs_labels else keras.saving.load_model("start.keras"),
+        keras.saving.load_model("half.keras"),
+    )
     alone.run_eagerly = resumed.run_eagerly = model.run_eagerly
     epoch = {**fixtures.FIT, "epochs": 1}
     alone.fit(x, y, **epoch)  # on its own, since a moving average takes the weights' place at the end of each fit

@@ -13,8 +13,9 @@ struct OpenInputs {
   std::vector<std::string> sampleNames;
 };
 
+/// With `mayVary`, images that the model takes at any size keep sizes of None, and can then be read only one at a time.
 OpenInputs openInputs(const Model& model, const std::vector<std::filesystem::path>& files,
-                      const InputFileOptions& options);
+                      const InputFileOptions& options, bool mayVary = false);
 
 RowsPtr openArray(const std::filesystem::path& file);
 

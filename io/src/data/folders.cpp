@@ -29,7 +29,6 @@ std::vector<fs::directory_entry> visibleEntriesOf(const fs::path& folder) {
   return entries;
 }
 
-/// An image in a format that lamina lacks counts, so that it is refused rather than left out.
 bool isSampleFile(const fs::path& path, SampleKind kind) {
   return kind == SampleKind::Text ? hasExtension(path, {".txt"})
                                   : hasExtension(path, {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp"});

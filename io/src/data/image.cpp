@@ -5,13 +5,11 @@
 
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
+#include "data/image_decoders.hpp"
 #include "files/source.hpp"
 
 #include <libexif/exif-data.h>
-#include <stb_image.h>
-#include <zlib.h>
 
-#include <array>
 #include <limits>
 #include <memory>
 
@@ -20,8 +18,6 @@ namespace lamina {
 using namespace detail;
 
 namespace {
-
-constexpr int rgba = 4;
 
 /// How the stored pixels lie against the upright picture.
 struct Orientation {
@@ -46,70 +42,44 @@ float luma(const unsigned char* pixel) {
   return static_cast<float>((pixel[0] * 19595U + pixel[1] * 38470U + pixel[2] * 7471U + 0x8000U) >> 16U);
 }
 
-/// Whether a JPEG's segments lead to its last marker. Newer releases of stb make up the pixels that are missing.
-bool reachesItsEnd(std::span<const unsigned char> jpeg) {
-  for (std::size_t at = 2; at + 1 < jpeg.size(); ++at) {
-    const unsigned char code = jpeg[at + 1];
-    const bool isInsideScan = code == 0 || (code >= 0xD0 && code <= 0xD7);
-    if (jpeg[at] != 0xFF || code == 0xFF || isInsideScan) continue;
-    if (code == 0xD9) return true;
-    if (at + 3 < jpeg.size()) at += 1 + jpeg[at + 2] * 256U + jpeg[at + 3];  // which may hold a whole thumbnail
-  }
-  return false;
-}
-
-/// stb does not look at a PNG's checksums.
-void checkChunks(std::span<const unsigned char> png) {
-  constexpr std::size_t signatureBytes = 8;
-  const auto numberAt = [png](std::size_t at) {
-    if (at + 4 > png.size()) throw FormatError("the image is damaged or incomplete (it has no end)");
-    return std::uint32_t{png[at]} << 24U | std::uint32_t{png[at + 1]} << 16U | std::uint32_t{png[at + 2]} << 8U |
-           png[at + 3];
-  };
-  constexpr std::uint32_t lastChunk = 0x49454E44;  // "IEND"
-  for (std::size_t at = signatureBytes;; at += std::size_t{numberAt(at)} + 12) {
-    const std::size_t length = std::size_t{numberAt(at)} + 4;  // with its type
-    const std::uint32_t recorded = numberAt(at + 4 + length);
-    if (crc32_z(0, png.data() + at + 4, length) != recorded)
-      throw FormatError("the image is damaged (a checksum is wrong)");
-    if (numberAt(at + 4) == lastChunk) return;
-  }
-}
-
 /// Of the shape (height, width, channels).
-Tensor decode(std::string_view bytes, int channels, bool turnsUpright) {
-  if (!startsImage(bytes)) throw FormatError("this is neither a PNG nor a JPEG image");
-  const auto refuse = [] { fail<FormatError>("the image is damaged or incomplete ({})", stbi_failure_reason()); };
+Tensor decode(std::string_view bytes, const ImageOptions& options) {
+  const Pixels pixels = decodeImage(bytes);
   const std::span file(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  const auto size = static_cast<int>(file.size());
-  if (file[0] == 0xFF && !reachesItsEnd(file)) throw FormatError("the image is damaged or incomplete (it has no end)");
-  if (file[0] != 0xFF) checkChunks(file);
-  int columns = 0;
-  int rows = 0;
-  if (stbi_info_from_memory(file.data(), size, &columns, &rows, nullptr) == 0) refuse();
-  checkMemoryBudget((Dim(rows) * columns * (rgba + channels * sizeof(float))).value(), "the image");
-  const std::unique_ptr<unsigned char, decltype(&stbi_image_free)> pixels(
-      stbi_load_from_memory(file.data(), size, &columns, &rows, nullptr, rgba), stbi_image_free);
-  if (!pixels) refuse();
-
-  const auto [isTransposed, flipsRows, flipsColumns] = turnsUpright ? orientationOf(file) : Orientation();
-  const std::int64_t height = isTransposed ? columns : rows;
-  const std::int64_t width = isTransposed ? rows : columns;
+  const auto [isTransposed, flipsRows, flipsColumns] = options.turnsUpright ? orientationOf(file) : Orientation();
+  const std::int64_t height = isTransposed ? pixels.columns : pixels.rows;
+  const std::int64_t width = isTransposed ? pixels.rows : pixels.columns;
+  const bool isDeep = options.keeps16Bits && !pixels.deepGrey.empty();
   std::vector<float> values;
-  values.reserve(height * width * channels);
+  values.reserve(height * width * options.channels);
   for (std::int64_t y = 0; y < height; ++y) {
     for (std::int64_t x = 0; x < width; ++x) {
       const auto [row, column] = isTransposed ? std::pair(x, y) : std::pair(y, x);
-      const unsigned char* pixel = pixels.get() + rgba * ((flipsRows ? rows - 1 - row : row) * columns +
-                                                          (flipsColumns ? columns - 1 - column : column));
-      if (channels == 1) {
-        values.push_back(luma(pixel));
+      const std::int64_t place = (flipsRows ? pixels.rows - 1 - row : row) * pixels.columns +
+                                 (flipsColumns ? pixels.columns - 1 - column : column);
+      const unsigned char* pixel = &pixels.rgba[place * Pixels::channels];
+      if (options.channels == 1) {
+        values.push_back(isDeep ? static_cast<float>(pixels.deepGrey[place]) : luma(pixel));
       } else {
-        values.insert(values.end(), pixel, pixel + channels);
+        values.insert(values.end(), pixel, pixel + options.channels);
       }
     }
   }
-  return {{height, width, channels}, std::move(values)};
+  return {{height, width, options.channels}, std::move(values)};
+}
+
+Tensor resized(Tensor image, const Shape& sizes, Interpolation interpolation) {
+  if (interpolation != Interpolation::Nearest) return ops::resize(image, sizes, {.interpolation = interpolation});
+  checkMemoryBudget(byteCount({sizes, DType::Int64}), "the image");
+  for (const int axis : {1, 2}) {
+    // Pillow adds up its steps, and their rounding decides where a centre falls between two pixels.
+    std::vector<std::int64_t> sources(sizes[axis - 1].value());
+    const double step = static_cast<double>(image.shape()[axis].value()) / static_cast<double>(sources.size());
+    double centre = step / 2;
+    for (std::int64_t& source : sources) source = static_cast<std::int64_t>(std::exchange(centre, centre + step));
+    image = ops::take(image, Tensor::of({sources.size()}, sources), axis);
+  }
+  return image;
 }
 
 Tensor rescale(const Tensor& image, PixelScale scale) {
@@ -126,7 +96,7 @@ Tensor rescale(const Tensor& image, PixelScale scale) {
 }
 
 void checkImageOptions(const ImageOptions& options) {
-  if (options.channels != 1 && options.channels != 3 && options.channels != rgba) {
+  if (options.channels != 1 && options.channels != 3 && options.channels != Pixels::channels) {
     fail<ValueError>("an image has 1, 3 or 4 channels, not {}", options.channels);
   }
   if ((options.scale == PixelScale::Caffe || options.scale == PixelScale::Torch) && options.channels != 3) {
@@ -136,9 +106,7 @@ void checkImageOptions(const ImageOptions& options) {
 
 Tensor imageFrom(const Source& source, const ImageOptions& options) {
   checkImageOptions(options);
-  const auto read = [&] {
-    return decode(source.readAll(std::numeric_limits<int>::max()), options.channels, options.turnsUpright);
-  };
+  const auto read = [&] { return decode(source.readAll(std::numeric_limits<int>::max()), options); };
   return prepareImage(reading(source, read), options);
 }
 
@@ -160,7 +128,7 @@ Tensor prepareImage(const Tensor& pixels, const ImageOptions& options) {
   Tensor image = ops::expandDims(ops::cast(pixels, DType::Float32), 0);
   const Shape own = image.shape().slice(1, 3);
   const Shape wanted{options.height.valueOr(own[0].value()), options.width.valueOr(own[1].value())};
-  if (wanted != own) image = ops::resize(image, wanted, {.interpolation = options.interpolation});
+  if (wanted != own) image = resized(image, wanted, options.interpolation);
   image = ops::squeeze(rescale(image, options.scale), 0);
   if (options.dataFormat == DataFormat::ChannelsFirst) image = ops::transpose(image, {2, 0, 1});
   return TensorAccess::owned(image);  // the pixels may wrap a buffer that the next frame overwrites

@@ -5,7 +5,7 @@
 
 #include "core/spelling.hpp"
 #include "data/folders.hpp"
-#include "data/image.hpp"
+#include "data/image_decoders.hpp"
 #include "data/joined_rows.hpp"
 #include "data/lines.hpp"
 #include "data/numpy.hpp"
@@ -34,7 +34,7 @@ struct DataFile {
       source = Source(std::filesystem::path(text.substr(0, colon)));
       array = text.substr(colon + 1);
     }
-    const std::string start = reading(source, [&] { return source.head(8); });
+    const std::string start = reading(source, [&] { return source.head(imageSignatureBytes); });
     if (start.starts_with("\x93NUMPY") && !array) {
       kind = Kind::Npy;
     } else if (hasExtension(source.path(), {".csv", ".tsv"})) {
@@ -124,7 +124,8 @@ class InputReader {
     }
     return reading(file.source, [&] {
       if (symbol().dtype() != DType::String) {
-        throw FormatError("this is not a NumPy .npy or .npz file, nor a PNG or JPEG image, nor named as a CSV file");
+        throw FormatError(
+            "this is not a NumPy .npy or .npz file, nor a PNG or JPEG or other image, nor named as a CSV file");
       }
       std::vector<std::string> lines = areWholeTexts_ ? std::vector{readText(file.source)} : readLines(file.source);
       const Shape shape{std::ssize(lines)};
@@ -180,7 +181,7 @@ class InputReader {
 
 /// Adds the array for the next input.
 void addInput(OpenInputs& opened, const std::shared_ptr<InputReader>& reader,
-              std::span<const std::filesystem::path> given) {
+              std::span<const std::filesystem::path> given, bool mayVary) {
   const std::vector<std::filesystem::path> files = reader->expand(given);
   std::vector<JoinedRows::Part> parts;
   std::vector<std::string> names;
@@ -190,7 +191,9 @@ void addInput(OpenInputs& opened, const std::shared_ptr<InputReader>& reader,
     const DataFile file(path);
     const bool isImage = file.kind == DataFile::Kind::Image;
     if (!isImage || !imageType) latest = reader->open(file);
-    if (isImage && !imageType) imageType = latest->type();
+    if (isImage && !imageType) {
+      imageType = mayVary ? TensorType{reader->symbol().shape().with(0, 1)} : latest->type();
+    }
     if (reader->isOneSample(file)) names.push_back(path.string());
     parts.push_back({path.string(), isImage ? imageType.value() : latest->type(),
                      [reader, path] { return reader->open(DataFile(path)); }});
@@ -204,7 +207,7 @@ void addInput(OpenInputs& opened, const std::shared_ptr<InputReader>& reader,
 }  // namespace
 
 OpenInputs detail::openInputs(const Model& model, const std::vector<std::filesystem::path>& files,
-                              const InputFileOptions& options) {
+                              const InputFileOptions& options, bool mayVary) {
   const std::size_t inputs = model.inputs().size();
   const auto isWholeNpz = [](const DataFile& file) { return file.kind == DataFile::Kind::Npz && !file.array; };
   const bool isShared = inputs > 1 && files.size() == 1 && isWholeNpz(DataFile(files[0]));
@@ -215,7 +218,7 @@ OpenInputs detail::openInputs(const Model& model, const std::vector<std::filesys
   OpenInputs opened;
   for (std::size_t input = 0; input < inputs; ++input) {
     addInput(opened, std::make_shared<InputReader>(model, input, options, isShared),
-             inputs == 1 || isShared ? std::span(files) : std::span(files).subspan(input, 1));
+             inputs == 1 || isShared ? std::span(files) : std::span(files).subspan(input, 1), mayVary);
   }
   return opened;
 }

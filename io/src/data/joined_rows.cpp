@@ -11,7 +11,7 @@ namespace {
 
 void checkJoins(const std::string& name, const TensorType& type, const JoinedRows::Part& first) {
   const bool areAlike = type.shape.rank() > 0 && first.type.shape.rank() > 0 &&
-                        type.shape.slice(1) == first.type.shape.slice(1) &&
+                        type.shape.slice(1).isCompatibleWith(first.type.shape.slice(1)) &&
                         (type.dtype == DType::String) == (first.type.dtype == DType::String);
   if (areAlike) return;
   fail<ShapeError>("{} gives {} of the shape {}, which cannot run together with those of {}, of {}", printable(name),

@@ -1,4 +1,4 @@
-// PNG and JPEG files as samples.
+// PNG, JPEG, BMP, GIF and WebP files as samples, with the pixels that Keras' `load_img` gets.
 #pragma once
 
 #include <lamina/core/ops/resample.hpp>
@@ -26,8 +26,10 @@ struct ImageOptions {
   int channels = 3;  ///< 1 for grey, 3 for RGB or 4 for RGBA
   PixelScale scale = PixelScale::ZeroTo255;
   DataFormat dataFormat = DataFormat::ChannelsLast;
-  Interpolation interpolation = Interpolation::Bilinear;  ///< Keras' `load_img` takes Nearest
+  Interpolation interpolation = Interpolation::Bilinear;  ///< Nearest picks the pixels that `load_img` does
   bool turnsUpright = true;                               ///< As its EXIF data says, which `load_img` ignores
+  /// With one channel, a grey PNG of 16 bits then goes up to 65535, as in `load_img`. Otherwise it has its upper 8.
+  bool keeps16Bits = false;
 };
 
 struct SaveImageOptions {
