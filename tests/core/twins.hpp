@@ -1,8 +1,8 @@
 // The plain twin of every kernel: each output element from its definition, in double precision.
 #pragma once
 
+#include "core/graph.hpp"
 #include "core/program.hpp"
-#include "ir/graph.hpp"
 
 #include <functional>
 #include <set>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.hpp"
+#include "core/graph.hpp"
 
 namespace lamina::detail {
 

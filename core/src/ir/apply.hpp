@@ -2,7 +2,7 @@
 // otherwise only gives its type.
 #pragma once
 
-#include "ir/graph.hpp"
+#include "core/graph.hpp"
 
 #include <functional>
 #include <map>

@@ -1,4 +1,4 @@
-#include "ir/graph.hpp"
+#include "core/graph.hpp"
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"

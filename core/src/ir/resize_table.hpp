@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/op.hpp"
+#include "core/op.hpp"
 
 #include <cstdint>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "ir/view.hpp"
 
-#include "ir/op.hpp"
+#include "core/op.hpp"
 
 namespace lamina::detail {
 

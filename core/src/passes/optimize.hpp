@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/graph.hpp"
 #include "core/passes.hpp"
-#include "ir/graph.hpp"
 
 #include <span>
 

@@ -1,8 +1,8 @@
 // The contract of a back end. Its passes, its packed weights and its threads are its own affair.
 #pragma once
 
+#include "core/graph.hpp"
 #include "core/program.hpp"
-#include "ir/graph.hpp"
 
 #include <span>
 

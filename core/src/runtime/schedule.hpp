@@ -1,8 +1,8 @@
 // Where each value of a graph lies while it is needed. Any device can use this.
 #pragma once
 
+#include "core/graph.hpp"
 #include "core/program.hpp"
-#include "ir/graph.hpp"
 
 #include <functional>
 #include <optional>

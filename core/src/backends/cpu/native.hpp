@@ -1,7 +1,7 @@
 // The ops that the CPU's passes make.
 #pragma once
 
-#include "ir/graph.hpp"
+#include "core/graph.hpp"
 #include "ir/view.hpp"
 
 #include <optional>

@@ -1,7 +1,7 @@
 // What the ops mean for one element, where C++'s own operators would be undefined or would lose a NaN.
 #pragma once
 
-#include "ir/op.hpp"
+#include "core/op.hpp"
 
 #include <cmath>
 #include <concepts>

@@ -1,7 +1,7 @@
 // The inner loops, compiled once for each instruction set. Each getter returns those for the best that the CPU has.
 #pragma once
 
-#include "ir/op.hpp"
+#include "core/op.hpp"
 
 #include <cstdint>
 #include <span>
