@@ -194,7 +194,8 @@ TEST_CASE("reductions and row ops match their twins") {
                          ops::softmax(in[1], -1),
                          ops::logSoftmax(in[1], 0),
                          ops::cumsum(in[1] + 4, -1),
-                         ops::sort(in[1], 0)};
+                         ops::sort(in[1], 0),
+                         ops::argsort(ops::round(in[1]))};
         },
         {anyNumbers(shape), anyNumbers(anyShape(1, 2))});
   });

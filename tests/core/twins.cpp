@@ -209,10 +209,11 @@ double element(const op::CumSum&, const Operands& in, const Index& at) {
   return std::accumulate(row.begin(), row.begin() + at.back() + 1, 0.0);
 }
 
-double element(const op::Sort&, const Operands& in, const Index& at) {
-  std::vector<double> row = rowAt(*in[0], at);
+double element(const op::Sort& op, const Operands& in, const Index& at) {
+  std::vector<std::pair<double, double>> row;
+  for (const double value : rowAt(*in[0], at)) row.emplace_back(value, row.size());
   std::ranges::sort(row);
-  return row[at.back()];
+  return op.givesOrder ? row[at.back()].second : row[at.back()].first;
 }
 
 /// The fixtures check the other filters against Keras. They differ only in their table of weights.

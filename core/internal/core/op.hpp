@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "core/visibility.hpp"
 
+#include <lamina/core/ops/layout.hpp>
 #include <lamina/core/ops/pad.hpp>
 #include <lamina/core/spatial.hpp>
 #include <lamina/core/tensor.hpp>
@@ -113,9 +114,10 @@ struct Broadcast {
 /// Along each axis, `shape[axis]` elements from `starts[axis]` on, `steps[axis]` apart.
 struct Slice {
   static constexpr std::string_view name = "slice";
-  Shape shape;
-  std::vector<std::int64_t> starts;
-  std::vector<std::int64_t> steps;
+  Shape shape{};
+  std::vector<std::int64_t> starts{};
+  std::vector<std::int64_t> steps{};
+  std::vector<Range> asWritten{};  ///< Which also tell what it would take of an operand with other sizes
 };
 
 /// Operands: the input, and int64 indices into one of its axes.
@@ -171,6 +173,7 @@ struct CumSum {
 };
 struct Sort {
   static constexpr std::string_view name = "sort";
+  bool givesOrder = false;  ///< The int32 positions of the sorted elements, in their place
 };
 
 /// Interpolates one axis to `size` elements.

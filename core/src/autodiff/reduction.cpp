@@ -46,17 +46,9 @@ Gradients differentiate(const op::CumSum&, const Backward& node) {
   return {flip(cumsum(flip(node.cotangent(), -1)), -1)};
 }
 
-// An element's place is the number of those that sort before it, which takes memory for every pair in a row.
+// The order of an order is its inverse: each element's place.
 Gradients differentiate(const op::Sort&, const Backward& node) {
-  const Shape& shape = node.result().shape();
-  const Dim rows = shape.slice(0, -1).product();
-  const Dim length = shape.back();
-  const Tensor own = reshape(node.operands[0], {rows, length, 1});
-  const Tensor other = reshape(node.operands[0], {rows, 1, length});
-  const Tensor isEarlier = less(arange(length), expandDims(arange(length), -1));
-  const Tensor places = sum(where(isEarlier, lessEqual(other, own), less(other, own)), {-1});
-  const Tensor rowStarts = expandDims(cast(arange(rows), DType::Int64), -1) * length.value();
-  return {reshape(take(reshape(node.cotangent(), {shape.product()}), places + rowStarts), shape)};
+  return {takeAlongAxis(node.cotangent(), argsort(argsort(node.operands[0])))};
 }
 
 }  // namespace lamina::detail

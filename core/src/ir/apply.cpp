@@ -56,6 +56,13 @@ Tensor beside(const Tensor& other, const Tensor& value) {
   return graph ? TensorAccess::traced(graph, graph->nodeFor(value)) : TensorAccess::abstract(value.type());
 }
 
+Deferral::Deferral(Tensor anchor) : anchor_(std::move(anchor)), outer_(std::exchange(innermost, this)) {}
+Deferral::~Deferral() { innermost = outer_; }
+
+Tensor deferred(const Tensor& value) {
+  return Deferral::innermost != nullptr ? beside(Deferral::innermost->anchor_, value) : value;
+}
+
 TensorTypes typesOf(const Tensors& tensors) {
   TensorTypes types;
   std::ranges::transform(tensors, std::back_inserter(types), &Tensor::type);

@@ -33,6 +33,16 @@ Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   return apply(op::Gather{place}, {x, toIds(indices)}, {shape, x.dtype()});
 }
 
+Tensor takeAlongAxis(const Tensor& x, const Tensor& indices, int axis) {
+  if (indices.rank() != x.rank()) fail<ShapeError>("the indices {} need the rank of {}", indices.shape(), x.shape());
+  const Tensor rows = moveAxis(x, axis, -1);
+  const Dim length = rows.shape().back();
+  const Tensor starts = cast(arange(rows.shape().slice(0, -1).product()), DType::Int64) * length.valueOr(1);
+  const Tensor within = take(arange(length), moveAxis(indices, axis, -1));  // which also checks them
+  const Tensor elements = reshape(rows, {rows.shape().product()});
+  return moveAxis(take(elements, reshape(starts, rows.shape().with(-1, 1)) + within), -1, axis);
+}
+
 Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis) {
   const Shape& shape = updates.shape();
   const int place = axis < 0 ? axis + shape.rank() - indices.rank() + 1 : axis;
@@ -68,7 +78,7 @@ Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights) {
 
 Tensor arange(Dim count) {
   if (!count.isKnown()) return TensorAccess::abstract({{None}, DType::Int32});
-  return cumsum(broadcastTo(Tensor::of<std::int32_t>({}, {1}), {count})) - 1;
+  return cumsum(broadcastTo(deferred(Tensor::of<std::int32_t>({}, {1})), {count})) - 1;
 }
 
 Tensor oneHot(const Tensor& indices, int depth) {
@@ -77,5 +87,19 @@ Tensor oneHot(const Tensor& indices, int depth) {
 
 Tensor argmax(const Tensor& x, int axis, bool keepDims) { return firstMatch(x, max(x, {axis}, true), axis, keepDims); }
 Tensor argmin(const Tensor& x, int axis, bool keepDims) { return firstMatch(x, min(x, {axis}, true), axis, keepDims); }
+
+Tensor argsort(const Tensor& x, int axis) {
+  const Tensor rows = moveAxis(x, axis, -1);
+  return moveAxis(apply(op::Sort{.givesOrder = true}, {rows}, {rows.shape(), DType::Int32}), -1, axis);
+}
+
+ValuesAndIndices topK(const Tensor& x, int k) {
+  if (k < 0 || k > x.shape().back().valueOr(k))
+    fail<ShapeError>("there are no {} largest elements in {}", k, x.shape());
+  // Negating an integer could overflow.
+  const Tensor order = argsort(x.dtype() == DType::Float32 ? -x : -1 - x);
+  const Tensor indices = reshape(sliceAxis(order, -1, {.stop = k}), x.shape().with(-1, k));
+  return {takeAlongAxis(x, indices), indices};
+}
 
 }  // namespace lamina::ops

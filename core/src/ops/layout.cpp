@@ -105,7 +105,7 @@ Tensor slice(const Tensor& x, const std::vector<Range>& ranges) {
   if (std::ssize(ranges) > x.rank()) fail<ShapeError>("got {} ranges for the shape {}", ranges.size(), x.shape());
   std::vector<Range> everyAxis = ranges;
   everyAxis.resize(x.rank());
-  op::Slice slice;
+  op::Slice slice{.asWritten = everyAxis};
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Range& range = everyAxis[axis];
     const Selection selection = select(range, x.shape()[axis]);
@@ -172,6 +172,20 @@ Tensor repeat(const Tensor& x, int repeats, int axis) {
   const Dim inner = x.shape().slice(after).product();
   const Tensor repeated = broadcastTo(withShape(x, {outer, 1, inner}), {outer, repeats, inner});
   return withShape(repeated, x.shape().with(axis, x.shape()[axis] * repeats));
+}
+
+Tensor tile(const Tensor& x, const Shape& repeats) {
+  Tensor tiled = x;
+  while (tiled.rank() < repeats.rank()) tiled = expandDims(tiled, 0);
+  for (int axis = -1; axis >= -repeats.rank(); --axis) {
+    const Dim count = repeats[axis];
+    if (count.valueOr(0) < 0) fail<ValueError>("repeats cannot be negative, but got {}", repeats);
+    if (count == 1) continue;
+    const Shape shape = tiled.shape();
+    const Tensor blocks = withShape(tiled, {shape.slice(0, axis).product(), 1, shape.slice(axis).product()});
+    tiled = withShape(broadcastTo(blocks, blocks.shape().with(1, count)), shape.with(axis, shape[axis] * count));
+  }
+  return tiled;
 }
 
 }  // namespace lamina::ops

@@ -70,6 +70,28 @@ Tensor averagePool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& 
   return pool(op::Pool::Kind::Average, x, poolSize, options);
 }
 
+Tensor extractPatches(const Tensor& x, const Sizes& size, const ExtractPatchesOptions& options) {
+  const int rank = spatialRank(x.shape());
+  const Tensor input = toChannelsLast(x, options.dataFormat);
+  const std::vector<int> sizes = size.expand(rank, "size");
+  const op::Window window =
+      makeWindow(input.shape(), sizes, options.strides.empty() ? sizes : options.strides.expand(rank, "strides"),
+                 options.dilationRate.expand(rank, "dilationRate"), options.padding);
+  const Shape grid = windowedShape(input.shape(), window);
+  std::vector<Margin> margins;
+  for (const op::WindowAxis& along : window) margins.push_back(along.padding);
+
+  // From the last spatial axis back, each becomes one of windows, and its taps join the channels.
+  Tensor patches = spatialPadding(input, margins);
+  for (int axis = rank; axis >= 1; --axis) {
+    const op::WindowAxis& along = window[axis - 1];
+    const Tensor taps = expandDims(arange(grid[axis]), -1) * along.stride + arange(along.size) * along.dilation;
+    patches = moveAxis(take(patches, taps, axis), axis + 1, -2);
+    patches = reshape(patches, patches.shape().slice(0, -2) + Shape{patches.shape().slice(-2).product()});
+  }
+  return fromChannelsLast(patches, options.dataFormat);
+}
+
 Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& options) {
   const int rank = spatialRank(x.shape());
   const auto refuse = [&] { fail<ShapeError>("cannot resize {} to the spatial sizes {}", x.shape(), sizes); };

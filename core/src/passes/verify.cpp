@@ -39,7 +39,9 @@ class NodeCheck {
   void operator()(const op::Unary& /*op*/) const { takes({real}).gives(in_[0]); }
   void operator()(const op::SumAcross& /*op*/) const { takes({real}).gives(in_[0]); }
   void operator()(const op::CumSum& /*op*/) const { takes({own()}).gives(in_[0]); }
-  void operator()(const op::Sort& /*op*/) const { takes({own()}).gives(in_[0]); }
+  void operator()(const op::Sort& op) const {
+    takes({first()}).gives({in_[0].shape, op.givesOrder ? DType::Int32 : first()});
+  }
   void operator()(const op::Binary& /*op*/) const { takes({own(), own()}).gives({broadcast(), own()}); }
   void operator()(const op::Compare& /*op*/) const { takes({first(), first()}).gives({broadcast(), DType::Bool}); }
   void operator()(const op::Select& /*op*/) const { takes({DType::Bool, own(), own()}).gives({broadcast(), own()}); }

@@ -286,7 +286,7 @@ Scorer scorerOf(const Loss& loss, OptionReader& options) {
 }
 
 Tensor valuesOf(const Scores& scores) {
-  const Tensor values = scores.mask ? where(*scores.mask, scores.values, 0.0F) : scores.values;
+  Tensor values = scores.mask ? where(*scores.mask, scores.values, 0.0F) : scores.values;
   if (!scores.labelsAreValid) return values;
   if (!scores.labelsAreValid->hasValues()) {
     return where(*scores.labelsAreValid, values, std::numeric_limits<float>::quiet_NaN());

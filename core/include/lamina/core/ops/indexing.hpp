@@ -3,12 +3,22 @@
 
 #include <lamina/core/ops/elementwise.hpp>
 
-namespace lamina::ops {
+namespace lamina {
+
+/// What `ops::topK` gives.
+struct ValuesAndIndices {
+  Tensor values;
+  Tensor indices;
+};
+
+namespace ops {
 
 /// The slices of x along an axis at `indices`, whose shape takes that axis' place. A negative index counts from the
 /// end, and one that is out of range throws ValueError as the op runs.
 Tensor take(const Tensor& x, const Tensor& indices, int axis = 0);
 
+/// For each index, the element at that position of its own row along an axis. The other axes broadcast.
+Tensor takeAlongAxis(const Tensor& x, const Tensor& indices, int axis = -1);
 /// The transpose of `take`: zeros, with `size` slices along an axis, to which the `updates` are added at `indices`.
 Tensor scatterAdd(const Tensor& updates, const Tensor& indices, Dim size, int axis = 0);
 /// `size` adjacent slices of x along an axis. Unlike a Range's, the `start` is a scalar that may be known only as the
@@ -30,5 +40,10 @@ Tensor oneHot(const Tensor& indices, int depth);
 /// The position of the first largest, or smallest, element along an axis, as int32.
 Tensor argmax(const Tensor& x, int axis = -1, bool keepDims = false);
 Tensor argmin(const Tensor& x, int axis = -1, bool keepDims = false);
+/// The positions, as int32, that `sort` takes its elements from. Equal ones keep their order.
+Tensor argsort(const Tensor& x, int axis = -1);
+/// The `k` largest elements along the last axis, the largest first. Equal ones keep their order.
+ValuesAndIndices topK(const Tensor& x, int k);
 
-}  // namespace lamina::ops
+}  // namespace ops
+}  // namespace lamina

@@ -44,6 +44,8 @@ Tensors split(const Tensor& x, int count, int axis = 0);
 Tensor flip(const Tensor& x, int axis);
 /// Repeats each element along an axis: 1 2 becomes 1 1 2 2.
 Tensor repeat(const Tensor& x, int repeats, int axis);
+/// Repeats the whole of each axis: 1 2 becomes 1 2 1 2. The `repeats` align with the last axes.
+Tensor tile(const Tensor& x, const Shape& repeats);
 
 }  // namespace ops
 }  // namespace lamina

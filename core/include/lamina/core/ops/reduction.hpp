@@ -23,6 +23,8 @@ Tensor all(const Tensor& x, const std::vector<int>& axes = {}, bool keepDims = f
 
 /// The running total along an axis.
 Tensor cumsum(const Tensor& x, int axis = -1);
+/// The running product along an axis.
+Tensor cumprod(const Tensor& x, int axis = -1);
 /// Ascending along an axis, with NaNs last.
 Tensor sort(const Tensor& x, int axis = -1);
 

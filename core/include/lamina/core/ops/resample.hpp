@@ -19,6 +19,13 @@ struct ResizeOpOptions {
   bool antialias = false;        ///< Widens the filter when it shrinks, so that every pixel counts
 };
 
+struct ExtractPatchesOptions {
+  Sizes strides{};  ///< Empty means the patch size
+  Sizes dilationRate = 1;
+  Padding padding = Padding::Valid;
+  DataFormat dataFormat = DataFormat::ChannelsLast;
+};
+
 namespace ops {
 
 Tensor maxPool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options = {});
@@ -29,6 +36,8 @@ Tensor averagePool(const Tensor& x, const Sizes& poolSize, const PoolOpOptions& 
 Tensor adaptiveMaxPool(const Tensor& x, const Sizes& outputSize, DataFormat dataFormat = DataFormat::ChannelsLast);
 Tensor adaptiveAveragePool(const Tensor& x, const Sizes& outputSize, DataFormat dataFormat = DataFormat::ChannelsLast);
 
+/// Gives each window's elements as the channels of one position: pixel after pixel, each with all its channels.
+Tensor extractPatches(const Tensor& x, const Sizes& size, const ExtractPatchesOptions& options = {});
 /// Interpolates to other spatial `sizes`, as TensorFlow does.
 Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& options = {});
 

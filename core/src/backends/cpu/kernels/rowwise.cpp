@@ -6,18 +6,27 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace lamina::detail::cpu {
 namespace {
 
-template <class T, class Transform>
+template <class T, class Result = T, class Transform>
 Kernel mapRows(const Signature& signature, Transform transform) {
   const Shape& shape = signature.result.shape;
   return {[rows = shape.slice(0, -1).elementCount(), length = shape.back().value(), transform](const Launch& launch) {
     launch.pool->forEach(rows, 4 * length, [&](std::int64_t row) {
-      transform(launch.operand<T>(0) + row * length, launch.result<T>() + row * length, length);
+      transform(launch.operand<T>(0) + row * length, launch.result<Result>() + row * length, length);
     });
   }};
+}
+
+template <class T>
+void orderOf(const T* row, std::int32_t* order, std::int64_t length) {
+  std::iota(order, order + length, 0);
+  // Ties go by position, since a stable sort would allocate.
+  const auto rank = [row](std::int32_t at) { return std::tuple(isNan(row[at]), isNan(row[at]) ? T{} : row[at], at); };
+  std::sort(order, order + length, [&](std::int32_t left, std::int32_t right) { return rank(left) < rank(right); });
 }
 
 }  // namespace
@@ -37,8 +46,9 @@ Kernel prepare(const op::CumSum& /*op*/, const Signature& signature) {
   });
 }
 
-Kernel prepare(const op::Sort& /*op*/, const Signature& signature) {
-  return visitNumeric(signature.result.dtype, [&]<class T>(T) {
+Kernel prepare(const op::Sort& op, const Signature& signature) {
+  return visitNumeric(signature.operands[0].dtype, [&]<class T>(T) {
+    if (op.givesOrder) return mapRows<T, std::int32_t>(signature, orderOf<T>);
     return mapRows<T>(signature, [](const T* row, T* result, std::int64_t length) {
       T* const end = std::copy_n(row, length, result);
       std::sort(result, std::partition(result, end, [](T value) { return !isNan(value); }));
