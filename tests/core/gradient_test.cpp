@@ -107,6 +107,7 @@ TEST_CASE("gradients along axes") {
     CHECK_GRADIENT(function(x[0], {0, 2}, false), {2, 3, 2});
   }
   CHECK_GRADIENT(softmax(x[0], 0) + logSoftmax(x[0]), {3, 4});
+  CHECK_GRADIENT(cumprod(x[0], 0) + topK(x[0], 1).values + irfft(rfft(x[0]), 4) * x[0], {3, 4});
   CHECK_GRADIENT(cumsum(x[0], 0) + sort(x[0]) * 2 + sort(x[0], 0), {3, 4});
 }
 

@@ -7,10 +7,10 @@ namespace {
 
 /// What makes Keras 3 refuse a file.
 std::string foreignWordIn(const std::string& json) {
-  for (const char* word :
-       {"old_mask_rules", "ignore_mask", "clears_input_masks", "zero_masked_steps", "time_major", "half_pixel_centers",
-        "theano_same", "keras1_mode", "at_inference", R"(activation": "hard_sigmoid_keras2)", "LocallyConnected",
-        "ThresholdedReLU", "Highway", "MaxoutDense", "SReLU", "ParametricSoftplus", "keras.src.ops.tensorflow"}) {
+  for (const char* word : {"old_mask_rules", "ignore_mask", "clears_input_masks", "zero_masked_steps", "time_major",
+                           "half_pixel_centers", "theano_same", "keras1_mode", "at_inference",
+                           R"(activation": "hard_sigmoid_keras2)", "LocallyConnected", "ThresholdedReLU", "Highway",
+                           "MaxoutDense", "SReLU", "ParametricSoftplus", "keras.src.ops.tensorflow", "ops.lamina"}) {
     if (json.find(word) != std::string::npos) return word;
   }
   return "";

@@ -14,7 +14,8 @@ void checkPredicts(const Model& model, const Config& row) {
 
 TEST_CASE("graphs give the numbers of the Keras that saved them, and still do after lamina has") {
   const Scratch scratch;
-  std::set<std::string> covered{"Abs"};  // a second name, which no function makes today
+  // The first is a second name, which no function makes today. The second is lamina's own.
+  std::set<std::string> covered{"Abs", "RandomUniform"};
   for (const Config& row : readCases("graphs.jsonl")) {
     INFO(row.get<std::string>("name"));
     CHECK_NOTHROW([&] {
@@ -28,7 +29,7 @@ TEST_CASE("graphs give the numbers of the Keras that saved them, and still do af
     }());
   }
   const std::string manual = readFile(sourcePath("docs/layers.md"));
-  for (const detail::OperationKind& kind : detail::operationKinds()) {
+  for (const detail::OperationKind& kind : detail::OperationKind::all()) {
     const std::string name(kind.className);
     CHECK_MESSAGE(covered.contains(name), name, " is in no fixture");
     CHECK_MESSAGE(manual.find(name) != std::string::npos, name, " is not in the manual");

@@ -230,6 +230,7 @@ struct WindowAxis {
   Margin padding{};
 
   std::int64_t extent() const { return std::int64_t{size - 1} * dilation + 1; }
+  friend bool operator==(const WindowAxis&, const WindowAxis&) = default;
 };
 
 using Window = std::vector<WindowAxis>;

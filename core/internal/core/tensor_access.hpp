@@ -17,10 +17,26 @@ class RemoteElements {
   virtual const void* fetch() const = 0;
 };
 
+/// Some of a tensor's elements.
+struct PartialValues {
+  Tensor values;   ///< With a 1 in the place of each of the others
+  Tensor isKnown;  ///< Booleans of the same shape
+};
+
 /// The private side of Tensor, which holds values, stands for a node of a Graph, or is a bare type.
 struct TensorAccess {
   /// A tensor that has only a type. Ops on it infer types, and record nothing.
   static Tensor abstract(const TensorType& type) { return Tensor(type); }
+  /// A bare type with a note of some of its elements, which ops do not pass on.
+  static Tensor annotated(PartialValues known) {
+    Tensor tensor(known.values.type());
+    tensor.data_ = std::make_shared<const PartialValues>(std::move(known));
+    return tensor;
+  }
+  /// Null for any other tensor.
+  static const PartialValues* annotation(const Tensor& tensor) {
+    return tensor.hasValues_ ? nullptr : static_cast<const PartialValues*>(tensor.data_.get());
+  }
   static Tensor traced(std::shared_ptr<Graph> graph, int node);
   /// A tensor that owns `data`, which nothing may change from now on.
   static Tensor adopt(const TensorType& type, std::shared_ptr<const void> data,

@@ -61,6 +61,24 @@ Tensor padByTaking(const op::Pad& pad, Tensor x) {
   return x;
 }
 
+/// A plain convolution, with the kernel turned round, of the input with zeros between its positions.
+Tensor transposedBySpreading(const op::ConvTranspose& op, const Tensors& operands, const Shape& result) {
+  Tensor x = operands[0];
+  Tensor kernel = ops::moveAxis(operands[1], -1, -2);
+  std::vector<int> dilations;
+  for (int axis = 1; const op::WindowAxis& along : op.window) {
+    const std::int64_t size = x.shape()[axis].value();
+    const Tensor places = ops::arange(result[axis] + along.extent() - 1) + (along.padding.before + 1 - along.extent());
+    const Tensor sources = ops::floorDivide(places, along.stride);
+    const Tensor inside = ops::minimum(ops::maximum(sources, 0), size - 1);
+    const Tensor isReal = ops::equal(inside * along.stride, places);
+    x = ops::moveAxis(ops::where(isReal, ops::moveAxis(ops::take(x, inside, axis), axis, -1), 0.0F), -1, axis);
+    kernel = ops::flip(kernel, axis++ - 1);
+    dilations.push_back(along.dilation);
+  }
+  return ops::conv(x, kernel, {.dilationRate = dilations});
+}
+
 Tensor kernelGradientOfPatches(const op::KernelGradient& op, const Tensors& operands, const Shape& kernel) {
   std::vector<int> sizes;
   std::vector<int> strides;
@@ -79,9 +97,32 @@ Tensor kernelGradientOfPatches(const op::KernelGradient& op, const Tensors& oper
   return ops::reshape(ops::einsum("ptgc,pgf->tcgf", grouped), kernel);
 }
 
+Tensor convolveByGroups(const op::Conv& op, const Tensors& operands, const Shape& result) {
+  const auto groups = static_cast<int>((operands[0].shape().back() / operands[1].shape()[-2]).value());
+  const Tensors kernels = ops::split(operands[1], groups, -1);
+  Tensors parts;
+  for (const Tensor& x : ops::split(operands[0], groups, -1)) {
+    parts.push_back(apply(op, {x, kernels[parts.size()]}, {result.with(-1, result.back() / groups)}));
+  }
+  return ops::concatenate(parts, -1);
+}
+
+/// For an op whose operand 1 is indices, for each of which the operand number `updates` has a slice.
+Tensor withFlatIndices(const Node& node, int axis, Tensors operands, std::size_t updates) {
+  const Shape& shape = operands[updates].shape();
+  const Dim count = operands[1].shape().product();
+  operands[updates] =
+      ops::reshape(operands[updates], shape.slice(0, axis) + Shape{count} + shape.slice(axis + operands[1].rank()));
+  operands[1] = ops::reshape(operands[1], {count});
+  return apply(node.op, operands, node.type);
+}
+
 bool staysWhole(const Op& op, const Tensors& operands) {
   if (const auto* attention = std::get_if<op::Attention>(&op)) {
-    return attention->masks <= 1 && operands[0].shape().back() == operands[2].shape().back();
+    // Keras' takes no others.
+    const Shape& queries = operands[0].shape();
+    const Shape& values = operands[2].shape();
+    return attention->masks <= 1 && queries.back() == values.back() && (values[2] != 1 || queries[2] == 1);
   }
   return std::holds_alternative<op::Softmax>(op) || !isComposite(op);
 }
@@ -91,6 +132,16 @@ Tensors applyInCommonOps(const Node& node, const Tensors& operands) {
   if (const auto* pad = node.as<op::Pad>(); pad != nullptr && pad->mode != PadMode::Constant) {
     return {padByTaking(*pad, operands[0])};
   }
+  if (const auto* transposed = node.as<op::ConvTranspose>()) {
+    return {transposedBySpreading(*transposed, operands, node.type.shape)};
+  }
+  if (const auto* conv = node.as<op::Conv>();
+      conv != nullptr && operands[0].shape().back() != operands[1].shape()[-2]) {
+    const bool isDepthwise = operands[1].shape()[-2] == 1 && conv->window.size() <= 2;
+    if (!isDepthwise) return {convolveByGroups(*conv, operands, node.type.shape)};
+  }
+  if (const auto* put = node.as<op::Put>()) return {withFlatIndices(node, put->axis, operands, 2)};
+  if (const auto* scatter = node.as<op::ScatterAdd>()) return {withFlatIndices(node, scatter->axis, operands, 0)};
   if (const auto* gradient = node.as<op::KernelGradient>()) {
     return {kernelGradientOfPatches(*gradient, operands, node.type.shape)};
   }
@@ -106,7 +157,7 @@ Tensors replayInCommonOps(const Graph& graph, const Tensors& inputs) {
     const Node& node = graph[id];
     if (uses[id] == 0 || !results[id].empty()) continue;
     if (const Tensor* constant = graph.constant(id)) {
-      results[id] = {deferred(*constant)};
+      results[id] = {*constant};
     } else if (const auto* result = node.as<op::Result>()) {
       results[id] = {results[node.operands[0]][result->index]};
     } else {
@@ -123,11 +174,19 @@ Tensors replayInCommonOps(const Graph& graph, const Tensors& inputs) {
 }  // namespace
 
 Graph transcribe(const TensorTypes& inputs, const TensorFunction& function) {
-  return *traceGraph(joined({{{2}, DType::Int64}}, inputs), [&](const Tensors& parameters) {
-    const Deferral deferral(parameters[0]);
-    DrawsOfKey draws(parameters[0]);
-    return function(splitAt(parameters, 1).second);
-  });
+  const auto trace = [&](bool defers) {
+    return *traceGraph(joined({{{2}, DType::Int64}}, inputs), [&](const Tensors& parameters) {
+      std::optional<Deferral> deferral;
+      if (defers) deferral.emplace(parameters[0]);
+      DrawsOfKey draws(parameters[0]);
+      return function(splitAt(parameters, 1).second);
+    });
+  };
+  try {
+    return trace(true);
+  } catch (const ValueError&) {
+    return trace(false);  // it may read what it computes from constants
+  }
 }
 
 Graph inCommonOps(const Graph& transcript) {

@@ -5,6 +5,14 @@
 #include <algorithm>
 
 namespace lamina::detail {
+namespace {
+
+const std::shared_ptr<Graph>*& deferringGraph() {
+  static thread_local const std::shared_ptr<Graph>* graph = nullptr;
+  return graph;
+}
+
+}  // namespace
 
 Tensor TensorAccess::traced(std::shared_ptr<Graph> graph, int node) {
   Tensor tensor((*graph)[node].type);
@@ -23,7 +31,9 @@ std::shared_ptr<Graph> recorderOf(const Tensors& operands) {
 }
 
 Tensors applyAll(Op op, const Tensors& operands, std::span<const TensorType> types) {
-  if (const std::shared_ptr<Graph> graph = recorderOf(operands)) {
+  std::shared_ptr<Graph> graph = recorderOf(operands);
+  if (!graph && deferringGraph() != nullptr) graph = *deferringGraph();
+  if (graph) {
     Node node{.op = std::move(op), .operands = {}, .type = types[0], .laterTypes = {types.begin() + 1, types.end()}};
     for (const Tensor& operand : operands) node.operands.push_back(graph->nodeFor(operand));
     return resultsOf(graph, graph->add(std::move(node)));
@@ -56,12 +66,9 @@ Tensor beside(const Tensor& other, const Tensor& value) {
   return graph ? TensorAccess::traced(graph, graph->nodeFor(value)) : TensorAccess::abstract(value.type());
 }
 
-Deferral::Deferral(Tensor anchor) : anchor_(std::move(anchor)), outer_(std::exchange(innermost, this)) {}
-Deferral::~Deferral() { innermost = outer_; }
-
-Tensor deferred(const Tensor& value) {
-  return Deferral::innermost != nullptr ? beside(Deferral::innermost->anchor_, value) : value;
-}
+Deferral::Deferral(const Tensor& anchor)
+    : graph_(TensorAccess::graph(anchor)), outer_(std::exchange(deferringGraph(), &graph_)) {}
+Deferral::~Deferral() { deferringGraph() = outer_; }
 
 TensorTypes typesOf(const Tensors& tensors) {
   TensorTypes types;

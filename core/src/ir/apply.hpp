@@ -30,24 +30,18 @@ Tensors resultsOf(const std::shared_ptr<Graph>& graph, NodeId id);
 /// `value` as a tensor that is traced, or a bare type, if `other` is. So ops on it run no sooner than those on that.
 Tensor beside(const Tensor& other, const Tensor& value);
 
-/// While it lasts, `deferred` puts this thread's constants beside the `anchor`. What is made of them, such as a range
-/// of some length, then shows in the graph as ops rather than as numbers.
+/// While it lasts, this thread's ops on tensors that hold values are not run, but recorded beside the `anchor`.
 class Deferral {
  public:
-  explicit Deferral(Tensor anchor);
+  explicit Deferral(const Tensor& anchor);
   Deferral(const Deferral&) = delete;
   Deferral& operator=(const Deferral&) = delete;
   ~Deferral();
 
  private:
-  friend Tensor deferred(const Tensor& value);
-  static inline thread_local const Deferral* innermost = nullptr;
-
-  Tensor anchor_;
-  const Deferral* outer_;
+  std::shared_ptr<Graph> graph_;
+  const std::shared_ptr<Graph>* outer_;
 };
-
-Tensor deferred(const Tensor& value);
 
 TensorTypes typesOf(const Tensors& tensors);
 

@@ -78,7 +78,7 @@ Tensor bincount(const Tensor& ids, Dim depth, const Operand& weights) {
 
 Tensor arange(Dim count) {
   if (!count.isKnown()) return TensorAccess::abstract({{None}, DType::Int32});
-  return cumsum(broadcastTo(deferred(Tensor::of<std::int32_t>({}, {1})), {count})) - 1;
+  return cumsum(broadcastTo(Tensor::of<std::int32_t>({}, {1}), {count})) - 1;
 }
 
 Tensor oneHot(const Tensor& indices, int depth) {

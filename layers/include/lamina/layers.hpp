@@ -11,6 +11,7 @@
 #include <lamina/layers/core.hpp>
 #include <lamina/layers/embedding.hpp>
 #include <lamina/layers/images.hpp>
+#include <lamina/layers/lambda.hpp>
 #include <lamina/layers/legacy.hpp>
 #include <lamina/layers/merging.hpp>
 #include <lamina/layers/normalization.hpp>

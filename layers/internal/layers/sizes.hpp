@@ -1,21 +1,23 @@
-// tf.keras models compute with `tf.shape`. Its result has values even while only shapes are inferred, with a mark for
-// each size that is None, so that a reshape by it gets all that is known.
+// Sizes as tensors, as `tf.shape` gives them. While only shapes are inferred, such a tensor keeps the sizes that are
+// known, so that a reshape by it gets all that can be known.
 #pragma once
 
-#include <lamina/core/tensor.hpp>
+#include "core/tensor_access.hpp"
 
-#include <functional>
+#include <optional>
 
 namespace lamina::detail {
 
 Tensor sizesOf(const Shape& shape);
-/// The elements of a scalar or a vector. They are None where they are marked, or where it has no values.
+/// The elements of a scalar or a vector, with None for those that are not known.
 Shape asSizes(const Tensor& sizes);
 
-/// Whether it has values, and is small enough to be a shape.
-bool mayBeSizes(const Tensor& x);
-bool hasUnknownSizes(const Tensor& x);
-/// Applies an op to tensors that all have values. Whatever it computes from a marked element is marked.
-Tensors computeWithUnknownSizes(const std::function<Tensors(const Tensors&)>& run, const Tensors& inputs, bool isCast);
+/// Nothing for a tensor that is traced, or could not be sizes.
+std::optional<PartialValues> knownSizesIn(const Tensor& x);
+/// The values themselves if they are all known, and otherwise a bare type that keeps those that are.
+Tensor withKnownSizes(const PartialValues& known);
+
+/// What later calls infer from: the tensor's type, and any sizes in it.
+Tensor asPlaceholder(const Tensor& x);
 
 }  // namespace lamina::detail

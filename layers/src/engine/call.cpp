@@ -60,7 +60,7 @@ Call::Call(LayerPtr called, Symbols symbols, CallOptions arguments, const Masked
     : layer(std::move(called)), inputs(std::move(symbols)), options(std::move(arguments)) {
   for (const Tensor& output : results.values) {
     outputs.push_back(output.type());
-    placeholders.push_back(mayBeSizes(output) ? output : TensorAccess::abstract(output.type()));
+    placeholders.push_back(asPlaceholder(output));
   }
   for (const Mask& mask : results.masks) {
     masks.push_back(mask ? Mask(TensorAccess::abstract(mask->type())) : std::nullopt);

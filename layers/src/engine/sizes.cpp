@@ -3,59 +3,62 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/fail.hpp"
-#include "core/tensor_access.hpp"
 
-#include <limits>
+#include <algorithm>
 
 namespace lamina::detail {
 namespace {
 
-/// Floats are marked with NaN.
-constexpr std::int32_t mark = std::numeric_limits<std::int32_t>::min();
+bool couldHoldSizes(const TensorType& type) {
+  return type.dtype != DType::String && type.shape.rank() <= 1 && type.shape.isKnown() &&
+         type.shape.elementCount() <= Shape::maxRank;
+}
 
-Tensor isMarked(const Tensor& x) { return x.dtype() == DType::Float32 ? ops::notEqual(x, x) : ops::equal(x, mark); }
+Tensor uniformLike(const Tensor& x, float value, DType dtype) {
+  return ops::cast(Tensor::full(x.shape(), value), dtype);
+}
 
 }  // namespace
 
 Tensor sizesOf(const Shape& shape) {
   std::vector<std::int32_t> sizes;
+  std::vector<bool> isKnown;
   for (const Dim size : shape) {
     if (!std::in_range<std::int32_t>(size.valueOr(0))) fail<ShapeError>("the shape {} does not fit in int32", shape);
-    sizes.push_back(static_cast<std::int32_t>(size.valueOr(mark)));
+    sizes.push_back(static_cast<std::int32_t>(size.valueOr(1)));
+    isKnown.push_back(size.isKnown());
   }
-  return Tensor::of<std::int32_t>({shape.rank()}, std::move(sizes));
+  return withKnownSizes({Tensor::of({shape.rank()}, std::move(sizes)), Tensor::of({shape.rank()}, std::move(isKnown))});
 }
 
 Shape asSizes(const Tensor& sizes) {
   if (TensorAccess::graph(sizes))
     throw ValueError("a size may follow from other sizes, but not from a tensor's values");
-  const Tensor whole = ops::cast(sizes, DType::Int64);
+  const std::optional<PartialValues> known = knownSizesIn(sizes);
+  if (!known) fail<ShapeError>("expected up to {} sizes, but got a tensor of {}", Shape::maxRank, sizes.shape());
+  const Tensor whole = ops::cast(known->values, DType::Int64);
   Shape shape;
-  for (std::int64_t index = 0; index < sizes.shape().elementCount(); ++index) {
-    const std::int64_t size = sizes.hasValues() ? whole.values<std::int64_t>()[index] : mark;
-    shape.append(size == mark ? None : size);
+  for (const std::int64_t size : whole.values<std::int64_t>()) {
+    shape.append(known->isKnown.values<bool>()[shape.rank()] ? size : None);
   }
   return shape;
 }
 
-bool mayBeSizes(const Tensor& x) {
-  return x.hasValues() && x.dtype() != DType::String && x.rank() <= 1 && x.shape().elementCount() <= Shape::maxRank;
+std::optional<PartialValues> knownSizesIn(const Tensor& x) {
+  if (TensorAccess::graph(x) || !couldHoldSizes(x.type())) return std::nullopt;
+  if (const PartialValues* known = TensorAccess::annotation(x)) return *known;
+  if (x.hasValues()) return PartialValues{x, uniformLike(x, 1, DType::Bool)};
+  return PartialValues{uniformLike(x, 1, x.dtype()), uniformLike(x, 0, DType::Bool)};
 }
 
-bool hasUnknownSizes(const Tensor& x) { return mayBeSizes(x) && ops::sum(isMarked(x)).values<std::int32_t>()[0] != 0; }
+Tensor withKnownSizes(const PartialValues& known) {
+  if (std::ranges::count(known.isKnown.values<bool>(), false) == 0) return known.values;
+  const Tensor one = ops::cast(Tensor::full({}, 1), known.values.dtype());
+  return TensorAccess::annotated({ops::where(known.isKnown, known.values, one), known.isKnown});
+}
 
-Tensors computeWithUnknownSizes(const std::function<Tensors(const Tensors&)>& run, const Tensors& inputs, bool isCast) {
-  // NaN spreads through arithmetic and selection just as being unknown does.
-  Tensors floats;
-  for (const Tensor& input : inputs)
-    floats.push_back(ops::where(isMarked(input), std::numeric_limits<float>::quiet_NaN(), input));
-  const Tensors spread = isCast ? floats : run(floats);
-  Tensors results = run(inputs);
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    Tensor& result = results[index];
-    result = result.dtype() == DType::Float32 ? spread[index] : ops::where(isMarked(spread[index]), mark, result);
-  }
-  return results;
+Tensor asPlaceholder(const Tensor& x) {
+  return couldHoldSizes(x.type()) && !TensorAccess::graph(x) ? x : TensorAccess::abstract(x.type());
 }
 
 }  // namespace lamina::detail

@@ -26,21 +26,40 @@ Tensor arcsinh(const Tensor& x) {
          ops::log1p(size + size * (size / (1 + hypotenuse(size, Tensor::full({}, 1)))));
 }
 
-Tensor roundTo(const Tensor& x, const Call& call) {
-  const double scale = std::pow(10.0, call.get("decimals", 0));
+Tensor roundTo(const Tensor& x, int decimals) {
+  const double scale = std::pow(10.0, decimals);
   return scale == 1 ? ops::round(x) : ops::cast(ops::round(x * scale) / scale, x.dtype());
 }
 
-Tensor nanToNumber(const Tensor& x, const Call& call) {
+Tensor nanToNumber(const Tensor& x, float nan, std::optional<float> highest, std::optional<float> lowest) {
   constexpr float largest = std::numeric_limits<float>::max();
-  const Tensor bounded = ops::where(ops::equal(x, infinity), call.get("posinf", largest),
-                                    ops::where(ops::equal(x, -infinity), call.get("neginf", -largest), x));
-  return ops::where(isNan(x), call.get("nan", 0.0F), bounded);
+  const Tensor bounded = ops::where(ops::equal(x, infinity), highest.value_or(largest),
+                                    ops::where(ops::equal(x, -infinity), lowest.value_or(-largest), x));
+  return ops::where(isNan(x), nan, bounded);
 }
 
-}  // namespace
+Tensor fullLike(const Tensor& x, const Tensor& filler, const DTypeName& dtype) {
+  return ops::broadcastTo(dtype ? castTo(filler, dtype) : ops::cast(filler, x.dtype()), x.shape());
+}
 
-std::vector<OperationKind> elementwiseKinds() {
+template <int Filler>
+Tensor filledLike(const Tensor& x, const DTypeName& dtype) {
+  return fullLike(x, Tensor::full({}, Filler), dtype);
+}
+
+template <Tensor (*Choose)(const Operand&, const Operand&)>
+Tensor ignoringNan(const Tensor& a, const Tensor& b) {
+  return ops::where(isNan(a), b, ops::where(isNan(b), a, Choose(a, b)));
+}
+
+OperationKind conversion(std::string_view name) {
+  OperationKind converting = ofX(name, {"dtype"}, castTo, "core");
+  converting.isConversion = true;
+  return converting;
+}
+
+/// Those whose each element follows from the same one of every operand.
+Kinds functionsOfElements() {
   return {
       binary("Add", ops::add),
       binary("Subtract", ops::subtract),
@@ -79,33 +98,17 @@ std::vector<OperationKind> elementwiseKinds() {
       unary("Floor", ops::floor),
       unary("Ceil", ops::ceil),
       unary("Sign", ops::sign),
-      ofX("Round", {"decimals"}, roundTo),
+      ofX("Round", {{"decimals", 0}}, roundTo),
       ofX("Clip", {"x_min", "x_max"},
-          [](const Tensor& x, const Call& call) {
-            return ops::minimum(ops::maximum(x, call.tensor("x_min")), call.tensor("x_max"));
+          [](const Tensor& x, const Tensor& low, const Tensor& high) {
+            return ops::minimum(ops::maximum(x, low), high);
           }),
-      kind("Where", "numpy", {"condition", "x1", "x2"}, {},
-           [](const Call& call) { return ops::where(call.tensor("condition"), call.tensor("x1"), call.tensor("x2")); }),
-      ofX("Cast", {"dtype"}, castTo, "core"),
-      ofX("ConvertToTensor", {"dtype"}, castTo, "core"),
-      ofX("ZerosLike", {"dtype"},
-          [](const Tensor& x, const Call& call) {
-            return castTo(ops::cast(Tensor::full(x.shape(), 0), x.dtype()), call);
-          }),
-      ofX("OnesLike", {"dtype"},
-          [](const Tensor& x, const Call& call) {
-            return castTo(ops::cast(Tensor::full(x.shape(), 1), x.dtype()), call);
-          }),
-
-      kind("FullLike", "numpy", {"x", "fill_value"}, {"dtype"},
-           [](const Call& call) {
-             const Tensor x = call.tensor();
-             const Tensor filled = ops::broadcastTo(call.tensor("fill_value"), x.shape());
-             return call.value("dtype").isNull() ? ops::cast(filled, x.dtype()) : castTo(filled, call);
-           }),
+      kind("Where", "numpy", {"condition", "x1", "x2"}, {}, ops::where),
+      conversion("Cast"),
+      conversion("ConvertToTensor"),
+      ofX("Array", {"dtype"}, castTo),
       unary("Copy", [](const Tensor& x) { return x; }),
-      kind("StopGradient", "core", {"variable"}, {},
-           [](const Call& call) { return ops::stopGradient(call.tensor("variable")); }),
+      kind("StopGradient", "core", {"variable"}, {}, ops::stopGradient),
       unary("Abs", ops::abs),
       unary("Trunc", [](const Tensor& x) { return ops::cast(ops::sign(x) * ops::floor(ops::abs(x)), x.dtype()); }),
       unary("Tan", [](const Tensor& x) { return ops::sin(x) / ops::cos(x); }),
@@ -131,13 +134,46 @@ std::vector<OperationKind> elementwiseKinds() {
              [](const Tensor& a, const Tensor& b) { return ops::notEqual(ops::logicalNot(a), ops::logicalNot(b)); }),
       binary(
           "SquaredDifference", [](const Tensor& a, const Tensor& b) { return ops::square(a - b); }, tensorFlowOnly),
-      kind("AddN", tensorFlowOnly, {"xs"}, {},
-           [](const Call& call) { return ops::sum(ops::stack(call.tensors("xs")), {0}); }),
+      kind("AddN", tensorFlowOnly, {"xs"}, {}, [](const Tensors& terms) { return ops::sum(ops::stack(terms), {0}); }),
+      unary("Fabs", [](const Tensor& x) { return ops::abs(x * 1.0F); }),
+      unary("Cbrt", [](const Tensor& x) { return ops::sign(x) * ops::power(ops::abs(x), 1.0F / 3); }),
+      unary(
+          "Erfc", [](const Tensor& x) { return 1 - ops::erf(x); }, "math"),
+      unary("Deg2rad", [](const Tensor& x) { return x * (std::numbers::pi / 180); }),
+      unary("Rad2deg", [](const Tensor& x) { return x * (180 / std::numbers::pi); }),
+      binary("Fmax", ignoringNan<ops::maximum>),
+      binary("Fmin", ignoringNan<ops::minimum>),
+      binary("Fmod",
+             [](const Tensor& a, const Tensor& b) { return ops::sign(a) * ops::mod(ops::abs(a), ops::abs(b)); }),
+      binary("Heaviside",
+             [](const Tensor& x, const Tensor& atZero) {
+               return ops::where(ops::less(x, 0), 0.0F, ops::where(ops::greater(x, 0), 1.0F, atZero));
+             }),
+      unary("Isposinf", [](const Tensor& x) { return ops::equal(x, infinity); }),
+      unary("Isneginf", [](const Tensor& x) { return ops::equal(x, -infinity); }),
       unary("Isnan", isNan),
       unary("Isinf", [](const Tensor& x) { return ops::equal(ops::abs(x), infinity); }),
       unary("Isfinite", [](const Tensor& x) { return ops::less(ops::abs(x), infinity); }),
-      ofX("NanToNum", {"nan", "posinf", "neginf"}, nanToNumber),
+      ofX("NanToNum", {{"nan", 0.0}, "posinf", "neginf"}, nanToNumber),
   };
+}
+
+}  // namespace
+
+Kinds elementwiseKinds() {
+  Kinds all = functionsOfElements();
+  for (OperationKind& each : all) each.flow = OperationKind::Flow::Elementwise;
+  all.insert(all.end(),
+             {
+                 ofX("ZerosLike", {"dtype"}, filledLike<0>),
+                 ofX("OnesLike", {"dtype"}, filledLike<1>),
+                 kind("FullLike", "numpy", {"x", "fill_value"}, {"dtype"}, fullLike),
+                 // Its operand only gives it a place in a model.
+                 ofX(
+                     "RandomUniform", {"shape"},
+                     [](const Tensor& /*x*/, const Shape& shape) { return ops::randomUniform(shape); }, laminaOnly),
+             });
+  return all;
 }
 
 }  // namespace lamina::detail::kinds

@@ -1,17 +1,24 @@
-// The ops whose arguments take some working out.
+// Python's `x[key]`.
 #pragma once
 
-#include "layers/operation.hpp"
+#include "layers/argument.hpp"
 
-namespace lamina::detail {
+namespace lamina::detail::kinds {
 
-/// Python's `x[key]`, for integers, slices, `None` and `...`, or one tensor of indices.
-Tensor getItem(const OperationCall& call);
-Tensors splitAt(const OperationCall& call);
-Tensor padByWidths(const OperationCall& call);
-Tensor tile(const OperationCall& call);
-Tensor takeAlongAxis(const OperationCall& call);
-/// From `start_indices`, a block of some `shape`, in which -1 is all the rest.
-Tensor sliceBySizes(const OperationCall& call);
+struct Index {
+  struct NewAxis {};
+  /// A slice whose bounds may be None in the sense of a Dim.
+  struct Span {
+    std::optional<Dim> start;
+    std::optional<Dim> stop;
+    Dim step;
+  };
+  using Part = std::variant<NewAxis, Argument::Ellipsis, std::int64_t, Span, Tensor>;
 
-}  // namespace lamina::detail
+  std::vector<Part> parts;
+};
+
+/// A tensor of indices must be the only part.
+Tensor getItem(const Tensor& x, const Index& key);
+
+}  // namespace lamina::detail::kinds

@@ -7,47 +7,38 @@
 namespace lamina::detail {
 namespace kinds {
 
-OperationKind kind(std::string_view name, std::string_view module, Names operands, Names options,
-                   const std::function<Tensor(const Call&)>& run) {
-  return {name, module, std::move(operands), std::move(options),
-          [run](const Call& call) { return Tensors{run(call)}; }};
+OperationKind moving(OperationKind kind) {
+  kind.flow = OperationKind::Flow::Moving;
+  return kind;
 }
 
-OperationKind ofX(std::string_view name, Names options, Tensor (*run)(const Tensor&, const Call&),
-                  std::string_view module) {
-  return kind(name, module, {"x"}, std::move(options), [run](const Call& call) { return run(call.tensor(), call); });
-}
+Tensor flatIfNoAxis(const Tensor& x, Axis axis) { return axis ? x : ops::reshape(x, {-1}); }
 
-OperationKind unary(std::string_view name, Tensor (*run)(const Tensor&), std::string_view module) {
-  return kind(name, module, {"x"}, {}, [run](const Call& call) { return run(call.tensor()); });
-}
+Tensor castTo(const Tensor& x, const DTypeName& dtype) { return dtype ? castByName(x, *dtype) : x; }
 
-OperationKind binary(std::string_view name, const std::function<Tensor(const Tensor&, const Tensor&)>& run,
-                     std::string_view module) {
-  return kind(name, module, {"x1", "x2"}, {},
-              [run](const Call& call) { return run(call.tensor("x1"), call.tensor("x2")); });
-}
-
-Tensor flatIfNoAxis(const Tensor& x, const Call& call) {
-  return call.value("axis").isNull() ? ops::reshape(x, {-1}) : x;
-}
-
-Tensor castTo(const Tensor& x, const Call& call) {
-  return castByName(x, call.get<std::string>("dtype", std::string(toString(x.dtype()))));
+Tensor checkedFloats(const Tensor& x) {
+  if (x.dtype() != DType::Float32) fail<ValueError>("lamina needs floats here, not {}", toString(x.dtype()));
+  return x;
 }
 
 }  // namespace kinds
 
-std::span<const OperationKind> operationKinds() {
-  static const std::vector<OperationKind> table = [] {
-    std::vector<OperationKind> all;
-    for (const auto family : {kinds::elementwiseKinds, kinds::activationKinds, kinds::reducingKinds, kinds::layoutKinds,
-                              kinds::imageKinds}) {
-      std::ranges::move(family(), std::back_inserter(all));
+std::span<const OperationKind> OperationKind::all() {
+  static const kinds::Kinds table = [] {
+    using namespace kinds;
+    Kinds joined;
+    for (const auto family : {elementwiseKinds, activationKinds, reducingKinds, layoutKinds, indexingKinds, neuralKinds,
+                              imageKinds, signalKinds}) {
+      std::ranges::move(family(), std::back_inserter(joined));
     }
-    return all;
+    return joined;
   }();
   return table;
+}
+
+const OperationKind* OperationKind::find(std::string_view className) {
+  const auto found = std::ranges::find(all(), className, &OperationKind::className);
+  return found != all().end() ? &*found : nullptr;
 }
 
 }  // namespace lamina::detail

@@ -1,37 +1,48 @@
 // The ops of `keras.ops` that lamina runs, with Keras' parameters and defaults. Each family has a file.
 #pragma once
 
-#include <lamina/core/ops.hpp>
-
 #include "core/fail.hpp"
-#include "layers/operation.hpp"
-
-#include <vector>
+#include "functions/signature.hpp"
 
 namespace lamina::detail::kinds {
 
-using Call = OperationCall;
-using Names = std::vector<std::string_view>;
+using Kinds = std::vector<OperationKind>;
 
-std::vector<OperationKind> elementwiseKinds();
-std::vector<OperationKind> activationKinds();
-std::vector<OperationKind> reducingKinds();
-std::vector<OperationKind> layoutKinds();
-std::vector<OperationKind> imageKinds();
+Kinds elementwiseKinds();
+Kinds activationKinds();
+Kinds reducingKinds();
+Kinds layoutKinds();
+Kinds indexingKinds();
+Kinds neuralKinds();
+Kinds imageKinds();
+Kinds signalKinds();
 
-/// With one output.
-OperationKind kind(std::string_view name, std::string_view module, Names operands, Names options,
-                   const std::function<Tensor(const Call&)>& run);
 /// With one operand, named x.
-OperationKind ofX(std::string_view name, Names options, Tensor (*run)(const Tensor&, const Call&),
-                  std::string_view module = "numpy");
-OperationKind unary(std::string_view name, Tensor (*run)(const Tensor&), std::string_view module = "numpy");
-OperationKind binary(std::string_view name, const std::function<Tensor(const Tensor&, const Tensor&)>& run,
-                     std::string_view module = "numpy");
+template <class Run>
+OperationKind ofX(std::string_view name, const Parameters& options, const Run& run, std::string_view module = "numpy") {
+  return kind(name, module, {"x"}, options, run);
+}
+
+template <class Run>
+OperationKind unary(std::string_view name, const Run& run, std::string_view module = "numpy") {
+  return ofX(name, {}, run, module);
+}
+
+template <class Run>
+OperationKind binary(std::string_view name, const Run& run, std::string_view module = "numpy") {
+  return kind(name, module, {"x1", "x2"}, {}, run);
+}
+
+/// See OperationKind::Flow.
+OperationKind moving(OperationKind kind);
+
+using Axis = std::optional<int>;
+using DTypeName = std::optional<std::string>;
 
 /// For an op that flattens its input when it has no axis.
-Tensor flatIfNoAxis(const Tensor& x, const Call& call);
-/// To the call's dtype, if it has one.
-Tensor castTo(const Tensor& x, const Call& call);
+Tensor flatIfNoAxis(const Tensor& x, Axis axis);
+Tensor castTo(const Tensor& x, const DTypeName& dtype);
+/// For ops that would lose the integers above 2^24, or that Keras would round.
+Tensor checkedFloats(const Tensor& x);
 
 }  // namespace lamina::detail::kinds

@@ -1,153 +1,157 @@
-// Ops that rearrange or select elements.
-#include "functions/indexing.hpp"
+// Ops that rearrange elements.
 #include "functions/kinds.hpp"
 #include "layers/sizes.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 namespace lamina::detail::kinds {
 namespace {
 
-std::vector<int> allAxes(const Tensor& x) {
-  std::vector<int> axes(x.rank());
+Integers allAxes(const Tensor& x) {
+  Integers axes(x.rank());
   std::iota(axes.begin(), axes.end(), 0);
   return axes;
 }
 
 /// Sorted, and counted from 0 in a tensor of this rank.
-std::vector<int> resolved(std::vector<int> axes, int rank) {
+Integers resolved(Integers axes, int rank) {
   for (int& axis : axes) axis += axis < 0 ? rank : 0;
   std::ranges::sort(axes);
   return axes;
 }
 
-Tensors unstack(const Call& call) {
-  const Tensor x = call.tensor();
-  const int axis = call.get("axis", 0);
-  Tensors slices =
-      ops::split(x, call.value("num").isNull() ? ConfigValue(x.shape()[axis]).as<int>() : call.get<int>("num"), axis);
+Tensor transposeOrReverse(const Tensor& x, const Integers& axes) {
+  const Integers all = allAxes(x);
+  return ops::transpose(x, axes.empty() ? Integers(all.rbegin(), all.rend()) : axes);
+}
+
+Tensor swapAxes(const Tensor& x, int first, int second) {
+  Integers axes = allAxes(x);
+  std::swap(axes[x.shape().resolveAxis(first)], axes[x.shape().resolveAxis(second)]);
+  return ops::transpose(x, axes);
+}
+
+Tensor expandAll(Tensor x, const Integers& axes) {
+  for (const int axis : resolved(axes, x.rank() + static_cast<int>(axes.size()))) x = ops::expandDims(x, axis);
+  return x;
+}
+
+Tensor squeezeAll(Tensor x, const Integers& axes) {
+  if (axes.empty()) throw ValueError("it needs an axis: without one, its rank would depend on the batch size");
+  const int rank = x.rank();
+  for (const int axis : resolved(axes, rank)) x = ops::squeeze(x, axis - rank + x.rank());
+  return x;
+}
+
+Tensor flipAll(Tensor x, const Integers& axes) {
+  for (const int axis : axes.empty() ? allAxes(x) : axes) x = ops::flip(x, axis);
+  return x;
+}
+
+Tensor rotateByQuarters(Tensor x, int quarters, const Integers& axes) {
+  if (axes.size() != 2) throw ValueError("it needs two axes");
+  for (int turn = 0; turn < (quarters % 4 + 4) % 4; ++turn) x = swapAxes(ops::flip(x, axes[1]), axes[0], axes[1]);
+  return x;
+}
+
+Tensor roll(Tensor x, const Integers& shifts, const Integers& axes) {
+  if (axes.empty() || shifts.size() != axes.size()) throw ValueError("it needs an axis for each shift");
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const Dim size = x.shape()[axes[index]];
+    x = ops::take(x, ops::mod(ops::arange(size) - shifts[index], size.valueOr(1)), axes[index]);
+  }
+  return x;
+}
+
+Tensors splitAtCuts(const Tensor& x, const Argument& cutsOrCount, int axis) {
+  if (cutsOrCount.isNumber()) return ops::split(x, read<int>(cutsOrCount), axis);
+  Tensors parts;
+  Range range;
+  for (const int cut : cutsOrCount.toConfig().as<Integers>()) {
+    parts.push_back(ops::sliceAxis(x, axis, {std::exchange(range.start, cut), cut}));
+  }
+  parts.push_back(ops::sliceAxis(x, axis, range));
+  return parts;
+}
+
+Tensors unstack(const Tensor& x, std::optional<int> count, int axis) {
+  Tensors slices = ops::split(x, count ? *count : ConfigValue(x.shape()[axis]).as<int>(), axis);
   for (Tensor& slice : slices) slice = ops::squeeze(slice, axis);
   return slices;
 }
 
-Tensor roll(const Tensor& x, const Call& call) {
-  const std::vector<int> shifts = call.integers("shift");
-  const std::vector<int> axes = call.integers("axis");
-  if (axes.empty() || shifts.size() != axes.size()) throw ValueError("it needs an axis for each shift");
-  Tensor y = x;
-  for (std::size_t index = 0; index < axes.size(); ++index) {
-    const Dim size = x.shape()[axes[index]];
-    y = ops::take(y, ops::mod(ops::arange(size) - shifts[index], size.valueOr(1)), axes[index]);
+Tensor padSymmetrically(Tensor x, const Integers& head, const Integers& tail) {
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (head[axis] == 0 && tail[axis] == 0) continue;
+    if (std::min(head[axis], tail[axis]) < 0 ||
+        std::max(head[axis], tail[axis]) > x.shape()[axis].valueOr(std::numeric_limits<int>::max())) {
+      fail<ShapeError>("symmetric padding must be from 0 to the axis' size, in {}", x.shape());
+    }
+    const Tensor mirrored = ops::flip(x, axis);
+    const Range last = head[axis] == 0 ? Range{.stop = 0} : Range{.start = -head[axis]};
+    x = ops::concatenate(
+        {ops::sliceAxis(mirrored, axis, last), x, ops::sliceAxis(mirrored, axis, {.stop = tail[axis]})}, axis);
   }
-  return y;
+  return x;
 }
 
-/// How far each element of the last two axes is above the main diagonal.
-Tensor diagonals(const Tensor& x) {
-  return ops::arange(x.shape()[-1]) - ops::expandDims(ops::arange(x.shape()[-2]), -1);
+Tensor padByWidths(const Tensor& x, std::optional<float> filler, const Tensor& widths, const std::string& mode) {
+  const Tensors sides = ops::split(ops::broadcastTo(ops::cast(widths, DType::Int32), {x.rank(), 2}), 2, 1);
+  const Integers head = sides[0].toVector<std::int32_t>();
+  const Integers tail = sides[1].toVector<std::int32_t>();
+  if (mode == "constant") return ops::pad(x, head, tail, {.value = filler.value_or(0)});
+  if (mode == "reflect") return ops::pad(x, head, tail, {.mode = PadMode::Reflection});
+  if (mode != "symmetric") fail<ValueError>("mode must be constant, reflect or symmetric, but got {}", quote(mode));
+  return padSymmetrically(x, head, tail);
 }
 
-Tensor zeroLike(const Tensor& x) { return ops::cast(Tensor::zeros({}), x.dtype()); }
+/// NumPy's `vstack` and `dstack`, which first give each part enough axes.
+template <int Along>
+Tensor stackAtLeast(Tensors parts) {
+  for (Tensor& part : parts) {
+    while (part.rank() < 2) part = ops::expandDims(part, 0);
+    if (part.rank() <= Along) part = ops::expandDims(part, -1);
+  }
+  return ops::concatenate(parts, Along);
+}
 
 }  // namespace
 
-std::vector<OperationKind> layoutKinds() {
+Kinds layoutKinds() {
   return {
-      ofX("Reshape", {"newshape"},
-          [](const Tensor& x, const Call& call) { return ops::reshape(x, call.sizes("newshape")); }),
-      ofX("BroadcastTo", {"shape"},
-          [](const Tensor& x, const Call& call) { return ops::broadcastTo(x, call.sizes("shape")); }),
-      ofX("Transpose", {"axes"},
-          [](const Tensor& x, const Call& call) {
-            const std::vector<int> axes = allAxes(x);
-            return ops::transpose(x, call.get("axes", std::vector(axes.rbegin(), axes.rend())));
-          }),
-      ofX("Swapaxes", {"axis1", "axis2"},
-          [](const Tensor& x, const Call& call) {
-            std::vector<int> axes = allAxes(x);
-            std::swap(axes[x.shape().resolveAxis(call.get<int>("axis1"))],
-                      axes[x.shape().resolveAxis(call.get<int>("axis2"))]);
-            return ops::transpose(x, axes);
-          }),
-      ofX("ExpandDims", {"axis"},
-          [](const Tensor& x, const Call& call) {
-            const std::vector<int> axes = call.integers("axis");
-            Tensor y = x;
-            for (const int axis : resolved(axes, x.rank() + static_cast<int>(axes.size()))) {
-              y = ops::expandDims(y, axis);
-            }
-            return y;
-          }),
-      ofX("Squeeze", {"axis"},
-          [](const Tensor& x, const Call& call) {
-            if (call.integers("axis").empty()) {
-              throw ValueError("it needs an axis: without one, its rank would depend on the batch size");
-            }
-            Tensor y = x;
-            for (const int axis : resolved(call.integers("axis"), x.rank())) {
-              y = ops::squeeze(y, axis - x.rank() + y.rank());
-            }
-            return y;
-          }),
-      ofX("Flip", {"axis"},
-          [](const Tensor& x, const Call& call) {
-            Tensor y = x;
-            for (const int axis : call.value("axis").isNull() ? allAxes(x) : call.integers("axis")) {
-              y = ops::flip(y, axis);
-            }
-            return y;
-          }),
-      ofX("Repeat", {"repeats", "axis"},
-          [](const Tensor& x, const Call& call) {
-            return ops::repeat(flatIfNoAxis(x, call), call.get<int>("repeats"), call.get("axis", 0));
-          }),
-      kind("Tile", "numpy", {"x"}, {"repeats"}, tile),
-      kind("Pad", "numpy", {"x", "constant_values"}, {"pad_width", "mode"}, padByWidths),
-      kind("GetItem", "numpy", {"x", "key"}, {}, getItem),
-      kind("Take", "numpy", {"x", "indices"}, {"axis"},
-           [](const Call& call) {
-             return ops::take(flatIfNoAxis(call.tensor(), call), call.tensor("indices"), call.get("axis", 0));
-           }),
-      ofX(
-          "OneHot", {"num_classes", "axis", "dtype"},
-          [](const Tensor& x, const Call& call) {
-            return castTo(ops::moveAxis(ops::oneHot(x, call.get<int>("num_classes")), -1, call.get("axis", -1)), call);
-          },
-          "nn"),
-      kind("Concatenate", "numpy", {"xs"}, {"axis"},
-           [](const Call& call) { return ops::concatenate(call.tensors("xs"), call.get<int>("axis")); }),
-      kind("Stack", "numpy", {"x"}, {"axis"},
-           [](const Call& call) { return ops::stack(call.tensors("x"), call.get("axis", 0)); }),
-      {"Split", "numpy", {"x"}, {"indices_or_sections", "axis"}, splitAt},
-
-      {"Unstack", "core", {"x"}, {"num", "axis"}, unstack},
+      ofX("Reshape", {"newshape"}, ops::reshape),
       unary("Ravel", [](const Tensor& x) { return ops::reshape(x, {-1}); }),
-      ofX("Moveaxis", {"source", "destination"},
-          [](const Tensor& x, const Call& call) {
-            return ops::moveAxis(x, call.get<int>("source"), call.get<int>("destination"));
-          }),
+      ofX("BroadcastTo", {"shape"}, ops::broadcastTo),
+      ofX("Transpose", {"axes"}, transposeOrReverse),
+      ofX("Swapaxes", {"axis1", "axis2"}, swapAxes),
+      ofX("Moveaxis", {"source", "destination"}, ops::moveAxis),
+      moving(ofX("ExpandDims", {"axis"}, expandAll)),
+      moving(ofX("Squeeze", {"axis"}, squeezeAll)),
+      ofX("Flip", {"axis"}, flipAll),
+      unary("Flipud", [](const Tensor& x) { return ops::flip(x, 0); }),
+      unary("Fliplr", [](const Tensor& x) { return ops::flip(x, 1); }),
+      kind("Rot90", "numpy", {"array"}, {{"k", 1}, {"axes", Integers{0, 1}}}, rotateByQuarters),
       ofX("Roll", {"shift", "axis"}, roll),
-      ofX("Tril", {"k"},
-          [](const Tensor& x, const Call& call) {
-            return ops::where(ops::lessEqual(diagonals(x), call.get("k", 0)), x, zeroLike(x));
+      ofX("Repeat", {"repeats", "axis"},
+          [](const Tensor& x, int repeats, Axis axis) {
+            return ops::repeat(flatIfNoAxis(x, axis), repeats, axis.value_or(0));
           }),
-      ofX("Triu", {"k"},
-          [](const Tensor& x, const Call& call) {
-            return ops::where(ops::greaterEqual(diagonals(x), call.get("k", 0)), x, zeroLike(x));
-          }),
+      ofX("Tile", {"repeats"}, ops::tile),
+      kind("Pad", "numpy", {"x", "constant_values"}, {"pad_width", {"mode", "constant"}}, padByWidths),
+      moving(kind("Concatenate", "numpy", {"xs"}, {"axis"}, ops::concatenate)),
+      moving(ofX("Stack", {{"axis", 0}}, ops::stack)),
       kind("Append", "numpy", {"x1", "x2"}, {"axis"},
-           [](const Call& call) {
-             return ops::concatenate({flatIfNoAxis(call.tensor("x1"), call), flatIfNoAxis(call.tensor("x2"), call)},
-                                     call.get("axis", 0));
+           [](const Tensor& first, const Tensor& second, Axis axis) {
+             return ops::concatenate({flatIfNoAxis(first, axis), flatIfNoAxis(second, axis)}, axis.value_or(0));
            }),
       kind("Hstack", "numpy", {"xs"}, {},
-           [](const Call& call) {
-             const Tensors parts = call.tensors("xs");
-             return ops::concatenate(parts, !parts.empty() && parts[0].rank() == 1 ? 0 : 1);
-           }),
-      kind("TakeAlongAxis", "numpy", {"x", "indices"}, {"axis"}, takeAlongAxis),
-      kind("Slice", "core", {"inputs", "start_indices"}, {"shape"}, sliceBySizes),
+           [](const Tensors& parts) { return ops::concatenate(parts, parts[0].rank() == 1 ? 0 : 1); }),
+      kind("Vstack", "numpy", {"xs"}, {}, stackAtLeast<0>),
+      kind("Dstack", "numpy", {"xs"}, {}, stackAtLeast<2>),
+      moving(ofX("Split", {"indices_or_sections", {"axis", 0}}, splitAtCuts)),
+      moving(ofX("Unstack", {"num", {"axis", 0}}, unstack, "core")),
       unary(
           "Shape", [](const Tensor& x) { return sizesOf(x.shape()); }, tensorFlowOnly),
   };

@@ -5,57 +5,55 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 namespace lamina::detail::kinds {
 namespace {
 
-using Reducer = Tensor (*)(const Tensor&, const std::vector<int>&, bool);
-
-OperationKind reduction(std::string_view name, Reducer run, std::string_view module = "numpy") {
-  return kind(name, module, {"x"}, {"axis", "keepdims"}, [run](const Call& call) {
-    if (call.value("axis") == ConfigValue::List()) throw ValueError("axis cannot be empty");
-    return run(call.tensor(), call.integers("axis"), call.get("keepdims", false));
-  });
+OperationKind reduction(std::string_view name, Tensor (*run)(const Tensor&, const Integers&, bool),
+                        std::string_view module = "numpy") {
+  return ofX(name, {"axis", {"keepdims", false}}, run, module);
 }
 
-OperationKind position(std::string_view name, Tensor (*run)(const Tensor&, int, bool)) {
-  return kind(name, "numpy", {"x"}, {"axis", "keepdims"}, [run](const Call& call) {
-    const bool keepDims = call.get("keepdims", false);
-    Tensor found = run(flatIfNoAxis(call.tensor(), call), call.get("axis", 0), keepDims);
-    while (keepDims && found.rank() < call.tensor().rank()) found = ops::expandDims(found, 0);
-    return found;
-  });
+template <Tensor (*Find)(const Tensor&, int, bool)>
+Tensor position(const Tensor& x, Axis axis, bool keepDims) {
+  Tensor found = Find(flatIfNoAxis(x, axis), axis.value_or(0), keepDims);
+  while (keepDims && found.rank() < x.rank()) found = ops::expandDims(found, 0);
+  return found;
 }
 
-Tensor variance(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
-  return ops::mean(ops::square(x - ops::mean(x, axes, true)), axes, keepDims);
+template <Tensor (*Run)(const Tensor&, int)>
+Tensor alongOrFlat(const Tensor& x, Axis axis) {
+  return Run(flatIfNoAxis(x, axis), axis.value_or(0));
 }
 
-Tensor logSumExp(const Tensor& x, const std::vector<int>& axes, bool keepDims) {
-  constexpr float largest = std::numeric_limits<float>::max();
-  const Tensor shift = ops::clip(ops::max(x, axes, true), -largest, largest);  // infinity less infinity would be NaN
-  const Tensor total = ops::log(ops::sum(ops::exp(x - shift), axes, keepDims));
-  return total + ops::reshape(shift, total.shape());
+template <Tensor (*Run)(const Tensor&, int)>
+Tensor running(const Tensor& x, Axis axis, const DTypeName& dtype) {
+  return alongOrFlat<Run>(castTo(x, dtype), axis);
 }
 
-Tensor norm(const Tensor& x, const Call& call) {
-  const std::vector<int> axes = call.integers("axis");
-  const ConfigValue order = call.value("ord");
-  const bool keepDims = call.get("keepdims", false);
+Tensor sumOfNumbers(const Tensor& x, const Integers& axes, bool keepDims) {
+  return ops::sum(ops::where(ops::equal(x, x), x, 0), axes, keepDims);
+}
+
+Tensor norm(const Tensor& x, const Argument& order, const Integers& axes, bool keepDims) {
   const bool isOfVectors = axes.size() == 1 || (axes.empty() && x.rank() == 1);
-  if (order.isNull() || order == "fro" || (isOfVectors && order == 2))
+  const auto* name = order.as<std::string>();
+  if (order.isNone() || (name != nullptr && *name == "fro") || (isOfVectors && read<float>(order) == 2)) {
     return ops::sqrt(ops::sum(ops::square(x), axes, keepDims));
+  }
   if (!isOfVectors) throw ValueError("lamina has only the Frobenius norm of a matrix");
-  const auto power = order.as<float>();
+  const auto power = read<float>(order);
   if (std::isinf(power)) return (power > 0 ? ops::max : ops::min)(ops::abs(x), axes, keepDims);
   if (power == 0) return ops::sum(ops::notEqual(x, 0) * 1.0F, axes, keepDims);
   return ops::power(ops::sum(ops::power(ops::abs(x), power), axes, keepDims), 1 / power);
 }
 
-Tensor contract(const Tensor& left, const Tensor& right, const std::vector<int>& leftAxes,
-                const std::vector<int>& rightAxes) {
+Tensor normalizeByNorm(const Tensor& x, const Integers& axes, int order, float shortest) {
+  return order == 2 ? unitLength(x, axes, shortest) : x / ops::maximum(norm(x, order, axes, true), shortest);
+}
+
+Tensor contract(const Tensor& left, const Tensor& right, const Integers& leftAxes, const Integers& rightAxes) {
   if (leftAxes.size() != rightAxes.size()) throw ValueError("axes must name as many of each operand");
   const std::string first = std::string("abcdefgh").substr(0, left.rank());
   std::string second = std::string("ijklmnop").substr(0, right.rank());
@@ -68,46 +66,53 @@ Tensor contract(const Tensor& left, const Tensor& right, const std::vector<int>&
   return ops::einsum(fmt::format("{},{}->{}", first, second, output), {left, right});
 }
 
-Tensor tensordot(const Call& call) {
-  const ConfigValue axes = call.get<ConfigValue>("axes", 2);
-  std::array<std::vector<int>, 2> summed;
+Tensor tensordot(const Tensor& left, const Tensor& right, const Argument& axes) {
+  std::array<Integers, 2> summed;
+  const auto* pair = axes.as<Argument::List>();
+  if (pair != nullptr && pair->size() != 2) throw ValueError("axes must be a number or a pair");
   for (std::size_t side = 0; side < summed.size(); ++side) {
-    if (axes.isNumber()) {
-      summed.at(side).resize(std::clamp(axes.as<int>(), 0, Shape::maxRank + 1));
-      std::iota(summed.at(side).begin(), summed.at(side).end(), side == 0 ? -axes.as<int>() : 0);
-    } else if (axes.list().size() == 2) {
-      const ConfigValue& own = axes.list()[side];
-      summed.at(side) = own.isList() ? own.as<std::vector<int>>() : std::vector{own.as<int>()};
+    if (pair == nullptr) {
+      summed.at(side).resize(std::clamp(read<int>(axes), 0, Shape::maxRank + 1));
+      std::iota(summed.at(side).begin(), summed.at(side).end(), side == 0 ? -static_cast<int>(summed[0].size()) : 0);
     } else {
-      throw ValueError("axes must be a number or a pair");
+      const Argument& own = (*pair)[side];
+      summed.at(side) = own.isNumber() ? read<Integers>(own) : own.toConfig().as<Integers>();
     }
   }
-  return contract(call.tensor("x1"), call.tensor("x2"), summed[0], summed[1]);
+  return contract(left, right, summed[0], summed[1]);
 }
 
-Tensor median(const Tensor& x, const Call& call) {
-  const Tensor sorted = ops::sort(x, call.get<int>("axis"));
-  const std::int64_t size = x.shape()[call.get<int>("axis")].valueOr(1);
+Tensor median(const Tensor& x, int axis, bool keepDims) {
+  const std::int64_t size = x.shape()[axis].valueOr(1);
   const Tensor middle = Tensor::of<std::int64_t>({2}, {(size - 1) / 2, size / 2});
-  return ops::mean(ops::take(sorted, middle, call.get<int>("axis")), call.integers("axis"),
-                   call.get("keepdims", false));
+  return ops::mean(ops::take(ops::sort(x, axis), middle, axis), {axis}, keepDims);
 }
 
-Tensor differences(const Call& call) {
-  Tensor x = call.tensor("a");
-  const int axis = call.get("axis", -1);
-  for (int order = 0; order < std::min<std::int64_t>(call.get("n", 1), call.tensor("a").shape()[axis].valueOr(1));
-       ++order) {
+Tensor differences(Tensor x, int times, int axis) {
+  for (std::int64_t left = std::min<std::int64_t>(times, x.shape()[axis].valueOr(1)); left > 0; --left) {
     x = ops::sliceAxis(x, axis, {.start = 1}) - ops::sliceAxis(x, axis, {.stop = -1});
   }
   return x;
 }
 
+Tensor distances(const Tensor& x, const Tensor& y) {
+  return ops::sqrt(ops::sum(ops::square(ops::expandDims(x, -2) - ops::expandDims(y, -3)), {-1}));
+}
+
+OperationKind einsumKind() {
+  OperationKind einsum =
+      kind("Einsum", "numpy", {"operands"}, {"subscripts"},
+           [](const Tensors& operands, const std::string& subscripts) { return ops::einsum(subscripts, operands); });
+  einsum.isVariadic = true;
+  return einsum;
+}
+
 }  // namespace
 
-std::vector<OperationKind> reducingKinds() {
+Kinds reducingKinds() {
   return {
       reduction("Sum", ops::sum),
+      moving(reduction("Prod", ops::prod)),
       reduction("Mean", ops::mean),
       reduction("Max", ops::max),
       reduction("Amax", ops::max),
@@ -115,43 +120,54 @@ std::vector<OperationKind> reducingKinds() {
       reduction("Amin", ops::min),
       reduction("Any", ops::any),
       reduction("All", ops::all),
-      reduction("Var", variance),
-      reduction("Std", [](const Tensor& x, const std::vector<int>& axes,
-                          bool keepDims) { return ops::sqrt(variance(x, axes, keepDims)); }),
-      reduction("Logsumexp", logSumExp, "math"),
-      position("Argmax", ops::argmax),
-      position("Argmin", ops::argmin),
-      ofX("Cumsum", {"axis"},
-          [](const Tensor& x, const Call& call) { return ops::cumsum(flatIfNoAxis(x, call), call.get("axis", 0)); }),
-      ofX("Sort", {"axis"},
-          [](const Tensor& x, const Call& call) { return ops::sort(flatIfNoAxis(x, call), call.get("axis", 0)); }),
+      reduction("Var", ops::variance),
+      reduction("Std", [](const Tensor& x, const Integers& axes,
+                          bool keepDims) { return ops::sqrt(ops::variance(x, axes, keepDims)); }),
+      reduction("Ptp", [](const Tensor& x, const Integers& axes,
+                          bool keepDims) { return ops::max(x, axes, keepDims) - ops::min(x, axes, keepDims); }),
+      reduction("Nansum", sumOfNumbers),
+      reduction("Nanmean",
+                [](const Tensor& x, const Integers& axes, bool keepDims) {
+                  return sumOfNumbers(x, axes, keepDims) / ops::sum(ops::equal(x, x), axes, keepDims);
+                }),
+      reduction("Logsumexp", ops::logSumExp, "math"),
+      ofX("CountNonzero", {"axis"},
+          [](const Tensor& x, const Integers& axes) { return ops::sum(ops::notEqual(x, 0), axes); }),
+      kind("Average", "numpy", {"x", "weights"}, {"axis"},
+           [](const Tensor& x, const std::optional<Tensor>& weights, const Integers& axes) {
+             if (weights) throw ValueError("lamina does not support its argument 'weights'");
+             return ops::mean(x, axes);
+           }),
       ofX(
-          "Normalize", {"axis", "order", "epsilon"},
-          [](const Tensor& x, const Call& call) {
-            if (call.get("order", 2) != 2) throw ValueError("lamina normalizes only with order 2");
-            return unitLength(x, call.integers("axis"), call.get("epsilon", 1e-7F));
+          "Moments", {"axes", {"keepdims", false}},
+          [](const Tensor& x, const Integers& axes, bool keepDims) {
+            return Tensors{ops::mean(x, axes, keepDims), ops::variance(x, axes, keepDims)};
           },
           "nn"),
+      ofX("Median", {"axis", {"keepdims", false}}, median),
+      ofX("Argmax", {"axis", {"keepdims", false}}, position<ops::argmax>),
+      ofX("Argmin", {"axis", {"keepdims", false}}, position<ops::argmin>),
+      ofX("Cumsum", {"axis", "dtype"}, running<ops::cumsum>),
+      ofX("Cumprod", {"axis", "dtype"}, running<ops::cumprod>),
+      ofX("Sort", {{"axis", -1}}, alongOrFlat<ops::sort>),
+      ofX("Argsort", {{"axis", -1}}, alongOrFlat<ops::argsort>),
+      kind("Diff", "numpy", {"a"}, {{"n", 1}, {"axis", -1}}, differences),
+      ofX("Norm", {"ord", "axis", {"keepdims", false}}, norm, "linalg"),
+      ofX("Normalize", {{"axis", -1}, {"order", 2}, {"epsilon", 1e-7}}, normalizeByNorm, "nn"),
       binary("Matmul", ops::matmul),
-      kind("Einsum", "numpy", {"operands"}, {"subscripts"},
-           [](const Call& call) { return ops::einsum(call.get<std::string>("subscripts"), call.tensors("operands")); }),
-
-      reduction("Prod", ops::prod),
-      reduction("CountNonzero", [](const Tensor& x, const std::vector<int>& axes,
-                                   bool keepDims) { return ops::sum(ops::notEqual(x, 0), axes, keepDims); }),
-      kind("Average", "numpy", {"x", "weights"}, {"axis"},
-           [](const Call& call) {
-             if (!call.value("weights").isNull()) throw ValueError("lamina does not support its argument 'weights'");
-             return ops::mean(call.tensor(), call.integers("axis"));
-           }),
-      ofX("Median", {"axis", "keepdims"}, median),
-      ofX("Norm", {"ord", "axis", "keepdims"}, norm, "linalg"),
-      kind("Diff", "numpy", {"a"}, {"n", "axis"}, differences),
-      kind("Tensordot", "numpy", {"x1", "x2"}, {"axes"}, tensordot),
+      einsumKind(),
+      kind("Tensordot", "numpy", {"x1", "x2"}, {{"axes", 2}}, tensordot),
       binary("Dot",
              [](const Tensor& a, const Tensor& b) {
                return a.rank() == 0 || b.rank() == 0 ? a * b : contract(a, b, {-1}, {b.rank() == 1 ? -1 : -2});
              }),
+      binary("Inner",
+             [](const Tensor& a, const Tensor& b) {
+               return a.rank() == 0 || b.rank() == 0 ? a * b : contract(a, b, {-1}, {-1});
+             }),
+      binary("Outer",
+             [](const Tensor& a, const Tensor& b) { return ops::reshape(a, {-1, 1}) * ops::reshape(b, {-1}); }),
+      kind("CDist", "math", {"x", "y"}, {}, distances),
   };
 }
 

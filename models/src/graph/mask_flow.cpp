@@ -18,9 +18,9 @@ bool getsCopies(const CallArguments<ModelGraph::Value>& arguments) {
 bool givesInputBack(const ModelGraph& graph, const ModelGraph::Step& step, bool training) {
   const Layer& layer = *step.layer;
   const std::string kind = layer.className();
-  if (dynamic_cast<const Operation*>(&layer) != nullptr) {
+  if (const OperationNode* operation = Operation::nodeOf(layer)) {
     const auto [source, output] = step.inputs[0];
-    return (kind == "Cast" || kind == "ConvertToTensor") && graph.steps()[source].outputs[output] == step.outputs[0];
+    return operation->kind().isConversion && graph.steps()[source].outputs[output] == step.outputs[0];
   }
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return false;
   if (kind == "Activation") return !layer.hasActivation();

@@ -1,5 +1,7 @@
 #include <lamina/models/summary.hpp>
 
+#include <lamina/layers/built_in.hpp>
+
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/outline.hpp"

@@ -76,8 +76,10 @@ Config classKeysOf(const Layer& layer) {
   if (dynamic_cast<const Model*>(&layer) != nullptr) {
     return name == "Sequential" ? keys("keras", nullptr) : keys("keras.src.models.functional", name);
   }
-  if (const auto* operation = dynamic_cast<const Operation*>(&layer)) {
-    return keys(fmt::format("keras.src.ops.{}", operation->kind().module), name);
+  if (const OperationNode* operation = Operation::nodeOf(layer)) {
+    // Keras cannot run a node with computed sizes, so that gets a module which it refuses.
+    const std::string_view package = operation->hasComputedSizes() ? "keras.src.ops.lamina" : "keras.src.ops";
+    return keys(fmt::format("{}.{}", package, operation->kind().module), name);
   }
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return keys(nullptr, name);
   if (!applicationOf(name).empty()) return keys(fmt::format("keras.src.applications.{}", applicationOf(name)), name);

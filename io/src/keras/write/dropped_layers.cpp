@@ -67,7 +67,7 @@ Symbol sRelu(const Site& site) {
 }
 
 /// For each output position, where the elements of its window are in a flattened sample.
-ConfigValue windowIndices(const Site& site, bool channelsFirst) {
+Argument windowIndices(const Site& site, bool channelsFirst) {
   const Shape sample = site.x().shape().slice(1);
   const auto sizes = site.config.get<std::vector<int>>("kernel_size");
   const auto strides = site.config.get<std::vector<int>>("strides");
@@ -85,7 +85,7 @@ ConfigValue windowIndices(const Site& site, bool channelsFirst) {
       starts = outerSum(
           starts, ops::arange((sample[axis] - sizes[spatial]) / strides[spatial] + 1) * (step * strides[spatial]));
   }
-  ConfigValue::List rows;
+  Argument::List rows;
   for (const std::int32_t start : starts.values<std::int32_t>())
     rows.emplace_back((taps + start).toVector<std::int32_t>());
   return rows;
@@ -114,8 +114,8 @@ Symbol normalizedAtOnce(const Site& site) {
   const int axis = shape.resolveAxis(site.config.get<int>("axis"));
   std::vector<int> axes = axesFrom(isPerSample ? shape.rank() - 1 : 0, shape.rank());
   if (!isPerSample) std::erase(axes, axis);
-  const Config reducing{{"axis", axes}, {"keepdims", true}};
-  const Config plusEpsilon{{"x2", site.config.at("epsilon")}};
+  const NamedArguments reducing{{"axis", axes}, {"keepdims", true}};
+  const NamedArguments plusEpsilon{{"x2", site.config.get<double>("epsilon")}};
   Symbol deviation = site.op("Sqrt", {site.op("Add", {site.op("Var", {site.x()}, reducing)}, plusEpsilon)});
   if (isPerSample) deviation = site.op("Add", {deviation}, plusEpsilon);
   const Symbol y =

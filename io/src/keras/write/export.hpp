@@ -18,6 +18,7 @@ struct WeightCopy {
 struct Exported {
   Model model;
   std::vector<WeightCopy> copies{};  ///< All its other weights are the original's own
+  std::string obstacle{};            ///< Why nothing but its weights can be saved, if that is so
 
   void copyWeightsIn() const;
   /// Has a `change` of the stand-ins' weights change the originals' too.

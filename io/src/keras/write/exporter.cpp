@@ -316,7 +316,7 @@ Exported forKeras3(const Model& model, const ExportOptions& options) {
     const std::size_t merged = inlining.models.size();
     Exporter exporter(model, inlining, options);
     const Model exported = exporter.exportModel(model, {});
-    if (inlining.models.size() == merged) return {exported, exporter.takeCopies()};
+    if (inlining.models.size() == merged) return {exported, exporter.takeCopies(), exporter.obstacle()};
   }
 }
 

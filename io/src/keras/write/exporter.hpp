@@ -48,6 +48,8 @@ class Exporter {
 
   void addCopy(WeightCopy copy) { copies_.push_back(std::move(copy)); }
   std::vector<WeightCopy> takeCopies() { return std::move(copies_); }
+  void noteObstacle(std::string cause) { obstacle_ = std::move(cause); }
+  const std::string& obstacle() const { return obstacle_; }
   void noteMaskRewrite() { ++maskRewrites_; }
 
  private:
@@ -75,6 +77,7 @@ class Exporter {
   std::map<std::pair<std::shared_ptr<LayerState>, std::string>, LayerPtr> parts_;
   std::map<const LayerState*, std::vector<Nested>> nested_;
   std::vector<WeightCopy> copies_;
+  std::string obstacle_;
   int maskRewrites_ = 0;
 };
 

@@ -1,5 +1,8 @@
 #include "keras/write/model_writer.hpp"
 
+#include <lamina/layers/lambda.hpp>
+
+#include "core/fail.hpp"
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/layer_classes.hpp"
 #include "keras/dialects/quantized_policy.hpp"
@@ -59,6 +62,10 @@ class ModelWriter {
   explicit ModelWriter(const Model& model) : names_(model) { countOccurrences(model); }
 
   Config writeLayer(const Layer& layer) {
+    if (dynamic_cast<const Lambda*>(&layer) != nullptr) {
+      fail<ValueError>("{} can be saved only as a step of a model that has its input shape, or inside TimeDistributed",
+                       label(layer));
+    }
     Config config{{"name", names_.of(layer)}};
     // Keras 3 would pass a functional model's "true" on to the frozen layers inside it.
     const bool leavesFlagOut = layer.className() == "InputLayer" || dynamic_cast<const Operation*>(&layer) != nullptr ||

@@ -1,99 +1,171 @@
+// Functions and op nodes, as the op nodes that Keras has.
+#include "core/fail.hpp"
 #include "keras/write/rewrites.hpp"
+#include "keras/write/run_time_sizes.hpp"
 #include "layers/operation.hpp"
 #include "layers/sizes.hpp"
+#include "layers/translation.hpp"
 
 #include <algorithm>
 
 namespace lamina::detail {
 namespace {
 
-bool isConstant(const Symbol& x) {
-  return mayBeSizes(LayerAccess::placeholder(x)) && !hasUnknownSizes(LayerAccess::placeholder(x));
-}
+class FunctionExporter {
+ public:
+  explicit FunctionExporter(const Site& site)
+      : site_(&site), writer_(site.exporter(), site.layer.name(), site.inputs) {}
 
-ConfigValue valueOf(const Tensor& constant) {
-  const bool isReal = constant.dtype() == DType::Float32;
-  const ConfigValue numbers = isReal ? ConfigValue(constant.toVector())
-                                     : ConfigValue(ops::cast(constant, DType::Int64).toVector<std::int64_t>());
-  return constant.rank() == 0 ? numbers.list()[0] : numbers;
-}
-
-/// Keras' ops take no sizes that are computed, so those that are known already become constants.
-Config withConstants(const Site& site, const Config& parameters) {
-  if (std::ranges::all_of(site.inputs, isConstant)) return parameters;  // it will be a constant itself
-  ConfigValue::List inputs;
-  for (const Symbol& input : site.inputs) {
-    inputs.push_back(isConstant(input) ? valueOf(LayerAccess::placeholder(input))
-                                       : Operation::placeholder(inputs.size()));
+  /// Nothing if it can stay as it is.
+  StandIn exportNode(const OperationNode& node) {
+    isWholeCall_ = true;
+    const std::optional<Argument::List> results = rewritten(node);
+    return results ? StandIn(asOwnSymbols(*results)) : std::nullopt;
   }
-  return Operation::filled(parameters, inputs).config();
-}
 
-/// One unknown size can be left to -1. A second can be the batch's, if the Reshape layer would keep that.
-StandIn reshapeBySizes(const Site& site, Config parameters) {
-  Tensors placeholders;
-  for (const Symbol& input : site.inputs) placeholders.push_back(LayerAccess::placeholder(input));
-  const Shape computed = OperationCall(parameters, placeholders).sizes("newshape");
-  if (computed.isKnown()) return std::nullopt;
-  Shape target;
-  for (const Dim size : computed) target.append(size.valueOr(-1));
-  if (std::ranges::count(target, Dim(-1)) == 1) {
-    parameters.set("newshape", target);
-    return site.opOnInputs("Reshape", parameters);
+  Symbols exportFunction(const Function& function) {
+    Argument::List values;
+    for (const Symbol& input : site_->inputs) values.push_back(writer_.adopt(input));
+    const auto valueAt = [&](std::size_t index) { return values[index]; };
+    for (const OperationNode& original : function.nodes()) {
+      const OperationNode node = original.mapValues(valueAt);
+      const std::optional<Argument::List> results = rewritten(node);
+      std::ranges::copy(results ? *results : writer_.write(node), std::back_inserter(values));
+    }
+    return asOwnSymbols(*Argument(function.outputs()).mapValues(valueAt).as<Argument::List>());
   }
-  if (std::ranges::count(target.slice(1), Dim(-1)) > 1 || !site.surroundings.keepsBatch()) return std::nullopt;
-  return Symbols{site.call(Reshape(target.slice(1)), {site.x()})};
-}
 
-/// Keras cannot read an ellipsis from an .h5 file.
-std::optional<ConfigValue::List> withoutEllipsis(const ConfigValue& key, int rank) {
-  ConfigValue::List parts = key.isList() ? key.list() : ConfigValue::List(1, key);
-  const auto dots = std::ranges::find_if(parts, [](const ConfigValue& part) {
-    return part.isConfig() && part.config().get<ConfigValue>("class_name", {}) == "__ellipsis__";
-  });
-  if (dots == parts.end()) return std::nullopt;
-  const std::ptrdiff_t named = std::ssize(parts) - std::ranges::count(parts, ConfigValue()) - 1;
-  const Config whole{{"class_name", "__slice__"}, {"config", Config{{"start", {}}, {"stop", {}}, {"step", {}}}}};
-  parts.insert(parts.erase(dots), rank - named, whole);
-  return parts;
-}
+ private:
+  using Result = std::optional<Argument>;
+  using Rewrite = Result (FunctionExporter::*)(const OperationNode&);
 
-Symbols sumOfAll(const Site& site, const ConfigValue::List& terms) {
-  Symbols total = site.opOnInputs("Copy", {{"x", terms.at(0)}});
-  for (std::size_t index = 1; index < terms.size(); ++index) {
-    total = site.opOnInputs("Add", {{"x1", Operation::placeholder(site.inputs.size())}, {"x2", terms[index]}}, total);
+  std::optional<Argument::List> rewritten(const OperationNode& original) {
+    static const std::map<std::string_view, Rewrite> rewrites{
+        {"GetItem", &FunctionExporter::getItem},         {"Reshape", &FunctionExporter::reshape},
+        {"BroadcastTo", &FunctionExporter::broadcastTo}, {"SquaredDifference", &FunctionExporter::squaredDifference},
+        {"AddN", &FunctionExporter::sumOfAll},           {"ResizeImages", &FunctionExporter::resizeAsFloats},
+    };
+    const std::optional<OperationNode> simpler = withConstantSizes(original);
+    const OperationNode& node = simpler ? *simpler : original;
+    const auto rewrite = rewrites.find(node.kind().className);
+    if (const Result result = rewrite != rewrites.end() ? (this->*rewrite->second)(node) : std::nullopt) {
+      return Argument::List(1, *result);
+    }
+    return simpler ? std::optional(writer_.write(node)) : std::nullopt;
   }
-  return total;
-}
 
-Symbols resizeAsFloats(const Site& site, Config parameters) {
-  if (site.x().dtype() == DType::Float32 || parameters.get<ConfigValue>("interpolation", {}) == "nearest") {
-    return site.opOnInputs("Resize", parameters);
+  /// Keras' ops take no sizes that are computed, so those that are known already become constants. Nothing if it has
+  /// none, or only those, which makes it such a constant itself.
+  std::optional<OperationNode> withConstantSizes(const OperationNode& node) const {
+    const auto placeholder = [this](std::size_t index) { return writer_.placeholderOf(Argument::Value{index}); };
+    const auto isKnown = [&](std::size_t index) {
+      return placeholder(index).hasValues() && knownSizesIn(placeholder(index));
+    };
+    const std::vector<std::size_t> values = node.valueIndices();
+    if (std::ranges::none_of(values, isKnown) || std::ranges::all_of(values, isKnown)) return std::nullopt;
+    return node.mapValues([&](std::size_t index) {
+      return isKnown(index) ? Argument::spelledOut(placeholder(index)) : Argument::Value{index};
+    });
   }
-  parameters.set("images", Operation::placeholder(site.inputs.size()));
-  return site.opOnInputs("Resize", parameters, {site.op("Cast", {site.x()}, {{"dtype", "float32"}})});
-}
+
+  bool writesRunTimeSizes() const { return !site_->exporter().isAsFirstRelease(); }
+
+  /// Keras cannot read an ellipsis from an .h5 file, nor take a slice that is not in a list.
+  Result getItem(const OperationNode& node) {
+    if (Result size = writesRunTimeSizes() ? sizeAsSum(writer_, node) : std::nullopt) return size;
+    const Argument& key = node["key"];
+    Argument::List parts = key.as<Argument::List>() != nullptr ? *key.as<Argument::List>() : Argument::List(1, key);
+    const auto dots = std::ranges::find_if(parts, &Argument::as<Argument::Ellipsis>);
+    if (dots == parts.end() && key.as<Argument::Slice>() == nullptr) return std::nullopt;
+    const std::ptrdiff_t named = std::ssize(parts) - std::ranges::count_if(parts, &Argument::isNone) - 1;
+    if (dots != parts.end())
+      parts.insert(parts.erase(dots), writer_.placeholderOf(node["x"]).rank() - named, Argument::slice());
+    return writer_.op("GetItem", {{"x", node["x"]}, {"key", parts}});
+  }
+
+  /// One unknown size can be left to -1. A second can be the batch's, if the Reshape layer would keep that.
+  Result reshape(const OperationNode& node) {
+    const Argument& sizes = node["newshape"];
+    if (sizes.isConstant()) return std::nullopt;
+    const auto* items = sizes.as<Argument::List>();
+    std::vector<std::int64_t> target;
+    for (const Argument& item : items != nullptr ? *items : Argument::List(1, sizes)) {
+      for (const Dim size : asSizes(writer_.placeholderOf(item.isNone() ? -1 : item)))
+        target.push_back(size.valueOr(-1));
+    }
+    if (std::ranges::count(target, -1) <= 1) return writer_.op("Reshape", {{"x", node["x"]}, {"newshape", target}});
+    Shape rest;
+    for (const std::int64_t size : std::span(target).subspan(1)) rest.append(size);
+    const auto keepsBatch = [&] {
+      return isWholeCall_ ? site_->surroundings.keepsBatch() : isBatchSizeOf(writer_, items->front(), node["x"]);
+    };
+    if (std::ranges::count(rest, Dim(-1)) == 1 && !node["x"].isConstant() && keepsBatch()) {
+      return writer_.call(Reshape(rest), node["x"]);
+    }
+    return writesRunTimeSizes() ? reshapeByIndices(writer_, node) : std::nullopt;
+  }
+
+  Result broadcastTo(const OperationNode& node) {
+    return writesRunTimeSizes() ? broadcastByProducts(writer_, node) : std::nullopt;
+  }
+
+  Result squaredDifference(const OperationNode& node) {
+    return writer_.op("Square", {{"x", writer_.op("Subtract", node.named())}});
+  }
+
+  Result sumOfAll(const OperationNode& node) {
+    Result total;
+    for (const Argument& term : *node["xs"].as<Argument::List>()) {
+      total = total ? writer_.binary("Add", *total, term) : writer_.op("Copy", {{"x", term}});
+    }
+    return total;
+  }
+
+  Result resizeAsFloats(const OperationNode& node) {
+    NamedArguments arguments = node.named();
+    Argument& images = arguments[0].value;
+    if (writer_.placeholderOf(images).dtype() != DType::Float32 && node["interpolation"].toConfig() != "nearest") {
+      images = writer_.op("Cast", {{"x", images}, {"dtype", "float32"}});
+    }
+    return writer_.op("Resize", arguments);
+  }
+
+  /// Each result as the output of a node of its own, which can take the original's name.
+  Symbols asOwnSymbols(const Argument::List& results) {
+    Symbols symbols;
+    for (const Argument& result : results) {
+      const bool isOwn = !result.isConstant() && std::ranges::count(site_->inputs, writer_.symbolOf(result)) == 0 &&
+                         std::ranges::count(symbols, writer_.symbolOf(result)) == 0;
+      symbols.push_back(writer_.symbolOf(isOwn ? result : copyOf(result)));
+    }
+    return symbols;
+  }
+
+  Argument copyOf(const Argument& x) {
+    const Argument anyInput = Argument::Value{0};
+    const Argument flag = writer_.op("Any", {{"x", writer_.op("ZerosLike", {{"x", anyInput}, {"dtype", "bool"}})}});
+    return writer_.op("Where", {{"condition", flag}, {"x1", x}, {"x2", x}});
+  }
+
+  const Site* site_;
+  NodeWriter writer_;
+  bool isWholeCall_ = false;
+};
 
 }  // namespace
 
 StandIn rewriteOperation(Site& site) {
-  const auto* operation = dynamic_cast<const Operation*>(&site.layer);
-  if (operation == nullptr) return std::nullopt;
-  const std::string_view name = operation->kind().className;
-  Config parameters = withConstants(site, operation->parameters());
-  if (const auto key =
-          name == "GetItem" ? withoutEllipsis(parameters.at("key"), site.x().shape().rank()) : std::nullopt) {
-    parameters.set("key", *key);
-    return site.opOnInputs(name, parameters);
+  if (const OperationNode* node = Operation::nodeOf(site.layer)) return FunctionExporter(site).exportNode(*node);
+  const auto* lambda = dynamic_cast<const Lambda*>(&site.layer);
+  if (lambda == nullptr) return std::nullopt;
+  std::vector<TensorType> types;
+  std::ranges::transform(site.inputs, std::back_inserter(types), &Symbol::type);
+  try {
+    return FunctionExporter(site).exportFunction(translateToFunction(lambda->function(), types));
+  } catch (const Error& error) {
+    site.exporter().noteObstacle(fmt::format("{} cannot be saved as op nodes: {}", label(site.layer), error.what()));
+    return std::nullopt;
   }
-  if (name == "SquaredDifference") return Symbols{site.op("Square", site.opOnInputs("Subtract", parameters))};
-  if (name == "ResizeImages") return resizeAsFloats(site, parameters);
-  if (name == "AddN" && Operation::inputOf(parameters.at("xs").list().at(0)))
-    return sumOfAll(site, parameters.at("xs").list());
-  if (StandIn outputs = name == "Reshape" ? reshapeBySizes(site, parameters) : std::nullopt) return outputs;
-  const bool isUnchanged =
-      std::ranges::none_of(site.inputs, isConstant) || std::ranges::all_of(site.inputs, isConstant);
-  return isUnchanged ? std::nullopt : StandIn(site.opOnInputs(name, parameters));
 }
 
 }  // namespace lamina::detail

@@ -15,7 +15,7 @@ StandIn rewriteWindows(Site& site);
 StandIn rewriteSequences(Site& site);
 /// Calls in which it would treat masks in another way.
 StandIn rewriteMasks(Site& site);
-/// TensorFlow's own ops, and arithmetic on sizes.
+/// A Lambda, TensorFlow's own ops, and arithmetic on sizes.
 StandIn rewriteOperation(Site& site);
 
 /// Changes a call's inputs and options, for any layer or model, to those from which Keras 3 computes the same.

@@ -1,5 +1,6 @@
 #include "core/tensor_access.hpp"
 #include "keras/write/rewrites.hpp"
+#include "layers/operation.hpp"
 #include "models/model_graph.hpp"
 
 namespace lamina::detail {
@@ -88,7 +89,9 @@ StandIn timeDistributed(const Site& site) {
     return std::nullopt;
   }
   const LayerPtr wrapper = exporter.part(site.layer, "wrapper", [&] {
-    if (LayerAccess::call(results[0]).inputs == steps) return TimeDistributed(results[0].layer(), {}).share();
+    const bool isOneLayer =
+        LayerAccess::call(results[0]).inputs == steps && Operation::nodeOf(results[0].layer()) == nullptr;
+    if (isOneLayer) return TimeDistributed(results[0].layer(), {}).share();
     return TimeDistributed(Model(steps, results, {.name = exporter.freshName(site.layer.name())}), {}).share();
   });
   return wrapper->invoke(site.inputs, site.options);

@@ -13,16 +13,6 @@ const VariablePtr& variableOf(const Layer& layer, const std::string& name) {
   return *std::ranges::find(LayerAccess::state(layer).variables, name, &Variable::name);
 }
 
-void collectInputs(const ConfigValue& parameter, std::vector<std::size_t>& used) {
-  if (const std::optional<std::size_t> input = Operation::inputOf(parameter)) {
-    if (std::ranges::count(used, *input) == 0) used.push_back(*input);
-  } else if (parameter.isList()) {
-    for (const ConfigValue& item : parameter.list()) collectInputs(item, used);
-  } else if (parameter.isConfig()) {
-    for (const Config::Entry& entry : parameter.config()) collectInputs(entry.value, used);
-  }
-}
-
 }  // namespace
 
 Site::Site(Exporter& exporter, const Layer& original, Symbols operands, CallOptions arguments, Surroundings around)
@@ -65,32 +55,16 @@ Symbol Site::weightLike(const Symbol& x, const std::string& weight, const std::v
   return callWithWeights(product, op("OnesLike", {x}), {{"kernel", weight}});
 }
 
-Symbol Site::op(std::string_view name, const Symbols& operands, Config parameters) const {
-  std::size_t next = inputs.size();
-  for (const std::string_view key : findOperation(name)->operands) {
-    if (parameters.contains(key) || next == inputs.size() + operands.size()) continue;
-    ConfigValue::List all;
-    while (key == "xs" && all.size() < operands.size()) all.push_back(Operation::placeholder(next++));
-    parameters.set(key, key == "xs" ? ConfigValue(all) : Operation::placeholder(next++));
+Symbol Site::op(std::string_view name, const Symbols& operands, NamedArguments arguments) const {
+  std::size_t next = 0;
+  for (const Parameter& parameter : OperationKind::find(name)->parameters) {
+    if (next == operands.size() || std::ranges::count(arguments, parameter.name, &NamedArgument::name) != 0) continue;
+    Argument::List all;
+    while (parameter.type == Parameter::Type::Tensors && next < operands.size())
+      all.emplace_back(Argument::Value{next++});
+    arguments.push_back({parameter.name, all.empty() ? Argument(Argument::Value{next++}) : all});
   }
-  return opOnInputs(name, parameters, operands).at(0);
-}
-
-Symbols Site::opOnInputs(std::string_view name, const Config& parameters, Symbols extraInputs) const {
-  const OperationKind& kind = *findOperation(name);
-  extraInputs.insert(extraInputs.begin(), inputs.begin(), inputs.end());
-  std::vector<std::size_t> used;
-  for (const auto* keys : {&kind.operands, &kind.options}) {
-    for (const std::string_view key : *keys) collectInputs(parameters.get<ConfigValue>(key, {}), used);
-  }
-  ConfigValue::List renumbered(extraInputs.size());
-  Symbols operands;
-  for (const std::size_t input : used) {
-    renumbered[input] = Operation::placeholder(operands.size());
-    operands.push_back(extraInputs[input]);
-  }
-  return Operation(kind, Operation::filled(parameters, renumbered).config(), exporter_->freshName(layer.name()))
-      .invoke(operands);
+  return Operation::apply({name, arguments}, operands, exporter_->freshName(layer.name())).at(0);
 }
 
 Model Site::enclose(const Symbols& operands, const std::function<Symbols(const Symbols&)>& body) const {

@@ -4,6 +4,7 @@
 #include <lamina/layers.hpp>
 
 #include "keras/write/exporter.hpp"
+#include "layers/argument.hpp"
 
 namespace lamina::detail {
 
@@ -28,9 +29,7 @@ class Site {
   /// One of the original's weights, which has a value for each position on the `axes` of x, broadcast to x's shape.
   Symbol weightLike(const Symbol& x, const std::string& weight, const std::vector<int>& axes) const;
   /// Makes an op node. The `operands` fill those of its parameters that are not given.
-  Symbol op(std::string_view name, const Symbols& operands, Config parameters = {}) const;
-  /// The same for `parameters` in which placeholders refer to the call's own inputs.
-  Symbols opOnInputs(std::string_view name, const Config& parameters, Symbols extraInputs = {}) const;
+  Symbol op(std::string_view name, const Symbols& operands, NamedArguments arguments = {}) const;
   /// A functional model with one call in it, for `operands`.
   Model enclose(const Symbols& operands, const std::function<Symbols(const Symbols&)>& body) const;
 

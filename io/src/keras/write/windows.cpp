@@ -22,10 +22,10 @@ Symbol withMargins(const Site& site, const std::string& action, const Symbol& x,
   return site.exporter().exportCall(*layer, {x}, {})[0];
 }
 
-Symbol padSpatially(const Site& site, const Symbol& x, Pairs margins, Config options) {
+Symbol padSpatially(const Site& site, const Symbol& x, Pairs margins, NamedArguments options) {
   margins.insert(margins.begin(), firstSpatialAxis(formatOf(site)), {0, 0});
   margins.resize(x.shape().rank(), {0, 0});
-  options.set("pad_width", margins);
+  options.push_back({"pad_width", margins});
   return site.op("Pad", {x}, options);
 }
 
@@ -43,11 +43,8 @@ std::optional<std::vector<std::int64_t>> marginOf(Padding padding, Dim size, std
 }
 
 Symbol everyNth(const Site& site, const Symbol& x, const std::vector<int>& strides) {
-  ConfigValue::List key;
-  const auto add = [&](int step) {
-    key.emplace_back(
-        Config{{"class_name", "__slice__"}, {"config", Config{{"start", {}}, {"stop", {}}, {"step", step}}}});
-  };
+  Argument::List key;
+  const auto add = [&](int step) { key.push_back(Argument::slice({}, {}, step)); };
   while (std::ssize(key) < firstSpatialAxis(formatOf(site))) add(1);
   std::ranges::for_each(strides, add);
   return site.op("GetItem", {x}, {{"key", key}});

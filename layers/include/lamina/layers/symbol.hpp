@@ -1,11 +1,13 @@
 #pragma once
 
+#include <lamina/core/ops/elementwise.hpp>
 #include <lamina/core/tensor.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -44,7 +46,28 @@ class Symbol {
 
   friend bool operator==(const Symbol&, const Symbol&) = default;
 
+  // Arithmetic with another Symbol, a tensor or a number, which broadcasts. As in Keras, each is an op node of the
+  // model, and drops any mask.
+  friend Symbol operator+(const Symbol& left, const Symbol& right) { return combine("Add", left, right); }
+  friend Symbol operator+(const Symbol& left, const Operand& right) { return combine("Add", left, right); }
+  friend Symbol operator+(const Operand& left, const Symbol& right) { return combine("Add", left, right); }
+  friend Symbol operator-(const Symbol& left, const Symbol& right) { return combine("Subtract", left, right); }
+  friend Symbol operator-(const Symbol& left, const Operand& right) { return combine("Subtract", left, right); }
+  friend Symbol operator-(const Operand& left, const Symbol& right) { return combine("Subtract", left, right); }
+  friend Symbol operator*(const Symbol& left, const Symbol& right) { return combine("Multiply", left, right); }
+  friend Symbol operator*(const Symbol& left, const Operand& right) { return combine("Multiply", left, right); }
+  friend Symbol operator*(const Operand& left, const Symbol& right) { return combine("Multiply", left, right); }
+  friend Symbol operator/(const Symbol& left, const Symbol& right) { return combine("TrueDivide", left, right); }
+  friend Symbol operator/(const Symbol& left, const Operand& right) { return combine("TrueDivide", left, right); }
+  friend Symbol operator/(const Operand& left, const Symbol& right) { return combine("TrueDivide", left, right); }
+  friend Symbol operator-(const Symbol& x) { return negated(x); }
+
  private:
+  static Symbol combine(std::string_view operation, const Symbol& left, const Symbol& right);
+  static Symbol combine(std::string_view operation, const Symbol& left, const Operand& right);
+  static Symbol combine(std::string_view operation, const Operand& left, const Symbol& right);
+  static Symbol negated(const Symbol& x);
+
   friend struct detail::Call;
   friend struct detail::LayerAccess;
 
