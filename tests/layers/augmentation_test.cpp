@@ -1,4 +1,5 @@
 // A factor whose bounds are equal leaves nothing to chance, so the results follow from geometry.
+#include "preprocessing/augmenters.hpp"
 #include "support/support.hpp"
 
 #include <set>
@@ -39,10 +40,57 @@ TEST_CASE("about half of the images are flipped, and a crop can start anywhere")
   CHECK(seen == std::set<std::vector<float>>{{1, 2}, {2, 3}, {3, 4}});
 }
 
-TEST_CASE("any other augmentation refuses to train") {
-  const RandomHue hue({{"factor", 0.2}});
-  CHECK_CLOSE(hue.forward(row({1, 2})), row({1, 2}));
-  CHECK_REFUSES(ValueError, "cannot apply this augmentation", inTraining(hue, row({1, 2})));
+class RecordedChance final : public detail::Chance {
+ public:
+  explicit RecordedChance(Tensors draws) : draws_(std::move(draws)) {}
+
+  Tensor uniform(const Shape& shape) override { return ops::reshape(draws_.at(used_++), shape); }
+  Tensor normal(const Shape& shape) override { return uniform(shape); }
+  Tensor beta(const Shape& shape, const Tensor& /*alpha*/) override { return uniform(shape); }
+  Tensor dirichlet(Dim count, const Tensor& /*alpha*/) override { return uniform({count}); }
+  Tensor permutation(Dim count) override { return uniform({count}); }
+  bool isUsedUp() const { return used_ == draws_.size(); }
+
+ private:
+  Tensors draws_;
+  std::size_t used_ = 0;
+};
+
+TEST_CASE("with Keras' draws, each augmentation gives Keras' images") {
+  for (const Config& each : readCases("augmentations.jsonl")) {
+    const Tensors images = tensorsFrom(each.at("images"));
+    for (const char* options : {"given", "saved"}) {
+      INFO(each.get<std::string>("class"), each.at(options).toString());
+      RecordedChance chance(tensorsFrom(each.at("draws")));
+      const detail::Augmenter augmenter = detail::augmenterOf(each.get<std::string>("class"));
+      CHECK_CLOSE(augmenter({images[0].shape(), each.get<Config>(options), &chance})(images[0]), images[1], 1e-4);
+      CHECK(chance.isUsedUp());
+    }
+  }
+}
+
+TEST_CASE("MixUp's shares have the moments of a beta distribution") {
+  // Each image is 0 or 1, and half of them meet one of the other kind.
+  const Tensor images = ops::reshape(ops::mod(ops::arange(40'000), 2), {-1, 1, 1, 1});
+  for (const float alpha : {0.2F, 1.0F, 4.0F}) {
+    const Tensor mixed = inTraining(MixUp({{"alpha", alpha}, {"seed", 1}}), images);
+    const float meanOfProduct = alpha / (2 * (2 * alpha + 1));  // of a share and the rest
+    CHECK_CLOSE(ops::mean(mixed * (1 - mixed)), Tensor::full({}, meanOfProduct / 2), 0.03);
+  }
+}
+
+TEST_CASE("every augmentation trains, and leaves predictions alone") {
+  const Config half{{"factor", 0.5}};
+  Sequential model({6, 5, 3});
+  model.add(Conv2D(3, 1)).add(AugMix({{"num_chains", 1}, {"chain_depth", 1}})).add(CutMix()).add(MixUp());
+  model.add(RandAugment({{"num_ops", 1}})).add(RandomElasticTransform()).add(RandomErasing()).add(RandomGaussianBlur());
+  model.add(RandomHue(half)).add(RandomSaturation(half)).add(RandomPerspective()).add(RandomHeight(half));
+  model.add(RandomWidth(half)).add(RandomGrayscale()).add(RandomInvert()).add(MaxNumBoundingBoxes({{"max_number", 2}}));
+  const Tensor images = (noise({4, 6, 5, 3}) + 1) * 100;
+  CHECK_CLOSE(model.predict(images), model.layers()[0]->forward(images));
+  model.compile({.optimizer = "adam", .loss = "mae"});
+  CHECK_NE(model.trainOnBatch(images, images).at("loss"), model.evaluate(images, images).at("loss"));
+  CHECK_CLOSE(inTraining(RandomWidth({{"factor", std::vector{1, 1}}}), row({0, 2, 4, 6, 8})), row({2, 3, 4, 5, 6}));
   CHECK_REFUSES(ValueError, "no option 'fctor'", RandomHue({{"fctor", 0.2}}));
 }
 

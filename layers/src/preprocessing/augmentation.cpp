@@ -18,7 +18,7 @@ struct Kind {
   std::string_view className;
   std::string_view options;  ///< Separated by spaces
   Augmenter augment = nullptr;
-  std::array<std::string_view, 2> required{};  ///< Those that it applies, and that have no default
+  std::array<std::string_view, 2> required{};  ///< Those that a file must have
 
   bool takes(std::string_view key) const {
     return key == "seed" || key == "bounding_box_format" ||
@@ -29,38 +29,39 @@ struct Kind {
 
 // The first are in the order of KeptAugmentation.
 constexpr std::array kinds = std::to_array<Kind>({
-    {"AugMix", "value_range num_chains chain_depth factor alpha all_ops interpolation"},
-    {"CutMix", "factor"},
-    {"Equalization", "value_range bins"},
-    {"MaxNumBoundingBoxes", "max_number fill_value"},
-    {"MixUp", "alpha"},
-    {"RandAugment", "value_range num_ops factor interpolation"},
-    {"RandomColorDegeneration", "factor value_range"},
-    {"RandomColorJitter", "value_range brightness_factor contrast_factor saturation_factor hue_factor"},
-    {"RandomElasticTransform", "factor scale interpolation fill_mode fill_value value_range"},
-    {"RandomErasing", "factor scale fill_value value_range"},
-    {"RandomGaussianBlur", "factor kernel_size sigma value_range"},
-    {"RandomGrayscale", "factor"},
-    {"RandomHeight", "factor interpolation"},
-    {"RandomHue", "factor value_range"},
-    {"RandomInvert", "factor value_range"},
-    {"RandomPerspective", "factor scale interpolation fill_value"},
-    {"RandomPosterization", "factor value_range"},
-    {"RandomSaturation", "factor value_range"},
-    {"RandomSharpness", "factor value_range"},
-    {"RandomShear", "x_factor y_factor interpolation fill_mode fill_value"},
-    {"RandomWidth", "factor interpolation"},
-    {"Solarization", "addition_factor threshold_factor value_range"},
-    {"RandomFlip", "mode", flipAtRandom},
-    {"RandomRotation", "factor fill_mode interpolation fill_value", rotateAtRandom, {"factor"}},
-    {"RandomZoom", "height_factor width_factor fill_mode interpolation fill_value", zoomAtRandom, {"height_factor"}},
+    {"AugMix", "value_range num_chains chain_depth factor alpha all_ops interpolation", drawAugMix},
+    {"CutMix", "factor", drawCutMix},
+    {"Equalization", "value_range bins", drawEqualization},
+    {"MaxNumBoundingBoxes", "max_number fill_value", [](const Draw&) -> Transformation { return std::identity(); }},
+    {"MixUp", "alpha", drawMixUp},
+    {"RandAugment", "value_range num_ops factor interpolation", drawRandAugment},
+    {"RandomColorDegeneration", "factor value_range", drawDegeneration},
+    {"RandomColorJitter", "value_range brightness_factor contrast_factor saturation_factor hue_factor",
+     drawColorJitter},
+    {"RandomElasticTransform", "factor scale interpolation fill_mode fill_value value_range", drawElasticDistortion},
+    {"RandomErasing", "factor scale fill_value value_range", drawErasing},
+    {"RandomGaussianBlur", "factor kernel_size sigma value_range", drawBlur},
+    {"RandomGrayscale", "factor", drawGrayscale},
+    {"RandomHeight", "factor interpolation", drawHeightStretch},
+    {"RandomHue", "factor value_range", drawHue},
+    {"RandomInvert", "factor value_range", drawInversion},
+    {"RandomPerspective", "factor scale interpolation fill_value", drawPerspective},
+    {"RandomPosterization", "factor value_range", drawPosterization},
+    {"RandomSaturation", "factor value_range", drawSaturation},
+    {"RandomSharpness", "factor value_range", drawSharpness},
+    {"RandomShear", "x_factor y_factor interpolation fill_mode fill_value", drawShear},
+    {"RandomWidth", "factor interpolation", drawWidthStretch},
+    {"Solarization", "addition_factor threshold_factor value_range", drawSolarization},
+    {"RandomFlip", "mode", drawFlip},
+    {"RandomRotation", "factor fill_mode interpolation fill_value", drawRotation, {"factor"}},
+    {"RandomZoom", "height_factor width_factor fill_mode interpolation fill_value", drawZoom, {"height_factor"}},
     {"RandomTranslation",
      "height_factor width_factor fill_mode interpolation fill_value",
-     translateAtRandom,
+     drawTranslation,
      {"height_factor", "width_factor"}},
-    {"RandomCrop", "height width at_inference", cropAtRandom, {"height", "width"}},
-    {"RandomContrast", "factor value_range", changeContrastAtRandom, {"factor"}},
-    {"RandomBrightness", "factor value_range", changeBrightnessAtRandom, {"factor"}},
+    {"RandomCrop", "height width at_inference", drawCrop, {"height", "width"}},
+    {"RandomContrast", "factor value_range", drawContrast, {"factor"}},
+    {"RandomBrightness", "factor value_range", drawBrightness, {"factor"}},
 });
 
 const Kind& kindOf(std::string_view className) { return *std::ranges::find(kinds, className, &Kind::className); }
@@ -94,6 +95,8 @@ std::string detail::classNameOf(KeptAugmentation kind) {
   return std::string(kinds.at(static_cast<std::size_t>(kind)).className);
 }
 
+Augmenter detail::augmenterOf(std::string_view className) { return kindOf(className).augment; }
+
 Augmentation::Augmentation(std::string className, const Config& given, DataFormat dataFormat, std::string name)
     : ImageLayer(dataFormat, std::move(name)), className_(std::move(className)), options_(given) {
   for (const auto& [key, value] : given) {
@@ -121,11 +124,10 @@ Tensor Augmentation::transformImages(const Tensor& images, Context& context) con
     if (options_.at("at_inference") == "crop") return cropAtAspectCorner(images, height, width);
     return ops::resize(cropToAspect(images, height, width), {height, width});
   }
-  if (className_ == "MaxNumBoundingBoxes") return images;  // it only concerns the boxes beside them
-  const Augmenter augment = kindOf(className_).augment;
-  if (augment == nullptr)
-    throw ValueError("lamina cannot apply this augmentation in training: remove it, or train in Keras");
-  return images.shape().isKnown() || augment == cropAtRandom ? augment(images, options_, context) : images;
+  const Augmenter augmenter = augmenterOf(className_);
+  if (!images.shape().isKnown() && augmenter != drawCrop) return images;
+  ChanceOfCall chance(context, options_.get<std::optional<std::int64_t>>("seed", {}));
+  return augmenter({images.shape(), options_, &chance})(images);
 }
 
 RandomFlip::RandomFlip(const RandomFlipOptions& options)

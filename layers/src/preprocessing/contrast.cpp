@@ -3,6 +3,7 @@
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "preprocessing/framing.hpp"
+#include "preprocessing/intensity.hpp"
 
 #include <algorithm>
 
@@ -14,17 +15,12 @@ namespace {
 
 constexpr int levels = 256;
 constexpr float white = levels - 1;
-constexpr ValueRange byteRange{0, white};
 
 void describeRange(Fields& fields, ValueRange& range) {
   std::vector<float> ends(range.begin(), range.end());
   fields("value_range", ends);
   if (ends.size() != 2) throw ValueError("value_range needs two numbers");
   range = {ends[0], ends[1]};
-}
-
-Tensor convertRange(const Tensor& x, ValueRange from, ValueRange to) {
-  return from == to ? ops::cast(x, DType::Float32) : (x - from[0]) / (from[1] - from[0]) * (to[1] - to[0]) + to[0];
 }
 
 /// How the tiles divide one axis of an image, which is mirrored at its end to fill the last.
@@ -77,11 +73,7 @@ void AutoContrast::describe(Fields& fields) { describeRange(fields, range_); }
 
 Tensor AutoContrast::transform(const Tensor& x, Context& /*context*/) const {
   checkRank(x.shape(), 4);
-  const ValueRange range{std::ranges::min(range_), std::ranges::max(range_)};
-  const Tensor low = ops::min(x, {1, 2}, true);
-  const Tensor spread = ops::max(x, {1, 2}, true) - low;
-  const Tensor isFlat = ops::equal(spread, 0);
-  return ops::where(isFlat, x, convertRange((x - low) / ops::where(isFlat, 1, spread), {0, 1}, range));
+  return stretchContrast(x, {std::ranges::min(range_), std::ranges::max(range_)});
 }
 
 ContrastLimitedAdaptiveHistogramEqualization::ContrastLimitedAdaptiveHistogramEqualization(

@@ -162,8 +162,8 @@ std::string classNameOf(KeptAugmentation kind);
 
 }  // namespace detail
 
-/// An augmentation that lamina predicts through and saves, but refuses to apply in training. Since only Keras will read
-/// its `arguments`, they have Keras' names: `RandomHue({{"factor", 0.2}})`.
+/// The other augmentations take `arguments` under Keras' names, with its defaults: `RandomHue({{"factor", 0.2}})`.
+/// They change images alone, so CutMix and MixUp leave the labels as they are, as they do inside a Keras model.
 template <detail::KeptAugmentation Kind>
 class AugmentationOf final : public LayerOf<AugmentationOf<Kind>, detail::Augmentation> {
  public:
