@@ -13,3 +13,5 @@ add_test(NAME example.classify COMMAND example_classify fashion.keras fashion.np
 set_tests_properties(example.build_and_save PROPERTIES PASS_REGULAR_EXPRESSION "Total params: 8,790.*\\(4, 10\\)")
 set_tests_properties(example.custom_layer PROPERTIES PASS_REGULAR_EXPRESSION "^3 7\n$")
 set_tests_properties(example.classify PROPERTIES PASS_REGULAR_EXPRESSION "^ankle boot.*pullover.*trouser")
+
+add_subdirectory(programs)

@@ -57,8 +57,10 @@ add_subdirectory(fuzz)
 add_subdirectory(manual)
 add_subdirectory(released)
 
-add_test(NAME includes
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/structure/includes.cmake)
+foreach(check IN ITEMS includes brevity)
+  add_test(NAME ${check}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/structure/${check}.cmake)
+endforeach()
 
 add_test(NAME package COMMAND ${CMAKE_COMMAND} -DROUTE=install -DBUILD_DIR=${PROJECT_BINARY_DIR}
   -DSCRATCH=${PROJECT_BINARY_DIR}/package-test -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)

@@ -33,8 +33,9 @@ void checkSavable(const Layer& layer) {
 
 // These take a model that is exported already.
 
-std::string configOf(const Model& model, const std::optional<Config>& compileConfig = {}) {
-  Config config = writeModel(model);
+std::string configOf(const Exported& exported, const std::optional<Config>& compileConfig = {}) {
+  if (!exported.obstacle.empty()) throw ValueError(exported.obstacle);
+  Config config = writeModel(exported.model);
   if (compileConfig) config.set("compile_config", *compileConfig);
   config.set(laminaVersionKey, version());
   config.set(laminaFormatKey, laminaFormat);
@@ -54,10 +55,10 @@ Hdf5Writer weightTreeOf(const Model& model) {
   return file;
 }
 
-Patchwork legacyFileOf(const Model& model) {
+Patchwork legacyFileOf(const Exported& exported) {
   Hdf5Writer file = markedFile();
-  file.setText(".", "model_config", configOf(model));
-  writeLegacyWeights(file, "model_weights", model);
+  file.setText(".", "model_config", configOf(exported));
+  writeLegacyWeights(file, "model_weights", exported.model);
   for (const char* group : {".", "model_weights"}) {
     file.setText(group, "keras_version", std::string(Dialect::written));
     file.setText(group, "backend", "tensorflow");  // whose conventions the kernels follow
@@ -89,7 +90,7 @@ void writeArchive(const Model& original, const Exported& exported, PendingFile& 
                         {laminaVersionKey, version()}};
   std::vector<ZipEntry> entries;
   entries.push_back({"metadata.json", Patchwork(writeJson(metadata))});
-  entries.push_back({"config.json", Patchwork(configOf(exported.model, compileConfig))});
+  entries.push_back({"config.json", Patchwork(configOf(exported, compileConfig))});
   entries.push_back({"model.weights.h5", std::move(weights).finish()});
   writeZip(entries, file);
 }
@@ -117,8 +118,8 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   PendingFile file(path);
   switch (format) {
     case SaveFormat::Keras: writeArchive(model, exported, file); break;
-    case SaveFormat::LegacyH5: legacyFileOf(exported.model).writeTo(file); break;
-    case SaveFormat::Json: file.write(configOf(exported.model) + '\n'); break;
+    case SaveFormat::LegacyH5: legacyFileOf(exported).writeTo(file); break;
+    case SaveFormat::Json: file.write(configOf(exported) + '\n'); break;
     case SaveFormat::Weights: weightTreeOf(exported.model).finish().writeTo(file); break;
   }
   file.close();
@@ -137,7 +138,7 @@ void saveWeights(const Model& model, const std::filesystem::path& path) {
 std::string modelToJson(const Model& model) {
   checkSavable(model);
   const Instant instant(statePartsOf(model));
-  return configOf(forKeras3(model).model);
+  return configOf(forKeras3(model));
 }
 
 }  // namespace lamina

@@ -91,6 +91,8 @@ std::pair<SampleSet, SampleSet> SampleSet::split(double validationShare) const {
   return {SampleSetAccess::make(std::move(training)), SampleSetAccess::make(std::move(validation))};
 }
 
+Batch SampleSet::all() const { return state().settings.recipe->make(state().settings.samples); }
+
 void SampleSet::startEpoch(int epoch) { state().arrange(epoch); }
 
 Batch SampleSet::batch(std::int64_t index) {

@@ -36,6 +36,9 @@ class SampleSet final : public Dataset {
   /// last of a series, and a random choice of files, which depends only on the `seed` among the options.
   std::pair<SampleSet, SampleSet> split(double validationShare) const;
 
+  /// Every sample in one batch, unshuffled, as for a layer's `adapt`.
+  Batch all() const;
+
   void startEpoch(int epoch) override;
   std::int64_t batchCount() const override;
   Batch batch(std::int64_t index) override;
