@@ -324,7 +324,6 @@ TEST_CASE("a random chain of ops is saved exactly, or is refused") {
     const Tensors inputs = inputsFor(each, pick(1, 3), pick(0, 40));
     return difference(loadModel(path).predict(inputs), chain(inputs), 1e-4);
   });
-  MESSAGE(saved);
   CHECK_GE(saved * 10, cases * 8);
 }
 
