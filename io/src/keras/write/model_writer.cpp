@@ -1,5 +1,6 @@
 #include "keras/write/model_writer.hpp"
 
+#include <lamina/layers/built_in.hpp>
 #include <lamina/layers/lambda.hpp>
 
 #include "core/fail.hpp"
