@@ -1,6 +1,7 @@
 #include "commands.hpp"
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
+#include "io/literal.hpp"
 
 #include <utf8.h>
 
@@ -87,6 +88,13 @@ LoadOptions loadOptionsOf(const Arguments& arguments) {
     }
   }
   for (const std::string& text : arguments.replacements) options.replacements.push_back(parseReplacement(text));
+  for (const std::string& text : arguments.definitions) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      detail::fail<UsageError>("--define takes NAME=VALUE, but got {}", detail::quote(text));
+    options.definitions.set(text.substr(0, equals),
+                            asUsage([&] { return detail::parseLiteral(text.substr(equals + 1)); }));
+  }
   return options;
 }
 

@@ -27,6 +27,7 @@ struct Arguments {
   std::string backend;
   std::vector<std::string> inputShapes;
   std::vector<std::string> replacements;
+  std::vector<std::string> definitions;
   std::optional<bool> expand;
   std::vector<std::string> inputs;
   std::vector<std::string> files;  ///< Inputs that were given without the flag

@@ -128,6 +128,9 @@ class CommandLine {
     command.add_option("--replace", arguments_.replacements, "Swap a layer, as in 'lambda=Rescaling(scale=1/255)'")
         ->allow_extra_args(false)
         ->type_name("NAME=LAYER");
+    command.add_option("--define", arguments_.definitions, "Give a constant that a Lambda reads, as in latent_dim=2")
+        ->allow_extra_args(false)
+        ->type_name("NAME=VALUE");
     command.add_flag("--ignore-unknown-options", arguments_.ignoreUnknownOptions,
                      "Load layers with options that lamina does not know, at the risk of other numbers");
     command.add_option("--backend", arguments_.backend, "What Keras 1 ran on, if the names of its weights mislead")

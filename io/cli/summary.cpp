@@ -36,6 +36,7 @@ ConfigValue describeLayers(const ModelSummary& model, bool expands) {
                {"params", layer.params},
                {"inbound", inbound},
                {"flops", layer.flops}};
+    if (!layer.formula.empty()) row.set("formula", layer.formula);
     if (expands && layer.model) row.set("layers", describeLayers(*layer.model, true));
     list.emplace_back(std::move(row));
   }

@@ -1,5 +1,5 @@
 # Without libFuzzer these are only compiled, so that they keep up with the API.
-foreach(target IN ITEMS config keras h5 npy)
+foreach(target IN ITEMS config keras h5 npy bytecode)
   if(LAMINA_FUZZ)
     add_executable(fuzz_${target} ${target}.cpp)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

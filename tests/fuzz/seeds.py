@@ -1,5 +1,6 @@
 """Fills a folder with the seeds of one fuzzer, from the fixtures: seeds.py TARGET FOLDER."""
 
+import base64
 import json
 import sys
 import zipfile
@@ -37,9 +38,14 @@ def npy():
     return (path.read_bytes() for path in files("arrays/*"))
 
 
+def bytecode():
+    for row in map(json.loads, (FIXTURES / "lambdas.jsonl").read_text().splitlines()):
+        yield from map(base64.b64decode, row["codes"])
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    for index, seed in enumerate({make.__name__: make for make in (config, keras, h5, npy)}[sys.argv[1]]()):
+    for index, seed in enumerate({make.__name__: make for make in (config, keras, h5, npy, bytecode)}[sys.argv[1]]()):
         if len(seed) <= LARGEST:
             (folder / f"seed-{index}").write_bytes(seed)

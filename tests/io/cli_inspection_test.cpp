@@ -59,6 +59,8 @@ TEST_CASE_FIXTURE(Examples, "colour and the progress bar are for a terminal") {
 }
 
 TEST_CASE_FIXTURE(Examples, "a model that cannot run is still shown, with the status 1") {
+  std::string named = readFile(*this / "lambda.json");
+  writeFile(*this / "lambda.json", named.replace(named.find("__lambda__"), 10, "function"));
   for (const std::string& command : std::vector<std::string>{"summary", "summary --json", "plot"}) {
     const Result result = run(command + " lambda.json");
     CHECK(result.status == 1);
@@ -87,6 +89,8 @@ TEST_CASE_FIXTURE(Examples, "every command takes --replace") {
     CHECK_MESSAGE(result.status == 0, command, ": ", result.err);
   }
   CHECK(loadModel(*this / "plain.keras").layer("scale").className() == "Rescaling");
+  CHECK(run("summary lambda.json --define 'sizes=(2, 1/4)'").status == 0);
+  checkFails("summary lambda.json --define width", 2, "NAME=VALUE");
   checkFails("summary lambda.json --replace 'Rescaling(scale=2)'", 2, "NAME=LAYER");
   checkFails("summary lambda.json --replace 'scale=Rescaling(scal=2)'", 2, "scale");
 }

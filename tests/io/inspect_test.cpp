@@ -17,9 +17,9 @@ ModelSummary summarizeText(std::string_view json, const LoadOptions& options = {
 
 TEST_CASE("Keras 3 records the shapes after an unknown layer") {
   const ModelSummary summary = summarize(specialFile("keras3-python.keras"));
-  REQUIRE(summary.problems.size() == 2);
-  CHECK_MENTIONS(summary.problems[0], "layer 'stem' (Sequential): layer 'unit' (Lambda): it holds Python code");
-  CHECK_MENTIONS(summary.problems[1], "layer 'projection' (Projection)");
+  REQUIRE(summary.problems.size() == 1);
+  CHECK_MENTIONS(formatTable(summary), "stem/unit: (x / 255)");
+  CHECK_MENTIONS(summary.problems[0], "layer 'projection' (Projection)");
   CHECK_MENTIONS(summary.hints.at(0), "--replace");
   CHECK(summary.savedBy.starts_with("Keras 3."));
   CHECK(rowOf(summary, "stem").params == 16);
@@ -33,7 +33,7 @@ TEST_CASE("Keras 3 records the shapes after an unknown layer") {
 TEST_CASE("without a record that holds, only the shapes beside an unknown layer are known") {
   for (const ModelSummary& summary : {summarize(specialFile("keras2-python.h5")),
                                       summarize(specialFile("keras3-python.keras"), {.inputShapes = {{"", {3}}}})}) {
-    CHECK(summary.problems.size() == 2);
+    CHECK(summary.problems.size() == 1);
     CHECK(rowOf(summary, "aside").outputShapes == Shapes{{None, 6}});
     CHECK(rowOf(summary, "head").outputShapes.empty());
     CHECK(rowOf(summary, "head").inbound.at(0).layer == "projection");

@@ -12,6 +12,11 @@ const std::shared_ptr<Graph>*& deferringGraph() {
   return graph;
 }
 
+bool mayGiveSizes(const Op& op, const TensorType& result) {
+  return result.dtype != DType::Float32 && result.shape.product().valueOr(0) <= 2 * Shape::maxRank &&
+         !std::holds_alternative<op::Broadcast>(op);
+}
+
 }  // namespace
 
 Tensor TensorAccess::traced(std::shared_ptr<Graph> graph, int node) {
@@ -32,7 +37,7 @@ std::shared_ptr<Graph> recorderOf(const Tensors& operands) {
 
 Tensors applyAll(Op op, const Tensors& operands, std::span<const TensorType> types) {
   std::shared_ptr<Graph> graph = recorderOf(operands);
-  if (!graph && deferringGraph() != nullptr) graph = *deferringGraph();
+  if (!graph && deferringGraph() != nullptr && !mayGiveSizes(op, types[0])) graph = *deferringGraph();
   if (graph) {
     Node node{.op = std::move(op), .operands = {}, .type = types[0], .laterTypes = {types.begin() + 1, types.end()}};
     for (const Tensor& operand : operands) node.operands.push_back(graph->nodeFor(operand));

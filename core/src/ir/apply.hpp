@@ -30,7 +30,8 @@ Tensors resultsOf(const std::shared_ptr<Graph>& graph, NodeId id);
 /// `value` as a tensor that is traced, or a bare type, if `other` is. So ops on it run no sooner than those on that.
 Tensor beside(const Tensor& other, const Tensor& value);
 
-/// While it lasts, this thread's ops on tensors that hold values are not run, but recorded beside the `anchor`.
+/// While it lasts, this thread's ops on tensors that hold values are not run, but recorded beside the `anchor`. Those
+/// that give a few integers still run, since they may be sizes that are about to be read.
 class Deferral {
  public:
   explicit Deferral(const Tensor& anchor);

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
 #include "functions/probes.hpp"
+#include "layers/translation.hpp"
 
 #include <algorithm>
 
@@ -19,7 +20,7 @@ std::optional<TensorTypes> probeOutputTypes(const TensorsFunction& function, con
   std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
   try {
     return Probes(function, types).outputTypes();
-  } catch (const Error&) {
+  } catch (const ShapeError&) {
     return std::nullopt;
   }
 }
@@ -34,21 +35,23 @@ void Lambda::checkCount(const Tensors& inputs, std::size_t count) {
     fail<ValueError>("its function takes {}, but got {}", countOf(count, "tensor"), inputs.size());
 }
 
-// With None among the sizes, a function may fail to read one, or lose one that is known, as in a reshape to (None, -1).
-// Tracing it at real sizes then tells.
 Tensors Lambda::forward(const Tensors& inputs, Context& /*context*/) const {
-  if (std::ranges::all_of(inputs, &Shape::isKnown, &Tensor::shape)) return function()(inputs);
+  return callOnAnySizes(function(), inputs);
+}
+
+Tensors detail::callOnAnySizes(const TensorsFunction& function, const Tensors& inputs) {
+  if (std::ranges::all_of(inputs, &Shape::isKnown, &Tensor::shape)) return function(inputs);
   Tensors outputs;
   try {
-    outputs = function()(inputs);
+    outputs = function(inputs);
   } catch (const ShapeError&) {
-    const std::optional<TensorTypes> types = probeOutputTypes(function(), inputs);
+    const std::optional<TensorTypes> types = probeOutputTypes(function, inputs);
     if (!types) throw;
     std::ranges::transform(*types, std::back_inserter(outputs), TensorAccess::abstract);
     return outputs;
   }
   if (std::ranges::all_of(outputs, [](const Tensor& y) { return y.shape().slice(1).isKnown(); })) return outputs;
-  const TensorTypes types = probeOutputTypes(function(), inputs).value_or(TensorTypes());
+  const TensorTypes types = probeOutputTypes(function, inputs).value_or(TensorTypes());
   for (std::size_t index = 0; index < std::min(types.size(), outputs.size()); ++index) {
     Tensor& y = outputs[index];
     if (y.shape() != types[index].shape && !y.hasValues()) y = ops::reshape(y, types[index].shape);

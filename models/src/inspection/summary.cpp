@@ -10,6 +10,7 @@
 #include "layers/constant.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
+#include "layers/translation.hpp"
 #include "models/layer_paths.hpp"
 #include "models/subclasses.hpp"
 #include "models/unknown_layer.hpp"
@@ -28,6 +29,7 @@ using StepCall = ModelGraph::StepCall;
 
 const Model* asModel(const Layer& layer) { return dynamic_cast<const Model*>(&layer); }
 bool isUnknown(const Layer& layer) { return dynamic_cast<const UnknownLayer*>(&layer) != nullptr; }
+const TranslatedLayer* asTranslated(const Layer& layer) { return dynamic_cast<const TranslatedLayer*>(&layer); }
 bool isUnknownTensor(const Tensor& tensor) { return tensor.type() == unknownType; }
 
 std::string familyOf(const Layer& layer) {
@@ -43,7 +45,14 @@ bool hasKnownWeights(const Layer& layer) {
   if (const Model* model = asModel(layer)) {
     return std::ranges::all_of(model->layers(), [](const LayerPtr& inner) { return hasKnownWeights(*inner); });
   }
-  return layer.isBuilt();
+  return layer.isBuilt() || asTranslated(layer) != nullptr;
+}
+
+/// Empty if there is none to show.
+std::string formulaOf(const Layer& layer, const MaskedTensors& inputs) try {
+  return asTranslated(layer) != nullptr ? asTranslated(layer)->formulaFor(inputs.values, inputs.masks) : "";
+} catch (const Error&) {
+  return "";
 }
 
 /// The rows of one call of one model.
@@ -168,13 +177,16 @@ class Survey {
     try {
       MaskedTensors results = asGraph(layer) != nullptr ? enter(call, row, nesting) : call.make(evaluation_);
       ModelGraph::checkOutputCount(*call.step, results);
+      if (row.formula.empty()) row.formula = formulaOf(layer, call.operands);
       return std::ranges::any_of(results.values, isUnknownTensor) ? recorded(*call.step) : results;
     } catch (const Error& error) {
       std::string problem = nesting.labels + error.what();
       if (isInput && nesting.call != nullptr) problem += describeOrigins(nesting.call->origins());
       if (!row.hasProblem) problems_.push_back(std::move(problem));
       ++failures_;
-      trustsRecords_ = trustsRecords_ && isUnknown(layer);
+      trustsRecords_ =
+          trustsRecords_ &&
+          (isUnknown(layer) || (asTranslated(layer) != nullptr && dynamic_cast<const ShapeError*>(&error) == nullptr));
       return recorded(*call.step);
     }
   }

@@ -97,6 +97,13 @@ TextTable tableFor(const ModelSummary& summary, const TableOptions& options) {
   return TableBuilder(Layout::WithoutFlops, options.expand).build(summary);
 }
 
+void addFormulas(const ModelSummary& summary, const std::string& path, std::vector<std::string>& lines) {
+  for (const LayerSummary& layer : summary.layers) {
+    if (!layer.formula.empty()) lines.push_back(printable(fmt::format("{}{}: {}", path, layer.name, layer.formula)));
+    if (layer.model) addFormulas(*layer.model, path + layer.name + '/', lines);
+  }
+}
+
 std::vector<std::string> totalsOf(const ModelSummary& summary) {
   const auto& total = summary.totalParams;
   const std::string batch = summary.batchSize == 1 ? "one sample" : countOf(summary.batchSize, "sample");
@@ -118,6 +125,10 @@ std::string formatTable(const ModelSummary& summary, const TableOptions& options
                                         summary.savedBy.empty() ? "" : ", saved by " + printable(summary.savedBy));
   std::string text = fmt::format("{}\n\n{}\n", wrapWords(title, options.width),
                                  tableFor(summary, options).format(options.width, options.color));
+  std::vector<std::string> formulas;
+  addFormulas(summary, "", formulas);
+  if (!formulas.empty()) formulas.emplace_back();
+  for (const std::string& line : formulas) text += wrapWords(line, options.width) + '\n';
   for (const std::string& line : totalsOf(summary)) text += wrapWords(line, options.width) + '\n';
   return text;
 }

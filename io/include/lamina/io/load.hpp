@@ -65,6 +65,8 @@ struct LoadOptions {
   /// False skips the compile settings and the optimizer's state, which only training needs.
   bool compile = true;
   std::vector<Replacement> replacements{};
+  /// Values for the global names that a Lambda's code reads, and that its file lacks: `{{"latent_dim", 2}}`.
+  Config definitions{};
 };
 
 /// A model with its weights, from a `.keras` file or folder, an `.h5` file, or JSON along with `options.weights`.

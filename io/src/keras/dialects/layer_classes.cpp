@@ -126,14 +126,15 @@ void UnknownClasses::report() const {
     }
     if (names.size() > mostNames) message += fmt::format(" and {} more", names.size() - mostNames);
   }
-  if (layerNames_.contains("Lambda")) message += "\nA Lambda layer holds Python code, which lamina never runs.";
+  if (layerNames_.contains("Lambda"))
+    message += "\nSuch a Lambda layer has only its function's name in the file, and no code.";
   fail<FormatError>("{}\n{}", message, howToReplace);
 }
 
 std::string UnknownClasses::explain(const std::string& name) const {
   const auto& [className, names] = *layerNames_.begin();
   const std::string subject = names[0] == name ? "it" : fmt::format("the layer {} inside it", quote(names[0]));
-  return className == "Lambda" ? subject + " holds Python code, which lamina never runs"
+  return className == "Lambda" ? subject + " has only its function's name in the file, and no code"
                                : fmt::format("{} is of the class {}, which lamina lacks", subject, quote(className));
 }
 

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
 #include "io/json.hpp"
+#include "io/literal.hpp"
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/layer_classes.hpp"
 #include "layers/registry.hpp"
@@ -27,8 +28,7 @@ class CallParser {
   ConfigValue parse() {
     ConfigValue result = value(0);
     if (peek() != '\0' || !rest_.empty()) refuse("the end");
-    if (!result.isText()) return result;
-    return Config{{"class_name", result}, {"config", Config()}};
+    return result;
   }
 
  private:
@@ -139,10 +139,14 @@ LayerPtr makeLayer(const ConfigValue& saved, bool isTyped) {
 
 }  // namespace
 
+ConfigValue detail::parseLiteral(std::string_view text) { return CallParser(text).parse(); }
+
 LayerPtr parseLayer(std::string_view text) {
   const bool isJson = text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size())).starts_with('{');
   try {
-    return makeLayer(isJson ? parseJson(text) : CallParser(text).parse(), !isJson);
+    ConfigValue saved = isJson ? parseJson(text) : CallParser(text).parse();
+    if (saved.isText()) saved = Config{{"class_name", saved}, {"config", Config()}};
+    return makeLayer(saved, !isJson);
   } catch (const Error& error) {
     fail<ValueError>("the layer {}: {}", quote(text), error.what());
   }

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
+#include "import/python/python_lambda.hpp"
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/compile_config.hpp"
 #include "keras/dialects/layer_classes.hpp"
@@ -107,6 +108,8 @@ class ModelReader {
     const CustomLayer* custom = findCustomClass(object, options_->customLayers);
     const bool isOp = custom == nullptr && isOperation(object, dialect_);
     if (LayerPtr operation = isOp ? readOperation(object) : nullptr) return operation;
+    if (LayerPtr lambda = custom == nullptr && object.at("class_name") == "Lambda" ? readLambda(object) : nullptr)
+      return lambda;
     const std::optional<std::string> builtIn = custom == nullptr && !isOp ? builtInClassOf(object) : std::nullopt;
     const Config& config = object.at("config").config();
     if (custom == nullptr && !builtIn) {
@@ -131,6 +134,17 @@ class ModelReader {
     if (!saved.name.empty()) state.name = saved.name;
     state.trainable = saved.trainable;
     return layer;
+  }
+
+  LayerPtr readLambda(const Config& object) const {
+    LayerPtr lambda = PythonLambda::read(object, dialect_, options_->definitions);
+    if (!lambda) return nullptr;
+    // A declared shape may be wrong, so the computed one counts.
+    Config understood = lambda->config();
+    for (const char* key : {"module", "mask_module", "output_shape", "output_shape_type", "output_shape_module"})
+      understood.set(key, {});
+    checkAllKnown(canonicalLayer("", object.at("config").config(), dialect_).options, understood);
+    return lambda;
   }
 
   void checkAllKnown(const Config& saved, const Config& understood) const {

@@ -1,5 +1,6 @@
 // Functions and op nodes, as the op nodes that Keras has.
 #include "core/fail.hpp"
+#include "import/python/python_lambda.hpp"
 #include "keras/write/rewrites.hpp"
 #include "keras/write/run_time_sizes.hpp"
 #include "layers/operation.hpp"
@@ -13,8 +14,8 @@ namespace {
 
 class FunctionExporter {
  public:
-  explicit FunctionExporter(const Site& site)
-      : site_(&site), writer_(site.exporter(), site.layer.name(), site.inputs) {}
+  FunctionExporter(const Site& site, const Symbols& inputs)
+      : site_(&site), inputs_(inputs), writer_(site.exporter(), site.layer.name(), inputs) {}
 
   /// Nothing if it can stay as it is.
   StandIn exportNode(const OperationNode& node) {
@@ -25,7 +26,7 @@ class FunctionExporter {
 
   Symbols exportFunction(const Function& function) {
     Argument::List values;
-    for (const Symbol& input : site_->inputs) values.push_back(writer_.adopt(input));
+    for (const Symbol& input : inputs_) values.push_back(writer_.adopt(input));
     const auto valueAt = [&](std::size_t index) { return values[index]; };
     for (const OperationNode& original : function.nodes()) {
       const OperationNode node = original.mapValues(valueAt);
@@ -134,7 +135,7 @@ class FunctionExporter {
   Symbols asOwnSymbols(const Argument::List& results) {
     Symbols symbols;
     for (const Argument& result : results) {
-      const bool isOwn = !result.isConstant() && std::ranges::count(site_->inputs, writer_.symbolOf(result)) == 0 &&
+      const bool isOwn = !result.isConstant() && std::ranges::count(inputs_, writer_.symbolOf(result)) == 0 &&
                          std::ranges::count(symbols, writer_.symbolOf(result)) == 0;
       symbols.push_back(writer_.symbolOf(isOwn ? result : copyOf(result)));
     }
@@ -148,20 +149,53 @@ class FunctionExporter {
   }
 
   const Site* site_;
+  Symbols inputs_;
   NodeWriter writer_;
   bool isWholeCall_ = false;
 };
 
+Symbols exportOps(const Site& site, const std::function<Tensors(const Tensors&)>& function, const Symbols& inputs) {
+  std::vector<TensorType> types;
+  std::ranges::transform(inputs, std::back_inserter(types), &Symbol::type);
+  return FunctionExporter(site, inputs).exportFunction(translateToFunction(function, types));
+}
+
+/// One that op nodes cannot stand for keeps its code.
+StandIn exportPythonLambda(const Site& site, const PythonLambda& lambda) {
+  if (lambda.takesTraining()) return std::nullopt;
+  Symbols operands = site.inputs;
+  Masks masks(site.inputs.size());
+  const std::vector<std::optional<Symbol>> named = namedMasks(site.options, masks.size());
+  for (std::size_t index = 0; index < masks.size() && lambda.usesMasks(); ++index) {
+    if (!named[index] && (site.options.quirks.dropsMasks || !LayerAccess::mask(site.inputs[index]))) continue;
+    site.exporter().noteMaskRewrite();
+    const std::optional<Symbol> mask = named[index] ? named[index] : maskOf(site, site.inputs[index]);
+    if (!mask) return std::nullopt;
+    masks[index] = LayerAccess::placeholder(operands.emplace_back(*mask));
+  }
+  try {
+    Symbols outputs = exportOps(site, lambda.functionFor(masks, false), operands);
+    const Symbols outputMasks =
+        lambda.usesMasks() ? exportOps(site, lambda.functionFor(masks, false, true), operands) : Symbols();
+    for (std::size_t index = 0; index < std::min(outputs.size(), outputMasks.size()); ++index) {
+      outputs[index] = withMask(site, outputs[index], outputMasks[index]);
+    }
+    return outputs;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 StandIn rewriteOperation(Site& site) {
-  if (const OperationNode* node = Operation::nodeOf(site.layer)) return FunctionExporter(site).exportNode(*node);
+  if (const OperationNode* node = Operation::nodeOf(site.layer))
+    return FunctionExporter(site, site.inputs).exportNode(*node);
+  if (const auto* python = dynamic_cast<const PythonLambda*>(&site.layer)) return exportPythonLambda(site, *python);
   const auto* lambda = dynamic_cast<const Lambda*>(&site.layer);
   if (lambda == nullptr) return std::nullopt;
-  std::vector<TensorType> types;
-  std::ranges::transform(site.inputs, std::back_inserter(types), &Symbol::type);
   try {
-    return FunctionExporter(site).exportFunction(translateToFunction(lambda->function(), types));
+    return exportOps(site, lambda->function(), site.inputs);
   } catch (const Error& error) {
     site.exporter().noteObstacle(fmt::format("{} cannot be saved as op nodes: {}", label(site.layer), error.what()));
     return std::nullopt;

@@ -1,0 +1,77 @@
+// Lambda layers in files, with the bytecode of each Python.
+#include "io/json.hpp"
+#include "support/support.hpp"
+
+namespace lamina::test {
+namespace {
+
+/// As tf.keras saves one.
+std::string modelWithCode(const std::string& code, const Config& arguments = {}, const Shape& input = {None, 3, 4}) {
+  const Config lambda{{"name", "step"},
+                      {"batch_input_shape", input},
+                      {"function", ConfigValue::List{code, {}, {}}},
+                      {"function_type", "lambda"},
+                      {"arguments", arguments}};
+  const ConfigValue::List layers(1, Config{{"class_name", "Lambda"}, {"config", lambda}});
+  return detail::writeJson(Config{{"class_name", "Sequential"},
+                                  {"keras_version", "2.15.0"},
+                                  {"config", Config{{"name", "model"}, {"layers", layers}}}});
+}
+
+std::vector<std::string> codesOf(const std::string& name) {
+  const std::vector<Config> rows = readCases("lambdas.jsonl");
+  return std::ranges::find(rows, name, [](const Config& row) { return row.get<std::string>("name"); })
+      ->get<std::vector<std::string>>("codes");
+}
+
+TEST_CASE("the bytecode of every Python gives the numbers of its source, or is refused with the cause") {
+  for (const Config& row : readCases("lambdas.jsonl")) {
+    for (int version = 0; const std::string& code : row.get<std::vector<std::string>>("codes")) {
+      ++version;
+      INFO(row.get<std::string>("name"), " from Python number ", version);
+      const std::string json = modelWithCode(code, row.get<Config>("arguments", {}));
+      if (!row.contains("tensors")) {
+        CHECK_REFUSES(FormatError, row.get<std::string>("name"), modelFromJson(json));
+        continue;
+      }
+      CHECK_NOTHROW([&] {
+        const Tensors tensors = tensorsFrom(row.at("tensors"));
+        const Tensors expected(tensors.begin() + 1, tensors.end());
+        const Model model = modelFromJson(json);
+        CHECK_CLOSE(model.forward(Tensors{tensors[0]}), expected);
+        if (version > 1) return;
+        const std::string saved = modelToJson(model);
+        const bool loopsOverBatch = row.get<std::string>("name").ends_with("cumprod(x)");
+        CHECK_EQ(saved.find("lamina_setting") != std::string::npos, loopsOverBatch);
+        CHECK_CLOSE(modelFromJson(saved).forward(Tensors{tensors[0]}), expected);
+      }());
+    }
+  }
+}
+
+TEST_CASE("a definition gives a Lambda its constant, and the summary shows its formula") {
+  const Model model = modelFromJson(modelWithCode(codesOf("'width'").back()), {.definitions = {{"width", 2}}});
+  CHECK_CLOSE(model.predict(ramp({1, 3, 4})), ramp({1, 2, 4}));
+  CHECK_MENTIONS(model.summary(), "step: x[:, :2]");
+}
+
+TEST_CASE("a Lambda that no op nodes can stand for is saved with its code") {
+  const Model model = modelFromJson(modelWithCode(codesOf("K.cumprod(x)").back()));
+  const std::string saved = modelToJson(model);
+  CHECK_MENTIONS(saved, "lamina_setting");
+  CHECK_CLOSE(modelFromJson(saved).predict(Tensor::full({2, 3, 4}, 3)),
+              ops::concatenate({Tensor::full({1, 3, 4}, 3), Tensor::full({1, 3, 4}, 9)}));
+}
+
+TEST_CASE("damaged bytecode gives an error or a model, and never a crash") {
+  const std::vector<std::string> codes = codesOf("loops");
+  forAll(300, [&]() -> std::string {
+    std::string code = codes.at(pick(0, static_cast<int>(codes.size()) - 1));
+    code[pick(0, static_cast<int>(code.size()) / 2)] = static_cast<char>(pick('A', 'Z'));
+    const std::string outcome = messageOf<FormatError>([&] { modelFromJson(modelWithCode(code)); });
+    return outcome == "nothing was thrown" || outcome.find("'step'") != std::string::npos ? "" : outcome;
+  });
+}
+
+}  // namespace
+}  // namespace lamina::test
