@@ -35,17 +35,12 @@ struct Array {
   std::string formula;
 };
 
-/// A module or a function of the fixed table, such as "tf.image.resize". With an `owner` it is a method.
-struct Name {
-  std::string path;
-  Objects owner{};
-};
-
 struct LayerObject {
   std::string className;
   Config options;
 };
 
+struct Name;
 struct Cell;
 struct Code;
 struct Closure;
@@ -95,6 +90,12 @@ class Object {
   std::optional<Tensor> scalarConstant() const;
 
   Contents content_;
+};
+
+/// A module or a function of the fixed table, such as "tf.image.resize". With an `owner` it is a method.
+struct Name {
+  std::string path;
+  Objects owner{};
 };
 
 struct Cell {
