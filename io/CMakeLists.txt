@@ -4,7 +4,7 @@ find_path(LAMINA_protozero_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 lamina_add_module(io USES models)
 target_link_libraries(lamina_io PRIVATE
-  HDF5::HDF5 ZLIB::ZLIB PkgConfig::LaminaZip PkgConfig::LaminaImages GIF::GIF lamina::csv
+  HDF5::HDF5 ZLIB::ZLIB PkgConfig::LaminaFiles PkgConfig::LaminaImages GIF::GIF lamina::csv
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 target_include_directories(lamina_io SYSTEM PRIVATE ${LAMINA_protozero_INCLUDE_DIR})

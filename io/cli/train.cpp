@@ -3,6 +3,7 @@
 #include "core/memory.hpp"
 #include "curves.hpp"
 #include "interruption.hpp"
+#include "io/caveats.hpp"
 #include "io/file_names.hpp"
 #include "io/json.hpp"
 #include "model_outputs.hpp"
@@ -87,6 +88,11 @@ void fit(const Arguments& arguments) {
   }
   std::unique_ptr<Cluster> cluster = joinMpiJob();
   Model model = loadCompiled(arguments);
+  if (const std::vector<std::string> traced = detail::tracedLayersIn(model); !traced.empty()) {
+    note(
+        fmt::format("a trace fixes the mode of {}, which `summary` shows, and leaves out added losses and regularizers",
+                    describeLayerNames(traced)));
+  }
   std::optional<SampleSet> files = classFoldersOf(model, arguments, !arguments.noShuffle);
   detail::SampleRows samples = files ? detail::SampleRows() : openSamples(model, arguments);
   keepWhatPays(samples.inputs, !arguments.noShuffle);

@@ -32,7 +32,7 @@ Change readVariables(const Hdf5Reader& file, const Layer& layer) {
   Leniency none;
   Assignments assignments(none);
   for (std::size_t index = 0; index < stored; ++index) {
-    assignments.add(*variables[index].owner, variables[index].variable, {file, checkpointPathOf(index)});
+    assignments.add(*variables[index].owner, variables[index].variable, file.array(checkpointPathOf(index)));
   }
   return std::move(assignments).take();
 }

@@ -2,10 +2,8 @@
 #include <lamina/io/load.hpp>
 
 #include "core/memory.hpp"
-#include "files/archive.hpp"
-#include "io/json.hpp"
-#include "keras/dialects/compile_config.hpp"
 #include "keras/dialects/dialect.hpp"
+#include "keras/read/architecture.hpp"
 #include "keras/read/model_reader.hpp"
 #include "keras/weights/optimizer_state.hpp"
 #include "keras/write/export.hpp"
@@ -13,7 +11,6 @@
 #include "models/model_graph.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace lamina {
 
@@ -23,45 +20,16 @@ namespace {
 
 constexpr const char* archivedWeights = "model.weights.h5";
 
-ReadModel readArchitecture(const Source& source, const LoadOptions& options) {
-  const SavedConfig config = readSavedConfig(source);
-  ReadModel read = readModel(parseDescription(config, options.backend), options);
-  if (options.compile && config.trainingJson) {
-    readCompileConfig(withContext("training_config", [&] { return parseJson(*config.trainingJson); }), read.model);
-  }
-  return read;
-}
-
-/// The files that a `.weights.json` lists, which lie beside it.
-std::vector<Hdf5Reader> openShards(const Source& source) {
-  const ConfigValue index = parseJson(source.readAll(maxJsonBytes));
-  if (!index.isConfig() || !index.config().contains("weight_map") || source.isInMemory()) {
-    throw FormatError("it holds an architecture but no weights: give the weights file along with it");
-  }
-  std::set<std::string> names;
-  for (const auto& [group, files] : index.config().at("weight_map").config()) {
-    for (const ConfigValue& name : files.isList() ? files.list() : ConfigValue::List{files}) names.insert(name.text());
-  }
-  std::vector<Hdf5Reader> shards;
-  for (const std::string& name : names) {
-    if (name.find_first_of("/\\") != std::string::npos) {
-      fail<FormatError>("the shard {} is outside its folder", quote(name));
-    }
-    const Source shard(source.path().parent_path() / name);
-    withContext(printable(name), [&] {
-      if (shard.kind() != Source::Kind::Hdf5) throw FormatError("this shard is not an HDF5 file");
-      shards.emplace_back(shard);
-    });
-  }
-  return shards;
+ReadModel readArchitecture(const Container& container, const LoadOptions& options) {
+  return readModel(describe(container.architecture(), options), options);
 }
 
 /// What a weights file says of the back end, which the config needs too.
-std::optional<Backend> backendOf(const Source& weights) {
-  if (weights.kind() != Source::Kind::Hdf5) return std::nullopt;
-  const Hdf5Reader file(weights);
-  const std::optional<std::string> root = legacyRootOf(file);
-  return root && conventionsOf(file, *root).isTheano ? Backend::Theano : Backend::TensorFlow;
+std::optional<Backend> backendOf(const SavedWeights& weights) {
+  const auto* file = std::get_if<Hdf5Reader>(&weights);
+  if (file == nullptr) return std::nullopt;
+  const std::optional<std::string> root = legacyRootOf(*file);
+  return root && conventionsOf(*file, *root).isTheano ? Backend::Theano : Backend::TensorFlow;
 }
 
 /// lamina saves a model as `forKeras3` rewrites it, so its weights are in that model's order and shapes.
@@ -80,22 +48,28 @@ Hdf5Reader openArchivedWeights(const Archive& archive, const Model& model, bool 
   // Room for float64, every variable of an optimizer, and HDF5's own records.
   const Dim weightBytes = Dim(model.paramCount()) * sizeof(float);
   const Dim plausible = weightBytes * 16 + Dim(ModelGraph::of(model).size().layers()) * (64 << 10) + (64 << 20);
-  Source weights = archive.open(archivedWeights, std::max(plausible.value(), archive.size()));
+  const bool isFromKeras211 = !archive.contains(archivedWeights) && archive.contains("variables.h5");
+  Source weights =
+      archive.open(isFromKeras211 ? "variables.h5" : archivedWeights, std::max(plausible.value(), archive.size()));
   if (!readsOptimizer && weights.size() / 2 > weightBytes.value()) weights.keepToItself();
   return Hdf5Reader(weights);
 }
 
-Change readWeights(const Source& source, const ReadModel& target, std::optional<Backend> backend, Leniency& leniency) {
-  const Source::Kind kind = source.kind();
-  if (kind == Source::Kind::Json)
-    return readWeightTree(openShards(source), nullptr, target.model, target.traits, leniency);
-  const std::optional<Archive> archive = kind == Source::Kind::Hdf5 ? std::nullopt : std::optional(openArchive(source));
-  if (archive && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
+Change readWeights(const SavedWeights& weights, const ReadModel& target, std::optional<Backend> backend,
+                   Leniency& leniency) {
+  if (const auto* shards = std::get_if<WeightShards>(&weights))
+    return readWeightTree(*shards, nullptr, target.model, target.traits, leniency);
+  if (const auto* arrays = std::get_if<NamedArrays>(&weights)) return readNamedWeights(*arrays, target.model, leniency);
+  if (const auto* checkpoint = std::get_if<tf::Checkpoint>(&weights))
+    return readObjectWeights(*checkpoint, target.model, leniency);
+  const auto* archive = std::get_if<Archive>(&weights);
+  if (archive != nullptr && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
     throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
   }
   const bool resumes =
       target.hasOwnWeights && target.generation >= 2 && target.model.isCompiled() && backend != Backend::Theano;
-  const Hdf5Reader file = archive ? openArchivedWeights(*archive, target.model, resumes) : Hdf5Reader(source);
+  const Hdf5Reader file =
+      archive != nullptr ? openArchivedWeights(*archive, target.model, resumes) : std::get<Hdf5Reader>(weights);
   Change change = readAsSaved(file, target, [&](const Model& model, const SavedTraits& traits) {
     const std::optional<std::string> root = legacyRootOf(file);
     Conventions conventions = root ? conventionsOf(file, *root) : Conventions();
@@ -103,10 +77,10 @@ Change readWeights(const Source& source, const ReadModel& target, std::optional<
     conventions.storesDeviations = conventions.isKeras1 && target.storesDeviations;
     conventions.sharesNames = target.hasOwnWeights;
     return root ? readLegacyWeights(file, *root, model, traits, conventions, leniency)
-                : readWeightTree({file}, archive ? &*archive : nullptr, model, traits, leniency);
+                : readWeightTree({file}, archive, model, traits, leniency);
   });
-  if (resumes) (archive && target.generation >= 3 ? resumeOptimizer : resumeOldOptimizer)(file, target.model, change);
-  source.checkUnchanged();
+  if (resumes)
+    (archive != nullptr && target.generation >= 3 ? resumeOptimizer : resumeOldOptimizer)(file, target.model, change);
   return change;
 }
 
@@ -121,33 +95,47 @@ std::vector<SkippedWeight> leftOutOf(const Change& change, const Model& model, c
   return skipped;
 }
 
-void loadWeightsFrom(const Source& source, const ReadModel& target, const LoadWeightsOptions& options) {
+void loadWeightsFrom(const Source& source, const SavedWeights& weights, const ReadModel& target,
+                     const LoadWeightsOptions& options) {
   reading(source, [&] {
     if (!target.model.isBuilt()) throw ValueError("the model has no input shape yet, so its weights have no shapes");
     checkMemoryBudget((Dim(target.model.paramCount()) * sizeof(float)).value(), "the model's weights");
     Leniency leniency{options.byName, options.skipMismatch};
-    Change change = readWeights(source, target, options.backend, leniency);
+    Change change = readWeights(weights, target, options.backend, leniency);
+    source.checkUnchanged();
     if (options.skipped != nullptr) *options.skipped = leftOutOf(change, target.model, leniency);
     change.commit();
   });
 }
 
+SavedWeights weightsIn(const Source& source) {
+  return reading(source, [&] { return Container::open(source)->weights(); });
+}
+
 Model architectureFrom(const Source& source, const LoadOptions& options) {
-  return reading(source, [&] { return readArchitecture(source, options).model; });
+  return reading(source, [&] { return readArchitecture(*Container::open(source), options).model; });
 }
 
 }  // namespace
 
 Model detail::loadFrom(const Source& source, LoadOptions options) {
-  const Source weights = options.weights.empty() ? source : Source(options.weights);
-  if (!options.backend) options.backend = reading(weights, [&] { return backendOf(weights); });
-  const ReadModel read = reading(source, [&] { return readArchitecture(source, options); });
-  loadWeightsFrom(weights, read, {.backend = options.backend});
+  const ContainerPtr container = reading(source, [&] { return Container::open(source); });
+  const Source weightsFile = options.weights.empty() ? source : locateModel(options.weights);
+  std::optional<SavedWeights> weights;
+  const auto open = [&] {
+    weights = options.weights.empty() ? container->weights() : Container::open(weightsFile)->weights();
+  };
+  // Without any, a fault in the architecture is the first to tell of.
+  if (!options.weights.empty() || container->holdsWeights()) reading(weightsFile, open);
+  if (weights && !options.backend) options.backend = reading(weightsFile, [&] { return backendOf(*weights); });
+  const ReadModel read = reading(source, [&] { return readArchitecture(*container, options); });
+  if (!weights) reading(weightsFile, open);
+  loadWeightsFrom(weightsFile, weights.value(), read, {.backend = options.backend});
   return read.model;
 }
 
 Model loadModel(const std::filesystem::path& path, const LoadOptions& options) {
-  return loadFrom(Source(path), options);
+  return loadFrom(locateModel(path), options);
 }
 
 Model loadModel(std::span<const std::byte> content, const LoadOptions& options) {
@@ -155,7 +143,7 @@ Model loadModel(std::span<const std::byte> content, const LoadOptions& options) 
 }
 
 Model loadArchitecture(const std::filesystem::path& path, const LoadOptions& options) {
-  return architectureFrom(Source(path), options);
+  return architectureFrom(locateModel(path), options);
 }
 
 Model loadArchitecture(std::span<const std::byte> content, const LoadOptions& options) {
@@ -168,7 +156,8 @@ Model modelFromJson(std::string_view json, const LoadOptions& options) {
 }
 
 void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
-  loadWeightsFrom(Source(path), {model, {}}, options);
+  const Source source = locateModel(path);
+  loadWeightsFrom(source, weightsIn(source), {model, {}}, options);
 }
 
 }  // namespace lamina

@@ -3,6 +3,7 @@
 #include <lamina/io/save.hpp>
 
 #include "files/zip_writer.hpp"
+#include "io/caveats.hpp"
 #include "io/json.hpp"
 #include "io/output_files.hpp"
 #include "keras/dialects/compile_config.hpp"
@@ -33,9 +34,12 @@ void checkSavable(const Layer& layer) {
 
 // These take a model that is exported already.
 
-std::string configOf(const Exported& exported, const std::optional<Config>& compileConfig = {}) {
+Config architectureOf(const Exported& exported) {
   if (!exported.obstacle.empty()) throw ValueError(exported.obstacle);
-  Config config = writeModel(exported.model);
+  return writeModel(exported.model);
+}
+
+std::string jsonOf(Config config, const std::optional<Config>& compileConfig = {}) {
   if (compileConfig) config.set("compile_config", *compileConfig);
   config.set(laminaVersionKey, version());
   config.set(laminaFormatKey, laminaFormat);
@@ -55,9 +59,9 @@ Hdf5Writer weightTreeOf(const Model& model) {
   return file;
 }
 
-Patchwork legacyFileOf(const Exported& exported) {
+Patchwork legacyFileOf(const Exported& exported, const Config& config) {
   Hdf5Writer file = markedFile();
-  file.setText(".", "model_config", configOf(exported));
+  file.setText(".", "model_config", jsonOf(config));
   writeLegacyWeights(file, "model_weights", exported.model);
   for (const char* group : {".", "model_weights"}) {
     file.setText(group, "keras_version", std::string(Dialect::written));
@@ -77,7 +81,7 @@ OptimizerState stateFor(const Exported& exported, OptimizerState state) {
   return state;
 }
 
-void writeArchive(const Model& original, const Exported& exported, PendingFile& file) {
+void writeArchive(const Model& original, const Exported& exported, const Config& config, PendingFile& file) {
   const std::optional<Config> compileConfig = writeCompileConfig(original);
   Hdf5Writer weights = weightTreeOf(exported.model);
   if (compileConfig) {
@@ -90,7 +94,7 @@ void writeArchive(const Model& original, const Exported& exported, PendingFile& 
                         {laminaVersionKey, version()}};
   std::vector<ZipEntry> entries;
   entries.push_back({"metadata.json", Patchwork(writeJson(metadata))});
-  entries.push_back({"config.json", Patchwork(configOf(exported, compileConfig))});
+  entries.push_back({"config.json", Patchwork(jsonOf(config, compileConfig))});
   entries.push_back({"model.weights.h5", std::move(weights).finish()});
   writeZip(entries, file);
 }
@@ -106,7 +110,8 @@ SaveFormat detail::saveFormatOf(const std::filesystem::path& path) {
   fail<ValueError>("{}: the name must end with .keras, .h5, .hdf5, .json or .weights.h5", printable(path.string()));
 }
 
-PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::path& path) {
+PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::path& path,
+                                     std::vector<std::string>* beyondKeras) {
   const SaveFormat format = saveFormatOf(path);
   if (format != SaveFormat::Json && !model.isBuilt()) {
     fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
@@ -115,11 +120,13 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
   const Instant instant(wholeStateOf(model));
   const Exported exported = forKeras3(model, {.forLegacyLayout = format == SaveFormat::LegacyH5});
   if (format != SaveFormat::Json) exported.copyWeightsIn();
+  const Config config = format != SaveFormat::Weights ? architectureOf(exported) : Config();
+  if (beyondKeras != nullptr && !config.empty()) *beyondKeras = layersBeyondKeras(config);
   PendingFile file(path);
   switch (format) {
-    case SaveFormat::Keras: writeArchive(model, exported, file); break;
-    case SaveFormat::LegacyH5: legacyFileOf(exported).writeTo(file); break;
-    case SaveFormat::Json: file.write(configOf(exported) + '\n'); break;
+    case SaveFormat::Keras: writeArchive(model, exported, config, file); break;
+    case SaveFormat::LegacyH5: legacyFileOf(exported, config).writeTo(file); break;
+    case SaveFormat::Json: file.write(jsonOf(config) + '\n'); break;
     case SaveFormat::Weights: weightTreeOf(exported.model).finish().writeTo(file); break;
   }
   file.close();
@@ -138,7 +145,7 @@ void saveWeights(const Model& model, const std::filesystem::path& path) {
 std::string modelToJson(const Model& model) {
   checkSavable(model);
   const Instant instant(statePartsOf(model));
-  return configOf(forKeras3(model));
+  return jsonOf(architectureOf(forKeras3(model)));
 }
 
 }  // namespace lamina

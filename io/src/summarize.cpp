@@ -3,7 +3,9 @@
 
 #include "core/fail.hpp"
 #include "keras/dialects/layer_classes.hpp"
+#include "keras/read/architecture.hpp"
 #include "keras/read/model_reader.hpp"
+#include "keras/weights/listing.hpp"
 #include "load.hpp"
 
 #include <algorithm>
@@ -83,15 +85,16 @@ ModelSummary summarizeSaved(const ModelDescription& saved, const LoadOptions& op
   }
 }
 
-template <class File>
-ModelSummary summarizeFile(const File& file, LoadOptions options) {
+ModelSummary summarizeFile(const Source& source, LoadOptions options) {
   options.compile = false;
-  const Source source(file);
   ModelSummary summary = reading(source, [&] {
-    const ModelDescription saved = parseDescription(readSavedConfig(source), options.backend);
+    const ContainerPtr container = Container::open(source);
+    if (!container->holdsArchitecture()) return summarizeWeights(container->weights());
+    const ModelDescription saved = describe(container->architecture(), options);
     ModelSummary found = summarizeSaved(saved, options);
     found.savedBy = saved.savedBy;
     addShapeHints(found, saved, options);
+    if (!saved.remark.empty()) found.hints.push_back(saved.remark);
     return found;
   });
   if (!options.weights.empty() && summary.problems.empty()) loadFrom(source, options);
@@ -101,11 +104,11 @@ ModelSummary summarizeFile(const File& file, LoadOptions options) {
 }  // namespace
 
 ModelSummary summarize(const std::filesystem::path& path, const LoadOptions& options) {
-  return summarizeFile(path, options);
+  return summarizeFile(locateModel(path), options);
 }
 
 ModelSummary summarize(std::span<const std::byte> content, const LoadOptions& options) {
-  return summarizeFile(content, options);
+  return summarizeFile(Source(content), options);
 }
 
 }  // namespace lamina

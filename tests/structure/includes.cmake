@@ -6,7 +6,7 @@ cmake_minimum_required(VERSION 3.22)
 set(core_order base ir ops autodiff analysis passes runtime backends)
 set(layers_order engine functions *)
 set(models_order graph inference training inspection)
-set(io_order files containers keras/dialects import/python keras/weights keras/read keras/write data)
+set(io_order files containers keras/dialects import/python import/tensorflow keras/weights keras/read keras/write data)
 
 # Sets `folder` and `rank` for a path below src/.
 function(place module path)

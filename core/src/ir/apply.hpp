@@ -2,6 +2,7 @@
 // otherwise only gives its type.
 #pragma once
 
+#include "core/deferral.hpp"
 #include "core/graph.hpp"
 
 #include <functional>
@@ -26,23 +27,6 @@ std::shared_ptr<Graph> recorderOf(const Tensors& operands);
 
 Tensor addInput(const std::shared_ptr<Graph>& graph, const TensorType& type);
 Tensors resultsOf(const std::shared_ptr<Graph>& graph, NodeId id);
-
-/// `value` as a tensor that is traced, or a bare type, if `other` is. So ops on it run no sooner than those on that.
-Tensor beside(const Tensor& other, const Tensor& value);
-
-/// While it lasts, this thread's ops on tensors that hold values are not run, but recorded beside the `anchor`. Those
-/// that give a few integers still run, since they may be sizes that are about to be read.
-class Deferral {
- public:
-  explicit Deferral(const Tensor& anchor);
-  Deferral(const Deferral&) = delete;
-  Deferral& operator=(const Deferral&) = delete;
-  ~Deferral();
-
- private:
-  std::shared_ptr<Graph> graph_;
-  const std::shared_ptr<Graph>* outer_;
-};
 
 TensorTypes typesOf(const Tensors& tensors);
 

@@ -20,7 +20,9 @@ SaveFormat saveFormatOf(const std::filesystem::path& path);
 std::string plotFormatOf(const std::filesystem::path& path);
 
 // Each result is closed, and has only to be committed.
-PendingFile prepareModelFile(const Model& model, const std::filesystem::path& path);
+/// `beyondKeras` is given the layers for which stock Keras will refuse the file.
+PendingFile prepareModelFile(const Model& model, const std::filesystem::path& path,
+                             std::vector<std::string>* beyondKeras = nullptr);
 PendingFile prepareImageFile(const Tensor& image, const std::filesystem::path& path, const SaveImageOptions& options);
 
 }  // namespace lamina::detail

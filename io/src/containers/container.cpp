@@ -1,42 +1,102 @@
 #include "containers/container.hpp"
 
-#include "files/hdf5_reader.hpp"
+#include "containers/formats.hpp"
+#include "files/packing.hpp"
+#include "files/yaml.hpp"
 #include "io/json.hpp"
 
-namespace lamina::detail {
+#include <limits>
 
-Archive openArchive(const Source& source) {
-  Archive archive(source);
-  if (archive.contains("saved_model.pb")) {
-    throw FormatError("this is a TensorFlow SavedModel: load it in Keras, and save it as .keras or .h5");
-  }
-  return archive;
+namespace lamina::detail {
+namespace {
+
+constexpr std::string_view indexEnding = ".index";
+
+std::string withoutIndexEnding(const std::string& name) {
+  if (!name.ends_with(indexEnding)) throw FormatError("this is a checkpoint's index, whose name must end with .index");
+  return name.substr(0, name.size() - indexEnding.size());
 }
 
-SavedConfig readSavedConfig(const Source& source) {
+/// The file `checkpoint` begins with the path of the latest one, on the machine that wrote it.
+std::string latestCheckpointIn(const Archive& folder) {
+  constexpr std::int64_t longest = 1 << 20;
+  const std::string text = folder.open("checkpoint", longest).readAll(longest);
+  const std::string path = text.substr(0, text.find('"', text.find('"') + 1));
+  return checkedRelativePath(path.substr(path.find_last_of("\"/\\") + 1));
+}
+
+ContainerPtr openFolder(const Archive& folder) {
+  if (folder.contains("saved_model.pb"))
+    return openSavedModel(folder.open("saved_model.pb", std::numeric_limits<std::int32_t>::max()), folder);
+  if (folder.contains("config.json")) return openKerasArchive(folder);
+  if (folder.contains("model.json")) {
+    const ConfigValue json = withContext(
+        "model.json", [&] { return parseJson(folder.open("model.json", maxJsonBytes).readAll(maxJsonBytes)); });
+    if (isFromTensorFlowJs(json)) return openTensorFlowJs(json, [=] { return folder; });
+  }
+  return folder.contains("checkpoint") ? openCheckpoint(folder, latestCheckpointIn(folder)) : openKerasArchive(folder);
+}
+
+ContainerPtr openUnwrapped(const Source& source) {
+  using enum Source::Kind;
   switch (source.kind()) {
-    case Source::Kind::Json: return {source.readAll(maxJsonBytes)};
-    case Source::Kind::Hdf5: {
-      const Hdf5Reader file(source);
-      std::optional<std::string> config = file.text(".", "model_config");
-      if (!config) {
-        throw FormatError(
-            "it holds weights but no architecture: give the model's JSON config, and this file as its weights");
-      }
-      return {std::move(*config), file.text(".", "keras_version"), file.text(".", "training_config")};
+    case Folder:
+    case Zip:
+    case Tar: return openFolder(Archive(source));
+    case Hdf5: return openHdf5(source);
+    case Yaml: return openConfig(parseYaml(source.readAll(maxJsonBytes)), source);
+    case Json: {
+      const ConfigValue json = parseJson(source.readAll(maxJsonBytes));
+      return isFromTensorFlowJs(json) ? openTensorFlowJs(json, [=] { return Archive(source.folder()); })
+                                      : openConfig(json, source);
     }
-    case Source::Kind::Folder:
-    case Source::Kind::Zip: break;
+    case SavedModel:
+      return openSavedModel(source, source.isInMemory() ? std::nullopt : std::optional(Archive(source.folder())));
+    case CheckpointIndex: {
+      const Archive folder(source.folder());
+      return openCheckpoint(folder, withoutIndexEnding(source.path().filename().string()));
+    }
+    case Graph: return openFrozenGraph(source);
+    case Compressed:
+    case Pickle: break;
   }
-  const Archive archive = openArchive(source);
-  const auto text = [&](const std::string& name) { return archive.open(name, maxJsonBytes).readAll(maxJsonBytes); };
-  std::optional<std::string> version;
-  if (archive.contains("metadata.json")) {
-    version = withContext("metadata.json", [&] {
-      return parseJson(text("metadata.json")).config().get<std::optional<std::string>>("keras_version", {});
-    });
+  throw FormatError("it is compressed or pickled more than once");
+}
+
+}  // namespace
+
+ContainerPtr Container::open(const Source& source) {
+  const Source plain = source.kind() == Source::Kind::Compressed ? decompress(source) : source;
+  return openUnwrapped(plain.kind() == Source::Kind::Pickle ? modelInPickle(plain) : plain);
+}
+
+SavedArchitecture Container::architecture() const {
+  throw FormatError("it holds weights but no architecture: give the model's JSON config, and this file as its weights");
+}
+
+SavedWeights Container::weights() const {
+  throw FormatError("it holds an architecture but no weights: give the weights file along with it");
+}
+
+Source locateModel(const std::filesystem::path& path) {
+  const auto isThere = [](const std::filesystem::path& other) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(other, ignored);
+  };
+  const std::string name = path.filename().string();
+  const auto beside = [&](const std::string& other) { return path.parent_path() / other; };
+  if (name == "keras_metadata.pb" || name == "fingerprint.pb") return Source(beside("saved_model.pb"));
+  if ((name == "variables" || name.starts_with("variables.")) && path.parent_path().filename() == "variables" &&
+      isThere(path.parent_path().parent_path() / "saved_model.pb")) {
+    return Source(path.parent_path().parent_path() / "saved_model.pb");
   }
-  return {text("config.json"), version};
+  const std::filesystem::path index = beside(name.substr(0, name.rfind(".data-")).append(indexEnding));
+  if (isThere(index) && (!isThere(path) || name.find(".data-") != std::string::npos)) return Source(index);
+  if (name == "checkpoint" && isThere(path) && Source(path).head(21) == "model_checkpoint_path")
+    return Source(path).folder();
+  if (name.starts_with("group") && name.find("-shard") != std::string::npos && isThere(beside("model.json")))
+    return Source(beside("model.json"));
+  return Source(path);
 }
 
 }  // namespace lamina::detail

@@ -2,6 +2,7 @@
 
 #include "core/memory.hpp"
 #include "files/libzip.hpp"
+#include "files/packing.hpp"
 
 #include <algorithm>
 
@@ -17,25 +18,52 @@ zip_source_t* zipSourceOf(const Source& source, ZipError& error) {
   return bytes;
 }
 
-/// The folder that holds the model's config.json, with its slash.
+/// The folder that holds the model, with its slash.
 std::string findPrefix(const std::vector<std::string>& names) {
-  constexpr std::string_view config = "config.json";
-  if (std::ranges::count(names, config) != 0) return "";
-  std::vector<std::string> prefixes;
-  for (const std::string& name : names) {
-    if (name.ends_with("/config.json")) prefixes.push_back(name.substr(0, name.size() - config.size()));
+  for (const std::string mark : {"saved_model.pb", "config.json", "model.json"}) {
+    if (std::ranges::count(names, mark) != 0) return "";
+    std::vector<std::string> prefixes;
+    for (const std::string& name : names) {
+      if (name.ends_with('/' + mark)) prefixes.push_back(name.substr(0, name.size() - mark.size()));
+    }
+    if (prefixes.size() > 1) {
+      fail<FormatError>("the archive holds several models, such as {} and {}: unpack it", quote(prefixes[0]),
+                        quote(prefixes[1]));
+    }
+    if (!prefixes.empty()) return prefixes[0];
   }
-  if (prefixes.size() > 1) {
-    fail<FormatError>("the zip holds several models, such as {} and {}: unpack it", quote(prefixes[0]),
-                      quote(prefixes[1]));
-  }
-  return prefixes.empty() ? "" : prefixes[0];
+  return "";
 }
 
 }  // namespace
 
-Archive::Archive(Source source) : source_(std::move(source)) {
-  if (source_.kind() == Source::Kind::Folder) return;
+std::string checkedRelativePath(std::string_view name) {
+  const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
+  if (path.empty() || path.has_root_path() || *path.begin() == ".." || name.find_first_of("\\:") != std::string::npos)
+    fail<FormatError>("{} is outside its folder", quote(name));
+  return path.generic_string();
+}
+
+Archive::Archive(Source source) : source_(std::move(source)), isFolder_(source_.kind() == Source::Kind::Folder) {
+  if (isFolder_) return;
+  if (source_.kind() == Source::Kind::Tar) {
+    for (const auto& [name, content] : unpackTar(source_)) {
+      addName(name);
+      tarred_.push_back(content);
+    }
+  } else {
+    listZip();
+  }
+  prefix_ = findPrefix(names_);
+}
+
+void Archive::addName(std::string name) {
+  std::ranges::replace(name, '\\', '/');
+  indices_.emplace(name, names_.size());
+  names_.push_back(std::move(name));
+}
+
+void Archive::listZip() {
   ZipError error;
   const ZipSource bytes(zipSourceOf(source_, error), zip_source_free);
   zip_t* archive = openZip(bytes, ZIP_RDONLY, error);
@@ -43,10 +71,8 @@ Archive::Archive(Source source) : source_(std::move(source)) {
   zip_.reset(archive, zip_discard);
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     const char* name = zip_get_name(archive, index, 0);
-    std::ranges::replace(names_.emplace_back(name != nullptr ? name : ""), '\\', '/');
-    indices_.emplace(names_.back(), index);
+    addName(name != nullptr ? name : "");
   }
-  prefix_ = findPrefix(names_);
 }
 
 std::optional<std::uint64_t> Archive::locate(const std::string& name) const {
@@ -57,7 +83,7 @@ std::optional<std::uint64_t> Archive::locate(const std::string& name) const {
 }
 
 bool Archive::contains(const std::string& name) const {
-  return zip_ ? locate(name).has_value() : source_.file().contains(name);
+  return isFolder_ ? source_.file().contains(name) : locate(name).has_value();
 }
 
 std::vector<std::string> Archive::list(const std::string& folder) const {
@@ -65,7 +91,7 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
   for (const std::string& name : names_) {
     if (name.starts_with(prefix_ + folder + "/")) found.push_back(name.substr(prefix_.size()));
   }
-  if (zip_) return found;
+  if (!isFolder_) return found;
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator entry(source_.path() / folder, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -77,7 +103,8 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
 
 Source Archive::open(const std::string& name, std::int64_t limit) const {
   if (!contains(name)) fail<FormatError>("it holds no {}", printable(name));
-  if (!zip_) return source_.member(name);
+  if (isFolder_) return source_.member(name);
+  if (!zip_) return tarred_[locate(name).value()];
   return withContext(printable(name), [&] {
     ZipMember member = stream(name);
     if (member.size() > limit) fail<FormatError>("its {} bytes are over the limit of {}", member.size(), limit);
@@ -89,7 +116,7 @@ Source Archive::open(const std::string& name, std::int64_t limit) const {
 
 ZipMember Archive::stream(const std::string& name) const {
   const std::optional<std::uint64_t> index = locate(name);
-  if (!index) fail<FormatError>("it holds no {}", printable(name));
+  if (!index || !zip_) fail<FormatError>("it holds no {}", printable(name));
   return {zip_, *index};
 }
 

@@ -14,16 +14,18 @@
 
 namespace lamina::detail {
 
-/// The files of a `.keras` model, zipped or in a folder. Nothing is ever extracted to disk.
+/// The files in a zip, a tar or a folder. Nothing is ever extracted to disk.
 class Archive {
  public:
   /// The files may be inside a folder of the zip, as they are after someone has unpacked and repacked it.
   explicit Archive(Source source);
 
-  /// Of a zip's members.
+  /// Of the members of a zip or a tar.
   const std::vector<std::string>& names() const { return names_; }
-  /// Of the zip, or 0 for a folder.
-  std::int64_t size() const { return zip_ ? source_.size() : 0; }
+  /// Of the zip or the tar, or 0 for a folder.
+  std::int64_t size() const { return isFolder_ ? 0 : source_.size(); }
+  /// Throws IoError if something wrote into one of its files since that was opened.
+  void checkUnchanged() const { source_.checkUnchanged(); }
   bool contains(const std::string& name) const;
   /// The names of the files anywhere inside a folder.
   std::vector<std::string> list(const std::string& folder) const;
@@ -34,13 +36,20 @@ class Archive {
   ZipMember stream(const std::string& name) const;
 
  private:
+  void listZip();
+  void addName(std::string name);
   std::optional<std::uint64_t> locate(const std::string& name) const;
 
   Source source_;
-  std::shared_ptr<zip> zip_;  // null for a folder
+  bool isFolder_;
+  std::shared_ptr<zip> zip_;
+  std::vector<Source> tarred_;
   std::vector<std::string> names_;
   std::multimap<std::string, std::uint64_t> indices_;
   std::string prefix_;
 };
+
+/// Throws FormatError unless a name that a file gives for another leads to one in its own folder, or below that.
+std::string checkedRelativePath(std::string_view name);
 
 }  // namespace lamina::detail

@@ -1,23 +1,14 @@
 #include "files/event_log.hpp"
 
+#include "files/crc32c.hpp"
+
 #include <protozero/pbf_writer.hpp>
 
-#include <bit>
 #include <chrono>
 #include <functional>
 
 namespace lamina::detail {
 namespace {
-
-/// CRC-32C, which TensorFlow rotates and offsets so that a checksum of checksums is still a good one.
-std::uint32_t maskedChecksum(std::string_view bytes) {
-  std::uint32_t remainder = ~0U;
-  for (const unsigned char byte : bytes) {
-    remainder ^= byte;
-    for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1U) ^ ((remainder & 1U) * 0x82F63B78U);
-  }
-  return std::rotr(~remainder, 15) + 0xA282EAD8U;
-}
 
 template <class Unsigned>
 std::string littleEndian(Unsigned value) {
@@ -42,7 +33,7 @@ std::string eventRecord(const std::function<void(protozero::pbf_writer&)>& fill)
                     std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
   fill(fields);
   const std::string length = littleEndian<std::uint64_t>(event.size());
-  return length + littleEndian(maskedChecksum(length)) + event + littleEndian(maskedChecksum(event));
+  return length + littleEndian(Crc32c().add(length).masked()) + event + littleEndian(Crc32c().add(event).masked());
 }
 
 }  // namespace

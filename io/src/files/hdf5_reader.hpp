@@ -2,6 +2,7 @@
 
 #include <lamina/core/tensor.hpp>
 
+#include "files/elements.hpp"
 #include "files/source.hpp"
 
 #include <memory>
@@ -29,6 +30,10 @@ class Hdf5Reader {
   Shape shape(const std::string& dataset) const;
   /// A dataset of any numeric type, converted.
   Tensor read(const std::string& dataset, DType dtype) const;
+  StoredArray array(const std::string& dataset) const {
+    return {dataset, std::bind_front(&Hdf5Reader::shape, *this, dataset),
+            std::bind_front(&Hdf5Reader::read, *this, dataset)};
+  }
 
  private:
   struct File;

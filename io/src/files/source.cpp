@@ -1,5 +1,7 @@
 #include "files/source.hpp"
 
+#include "core/memory.hpp"
+
 #include <algorithm>
 #include <array>
 #include <system_error>
@@ -20,10 +22,36 @@ constexpr std::array impostors = std::to_array<Impostor>({
     {0, "version https://git-lfs", "this is a Git LFS pointer, not the file itself: fetch that with `git lfs pull`"},
     {0, "<", "this is a web page (HTML), not a model: download the raw file instead"},
     {0, "\x93NUMPY", "this is a NumPy array, not a model"},
-    {0, "\x1f\x8b", "this is compressed with gzip: unpack it first"},
-    {0, "\x80", "this is a Python pickle, which cannot be read safely: save the model with Keras instead"},
-    {4, "TFL3", "this is a TensorFlow Lite model: lamina needs the Keras file that it was made from"},
+    {4, "TFL3",
+     "this is a TensorFlow Lite model: run it with LiteRT, or give lamina the Keras file that it was made from"},
 });
+
+struct Signature {
+  std::size_t offset;
+  std::string_view bytes;
+  Source::Kind kind;
+};
+
+constexpr std::array signatures = std::to_array<Signature>({
+    {0, "PK", Source::Kind::Zip},
+    {0, "\x89HDF", Source::Kind::Hdf5},
+    {0, "\x80", Source::Kind::Pickle},
+    {257, "ustar", Source::Kind::Tar},
+    {0, "\x08\x01\x12", Source::Kind::SavedModel},
+    {0, "\x1f\x8b", Source::Kind::Compressed},
+    {0, "x\x01", Source::Kind::Compressed},
+    {0, "x^", Source::Kind::Compressed},
+    {0, "x\x9c", Source::Kind::Compressed},
+    {0, "x\xda", Source::Kind::Compressed},
+    {0, "BZh", Source::Kind::Compressed},
+    {1, "7zXZ", Source::Kind::Compressed},
+    {0, "]\0\0"sv, Source::Kind::Compressed},
+    {0, "\x04\"M\x18", Source::Kind::Compressed},
+});
+
+bool hasAt(std::string_view bytes, std::size_t offset, std::string_view wanted) {
+  return bytes.size() > offset && bytes.substr(offset).starts_with(wanted);
+}
 
 }  // namespace
 
@@ -39,6 +67,22 @@ Source Source::member(const std::string& name) const {
   Source inner(path() / name);
   inner.disk_->file.emplace(name, &file());
   return disk_->members.emplace_back(inner);
+}
+
+Source Source::holding(std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return {*owner, owner};
+}
+
+Source Source::inMemory() const {
+  if (isInMemory()) return *this;
+  checkMemoryBudget(size(), "reading it");
+  return holding(readAll(size()));
+}
+
+Source Source::folder() const {
+  if (isInMemory()) throw FormatError("it needs the files beside it, so it must be opened by its path");
+  return Source(path().has_parent_path() ? path().parent_path() : ".");
 }
 
 Source Source::from(std::int64_t offset) const {
@@ -86,18 +130,27 @@ std::string Source::readAll(std::int64_t limit) const {
 Source::Kind Source::kind() const {
   if (!isInMemory() && file().isFolder()) return Kind::Folder;
   const std::string start = head(4096);
-  if (start.starts_with("PK")) return Kind::Zip;
-  if (start.starts_with("\x89HDF") || startOfHdf5()) return Kind::Hdf5;
+  for (const auto& [offset, bytes, kind] : signatures) {
+    if (hasAt(start, offset, bytes)) return kind;
+  }
+  if (startOfHdf5()) return Kind::Hdf5;
+  if (from(std::max<std::int64_t>(size() - 8, 0)).head(8) == "\x57\xfb\x80\x8b\x24\x75\x47\xdb")
+    return Kind::CheckpointIndex;
+  // The tags of a graph's first node, and of that node's op, which no text has.
+  if (start.starts_with('\n') && start.find('\x12') != std::string::npos) return Kind::Graph;
 
   std::string_view text = start;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
   if (text.empty()) throw FormatError("the file is empty");
   for (const auto& [offset, signature, explanation] : impostors) {
-    if (text.size() > offset && text.substr(offset).starts_with(signature)) throw FormatError(std::string(explanation));
+    if (hasAt(text, offset, signature)) throw FormatError(std::string(explanation));
   }
   if ("{[\""sv.find(text[0]) != std::string_view::npos) return Kind::Json;
-  throw FormatError("this is not a Keras file: it is neither a zip archive, nor HDF5, nor JSON in UTF-8");
+  if (text.starts_with("class_name:") || text.find("\nclass_name:") != std::string_view::npos) return Kind::Yaml;
+  throw FormatError(
+      "this is not a Keras file: it is neither a zip archive, nor HDF5, nor JSON in UTF-8, nor another format that "
+      "lamina reads");
 }
 
 }  // namespace lamina::detail

@@ -18,7 +18,19 @@ namespace lamina::detail {
 /// Source and all its copies, so a file that is replaced meanwhile is read whole as it was.
 class Source {
  public:
-  enum class Kind : std::uint8_t { Folder, Zip, Hdf5, Json };
+  enum class Kind : std::uint8_t {
+    Folder,
+    Zip,
+    Tar,
+    Compressed,
+    Hdf5,
+    Json,
+    Yaml,
+    Pickle,
+    CheckpointIndex,
+    SavedModel,
+    Graph
+  };
 
   explicit Source(std::filesystem::path path) : disk_(std::make_shared<OnDisk>()) { disk_->path = std::move(path); }
 
@@ -28,6 +40,8 @@ class Source {
   explicit Source(std::span<const std::byte> bytes)
       : Source({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, nullptr) {}
 
+  static Source holding(std::string bytes);
+
   bool isInMemory() const { return disk_ == nullptr; }
   const std::filesystem::path& path() const { return disk_->path; }
   const OpenFile& file() const;
@@ -36,6 +50,8 @@ class Source {
   /// A file in this folder. It counts as a part of the folder for `checkUnchanged`.
   Source member(const std::string& name) const;
 
+  /// The folder that this file is in. Throws FormatError if it is in memory, and so lacks the files beside it.
+  Source folder() const;
   /// The same without its first bytes.
   Source from(std::int64_t offset) const;
 
@@ -56,6 +72,9 @@ class Source {
 
   /// Throws FormatError, before reading, if there are more than `limit` bytes.
   std::string readAll(std::int64_t limit) const;
+
+  /// Itself, or else all its bytes, within the memory budget.
+  Source inMemory() const;
 
   /// Tells a container by its content. For anything else it throws FormatError, saying what it seems to be.
   Kind kind() const;

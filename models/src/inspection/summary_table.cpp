@@ -110,7 +110,9 @@ std::vector<std::string> totalsOf(const ModelSummary& summary) {
   return {
       "Total params: " + withSeparators(total),
       "Trainable params: " + withSeparators(summary.trainableParams),
-      "Non-trainable params: " + withSeparators(total ? std::optional(*total - *summary.trainableParams) : total),
+      "Non-trainable params: " + withSeparators(total && summary.trainableParams
+                                                    ? std::optional(*total - *summary.trainableParams)
+                                                    : std::nullopt),
       "Weights: " + withPrefix(summary.weightBytes, "B"),
       fmt::format("Activations for {}: {}", batch, withPrefix(summary.activationBytes, "B")),
       fmt::format("FLOPs for {}: {}", batch, withPrefix(summary.flops)),

@@ -1,5 +1,6 @@
 #include "import/python/saved_function.hpp"
 
+#include "files/base64.hpp"
 #include "import/python/marshal.hpp"
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/structure.hpp"
@@ -9,21 +10,6 @@
 
 namespace lamina::detail::python {
 namespace {
-
-/// Nothing if it is not Base64.
-std::optional<std::string> fromBase64(std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  std::uint32_t bits = 0;
-  for (std::uint32_t count = 0; const char letter : text) {
-    if (letter == '\n' || letter == '\r' || letter == '=') continue;
-    if (digits.find(letter) == std::string_view::npos) return std::nullopt;
-    bits = bits << 6U | static_cast<std::uint32_t>(digits.find(letter));
-    count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
-}
 
 /// Up to Keras 2.1.1, each byte is a character, unless six of them happened to spell one.
 std::string fromRawEscapes(const std::string& text) {

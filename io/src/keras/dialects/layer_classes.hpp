@@ -28,8 +28,10 @@ Config classKeysOf(const Layer& layer);
 void checkOptionsAreKnown(const Config& saved, const Config& understood, bool refusesFalse = false);
 
 inline constexpr std::string_view howToReplace =
-    "If a built-in layer does the same, put it in its place: for x / 255, that is "
-    "--replace 'NAME=Rescaling(scale=1/255)'. From C++, see `replacements` and `customLayers` in LoadOptions.";
+    "Where their Python code is at hand, `model.export(FOLDER)` writes a trace of it, which lamina runs. If a built-in "
+    "layer does the same, put it in its place: for x / 255, that is --replace 'NAME=Rescaling(scale=1/255)', with the "
+    "name of a layer, a class or a function. From C++, give a Lambda or a layer of your own: see `replacements` and "
+    "`customLayers` in LoadOptions.";
 
 /// Gathers the layers that cannot be loaded, to tell of them all at once.
 class UnknownClasses {

@@ -17,16 +17,13 @@ Config asModelObject(ConfigValue json) {
   if (json.isConfig() && json.config().contains("layers")) {
     return {{"class_name", json.config().contains("input_layers") ? "Functional" : "Sequential"}, {"config", json}};
   }
-  if (json.isConfig() && json.config().contains("weight_map")) {
-    throw FormatError("it lists weights, but has no architecture");
-  }
   throw FormatError("this JSON is not a Keras model's config: it has neither \"class_name\" nor \"layers\"");
 }
 
 }  // namespace
 
 ModelDescription parseDescription(const SavedConfig& config, std::optional<Backend> backend) {
-  Config object = asModelObject(parseJson(config.json));
+  Config object = asModelObject(config.model);
   const std::optional<std::string> version =
       config.kerasVersion ? config.kerasVersion : object.get<std::optional<std::string>>("keras_version", {});
   const Dialect dialect(version, object,
@@ -38,10 +35,11 @@ ModelDescription parseDescription(const SavedConfig& config, std::optional<Backe
   if (!isModelClass(object)) {
     fail<FormatError>(
         "it holds a {}, not a functional or Sequential model. A subclassed model's layers are wired by its "
-        "Python code, which the file lacks",
+        "Python code, which the file lacks. Where that code is at hand, `model.export()` writes a SavedModel that "
+        "lamina runs",
         quote(object.get<std::string>("class_name")));
   }
-  return {withEveryLayerNamed(object), dialect, std::move(savedBy)};
+  return {withEveryLayerNamed(object), dialect, std::move(savedBy), config.trainingJson};
 }
 
 const ConfigValue::List& layersOf(const ConfigValue& config) {

@@ -14,6 +14,8 @@ struct ModelDescription {
   Config object;
   Dialect dialect;
   std::string savedBy;  ///< Such as "Keras 2.2.4"
+  std::optional<std::string> trainingJson{};
+  std::string remark{};  ///< What a reader of its summary should know
 };
 
 ModelDescription parseDescription(const SavedConfig& config, std::optional<Backend> backend);

@@ -1,10 +1,11 @@
 #include "keras/read/graph_def.hpp"
 
+#include "containers/tensorflow/graph_json.hpp"
 #include "core/fail.hpp"
+#include "io/json.hpp"
 #include "keras/dialects/canonical.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 namespace lamina::detail {
@@ -113,28 +114,9 @@ std::map<std::string_view, NodeKind> nodeKinds() {
   return table;
 }
 
-std::int64_t integerFrom(const ConfigValue& value) {
-  if (!value.isText()) return value.as<std::int64_t>();
-  std::int64_t number = 0;
-  const char* const end = value.text().data() + value.text().size();
-  if (std::from_chars(value.text().data(), end, number).ptr != end)
-    fail<FormatError>("expected an integer, but got {}", value.toString());
-  return number;
-}
-
-/// From protobuf's JSON, in which integers are text, and text is in Base64. Null if there is no such attribute.
+/// Null if there is no such attribute.
 ConfigValue attribute(const Config& node, std::string_view name) {
-  static const Config spellings{{"TkhXQw==", "NHWC"},    {"UkVGTEVDVA==", "REFLECT"}, {"U1lNTUVUUklD", "SYMMETRIC"},
-                                {"DT_FLOAT", "float32"}, {"DT_HALF", "float16"},      {"DT_DOUBLE", "float64"},
-                                {"DT_INT32", "int32"},   {"DT_INT64", "int64"},       {"DT_BOOL", "bool"}};
-  const auto tagged = node.get<Config>("attr", {}).get<Config>(name, {});
-  if (tagged.empty()) return {};
-  const auto& [tag, value] = *tagged.begin();
-  if (tag == "i") return integerFrom(value);
-  if (tag != "list") return value.isText() ? spellings.get(value.text(), value) : value;
-  List numbers;
-  for (const ConfigValue& number : value.config().get<List>("i", {})) numbers.emplace_back(integerFrom(number));
-  return numbers;
+  return tf::readAttributeJson(node.get<Config>("attr", {}).get<Config>(name, {}));
 }
 
 /// Python's index, from the bounds of a StridedSlice and a bit for each of them in each of its masks.
@@ -172,7 +154,7 @@ List inputsOf(const Config& config, const SavedCall& call) {
   List inputs = call.args.at(0).isList() ? call.args[0].list() : List(1, call.args[0]);
   std::map<std::int64_t, ConfigValue> constants;
   for (const auto& [position, value] : config.get<Config>("constants", {}))
-    constants.emplace(integerFrom(position), untagged(value));
+    constants.emplace(parseJson(position).as<std::int64_t>(), untagged(value));
   for (const auto& [position, value] : constants) {
     if (position < 0 || position > std::ssize(inputs)) fail<FormatError>("it has no input {} for a constant", position);
     inputs.insert(inputs.begin() + position, value);

@@ -6,6 +6,8 @@
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
 #include "import/python/python_lambda.hpp"
+#include "import/tensorflow/traced_layer.hpp"
+#include "io/json.hpp"
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/compile_config.hpp"
 #include "keras/dialects/layer_classes.hpp"
@@ -48,6 +50,11 @@ class ModelReader {
       }
     }
     return {model, std::move(traits_), dialect_.storesDeviations(), object_->contains(laminaVersionKey)};
+  }
+
+  LayerPtr readAlone() {
+    const LayerPtr layer = readLayer(*object_);
+    return unknown_.empty() ? layer : nullptr;
   }
 
   bool hasUnknownLayers() const { return hasUnknownLayers_; }
@@ -107,6 +114,7 @@ class ModelReader {
   LayerPtr readPlainLayer(const Config& object) {
     const CustomLayer* custom = findCustomClass(object, options_->customLayers);
     const bool isOp = custom == nullptr && isOperation(object, dialect_);
+    if (LayerPtr traced = tf::TracedLayer::read(object)) return traced;
     if (LayerPtr operation = isOp ? readOperation(object) : nullptr) return operation;
     if (LayerPtr lambda = custom == nullptr && object.at("class_name") == "Lambda" ? readLambda(object) : nullptr)
       return lambda;
@@ -290,7 +298,16 @@ ReadModel readModel(const ModelDescription& saved, const LoadOptions& options) {
   read.hasOwnWeights = options.weights.empty();
   read.generation = saved.dialect.generation();
   if (options.compile) readCompileConfig(saved.object.get<ConfigValue>("compile_config", {}), read.model);
+  if (options.compile && saved.trainingJson)
+    readCompileConfig(withContext("training_config", [&] { return parseJson(*saved.trainingJson); }), read.model);
   return read;
+}
+
+LayerPtr tryToReadLayer(const Config& object, const Dialect& dialect, LoadOptions options) try {
+  options.replacements.clear();
+  return ModelReader({object, dialect, ""}, options).readAlone();
+} catch (const Error&) {
+  return nullptr;
 }
 
 SketchedModel sketchModel(const ModelDescription& saved, const LoadOptions& options) {

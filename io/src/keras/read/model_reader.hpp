@@ -18,6 +18,9 @@ struct ReadModel {
 
 ReadModel readModel(const ModelDescription& saved, const LoadOptions& options);
 
+/// One saved layer by itself. Null if lamina cannot read it.
+LayerPtr tryToReadLayer(const Config& object, const Dialect& dialect, LoadOptions options);
+
 struct SketchedModel {
   Model model;
   bool hasUnknownLayers;

@@ -22,6 +22,10 @@ struct SavedLayers {
 
   explicit SavedLayers(const Config& model);
 
+  /// The positions of those with that path or name or, if there are none, of that class or Python function.
+  std::vector<std::size_t> findAll(std::string_view wanted) const;
+  bool hasNamed(std::string_view wanted) const;
+
   std::vector<LayerPath> paths;
   std::vector<const Config*> objects;
 
@@ -33,7 +37,7 @@ struct SavedLayers {
 /// Which of a saved model's layers give way to others.
 class Replacements {
  public:
-  /// Throws ValueError unless each name means one layer.
+  /// Throws ValueError unless each name means one layer, or a class or a function.
   Replacements(const Config& model, const std::vector<Replacement>& wanted);
 
   bool has(const std::string& path) const { return byPath_.contains(path); }

@@ -51,7 +51,7 @@ void readGroup(const Hdf5Reader& file, const std::string& group, const LayerPtr&
   std::vector<Slot> slots = conventions.sharesNames ? pairNamesakes(layer, names) : std::vector<Slot>();
   std::vector<StoredArray> arrays;
   arrays.reserve(names.size());
-  for (const std::string& name : names) arrays.push_back({file, join(group, name)});
+  for (const std::string& name : names) arrays.push_back(file.array(join(group, name)));
 
   if (slots.empty()) slots = pairSlots(layer, names, arrays, traits, conventions);
   std::vector<const HeldVariable*> variables;
@@ -131,6 +131,15 @@ Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const 
     readGroup(file, join(root, groups[index]), layers[index], traits, conventions, assignments);
   }
   return std::move(assignments).take();
+}
+
+std::vector<std::pair<std::string, StoredArray>> listLegacyWeights(const Hdf5Reader& file, const std::string& root) {
+  std::vector<std::pair<std::string, StoredArray>> all;
+  for (const std::string& layer : layerNames(file, root)) {
+    const std::string group = join(root, layer);
+    for (const std::string& name : weightNames(file, group)) all.emplace_back(layer, file.array(join(group, name)));
+  }
+  return all;
 }
 
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model) {

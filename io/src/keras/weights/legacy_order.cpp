@@ -216,7 +216,7 @@ std::vector<Slot> pairSlots(const LayerPtr& layer, const std::vector<std::string
   if (usual.size() != names.size() || layersInside(*layer).empty()) return usual;
   const auto fits = [&](const std::vector<Slot>& slots) {
     for (std::size_t index = 0; index < slots.size(); ++index) {
-      const Shape stored = arrays[index].file.shape(arrays[index].path);
+      const Shape stored = arrays[index].shape();
       if (isAnotherVector(slots[index], names[index]) || stored != slots[index].held.variable->type().shape)
         return false;
     }

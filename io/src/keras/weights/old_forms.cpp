@@ -92,7 +92,7 @@ class Converter {
   }
 
  private:
-  Shape shapeOf(std::size_t array) const { return arrays_[array].file.shape(arrays_[array].path); }
+  Shape shapeOf(std::size_t array) const { return arrays_[array].shape(); }
 
   bool hasSeparateGates(const HeldVariable& kernel, std::size_t next) const {
     const int gates = gateCount(*kernel.owner);
@@ -129,7 +129,7 @@ class Converter {
       fail<FormatError>("its weight {} has the shape {}, but the file's {} has {}", quote(variable.name()),
                         variable.type().shape, quote(arrays_[array].path), shapeOf(array));
     }
-    return arrays_[array].file.read(arrays_[array].path, DType::Float32);
+    return arrays_[array].read(DType::Float32);
   }
 
   Tensor reordered(const HeldVariable& held, Tensor kernel) const {

@@ -168,9 +168,9 @@ class TreeReader {
       throw FormatError("its vocabulary is in neither the config nor the weights: only a .keras file has it");
     std::vector<float> weights;
     if (weightArray) {
-      if (weightArray->file.shape(weightArray->path).elementCount() > vocabulary.depth().value())
+      if (weightArray->shape().elementCount() > vocabulary.depth().value())
         throw FormatError("it has more idf weights than tokens");
-      weights = weightArray->file.read(weightArray->path, DType::Float32).toVector();
+      weights = weightArray->read(DType::Float32).toVector();
       weights.resize(std::min(weights.size(), tokens.size()));  // without the padding
     }
     assignments_.add(vocabulary, vocabulary.prepare(tokens, std::move(weights)));
@@ -226,7 +226,7 @@ Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* arch
       if (!belongsToLayer(parts) || parts.size() < 2 || parts[parts.size() - 2] != "vars") continue;
       Group& group = root.descend(parts);
       if (group.array) fail<FormatError>("the weight {} is stored twice", quote(path));
-      group.array = {shard, path};
+      group.array = shard.array(path);
     }
   }
   bool hasVocabularies = false;

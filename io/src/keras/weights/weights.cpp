@@ -40,12 +40,11 @@ bool Assignments::acceptsCount(const Layer& layer, std::size_t needed, std::size
 void Assignments::add(const Layer& layer, const VariablePtr& variable, const StoredArray& array,
                       const std::optional<Tensor>& converted) {
   const TensorType& type = variable->type();
-  if ((converted ? converted->shape() : array.file.shape(array.path)) != type.shape) {
-    return refuse({variable},
-                  fmt::format("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
-                              quote(variable->name()), type.shape, quote(array.path), array.file.shape(array.path)));
+  if ((converted ? converted->shape() : array.shape()) != type.shape) {
+    return refuse({variable}, fmt::format("{}: its weight {} has the shape {}, but the file's {} has {}", label(layer),
+                                          quote(variable->name()), type.shape, quote(array.path), array.shape()));
   }
-  add(variable, converted ? *converted : array.file.read(array.path, type.dtype));
+  add(variable, converted ? *converted : array.read(type.dtype));
 }
 
 }  // namespace lamina::detail

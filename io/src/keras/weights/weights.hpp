@@ -1,10 +1,10 @@
 // Pairing the arrays in a file with a model's variables. Keras has two layouts, and each goes by position.
+// TensorFlow has one that goes by attributes, and TensorFlow.js one that goes by names.
 #pragma once
 
 #include <lamina/io/load.hpp>
 
-#include "files/archive.hpp"
-#include "files/hdf5_reader.hpp"
+#include "containers/container.hpp"
 #include "files/hdf5_writer.hpp"
 #include "layers/state.hpp"
 #include "layers/vocabulary.hpp"
@@ -30,12 +30,6 @@ class SavedTraits {
  private:
   std::unordered_map<std::shared_ptr<LayerState>, std::string> classes_;
   std::unordered_map<std::shared_ptr<LayerState>, bool> trainable_;
-};
-
-/// An array in a file, not yet read.
-struct StoredArray {
-  Hdf5Reader file;
-  std::string path;
 };
 
 /// How much of a model a file may leave as it is.
@@ -91,6 +85,8 @@ Conventions conventionsOf(const Hdf5Reader& file, const std::string& root);
 /// The layout of `.h5` models, and of Keras 2's weights files: a group for each layer, listed in attributes of `root`.
 Change readLegacyWeights(const Hdf5Reader& file, const std::string& root, const Model& model, const SavedTraits& traits,
                          const Conventions& conventions, Leniency& leniency);
+/// Each with its layer's name.
+std::vector<std::pair<std::string, StoredArray>> listLegacyWeights(const Hdf5Reader& file, const std::string& root);
 void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& model);
 
 /// The layout of `.keras` and `.weights.h5` files: a tree of groups named after classes, which `shards` divide. The
@@ -98,5 +94,10 @@ void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& 
 Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
                       const SavedTraits& traits, Leniency& leniency);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
+
+/// The layout of a checkpoint, in which each object has its attributes. The model may be one of them.
+Change readObjectWeights(const tf::Checkpoint& checkpoint, const Model& model, Leniency& leniency);
+
+Change readNamedWeights(const NamedArrays& arrays, const Model& model, Leniency& leniency);
 
 }  // namespace lamina::detail

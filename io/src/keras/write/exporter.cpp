@@ -298,14 +298,14 @@ void Exporter::rename(const Layer& layer, std::string name) {
 
 void Exported::copyWeightsIn() const {
   for (const auto& [original, standIn] : copies)
-    standIn->assign(ops::reshape(original->value(), standIn->type().shape));
+    standIn->assign(ops::cast(ops::reshape(original->value(), standIn->type().shape), standIn->type().dtype));
 }
 
 void Exported::copyWeightsBack(Change& change) const {
   for (const auto& [original, standIn] : copies) {
     // A model that was exported twice leaves copies that nothing holds, and that get no value.
     if (const Tensor* value = standIn->valueIn(change))
-      original->assign(ops::reshape(*value, original->type().shape), change);
+      original->assign(ops::cast(ops::reshape(*value, original->type().shape), original->type().dtype), change);
   }
 }
 

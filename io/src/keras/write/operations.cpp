@@ -1,6 +1,7 @@
 // Functions and op nodes, as the op nodes that Keras has.
 #include "core/fail.hpp"
 #include "import/python/python_lambda.hpp"
+#include "import/tensorflow/traced_layer.hpp"
 #include "keras/write/rewrites.hpp"
 #include "keras/write/run_time_sizes.hpp"
 #include "layers/operation.hpp"
@@ -160,30 +161,70 @@ Symbols exportOps(const Site& site, const std::function<Tensors(const Tensors&)>
   return FunctionExporter(site, inputs).exportFunction(translateToFunction(function, types));
 }
 
+/// Whether the call gives that input a mask.
+bool isGivenMask(const Site& site, std::size_t input) {
+  return namedMasks(site.options, site.inputs.size())[input] ||
+         (!site.options.quirks.dropsMasks && LayerAccess::mask(site.inputs[input]));
+}
+
+/// That mask as a tensor of the graph. Throws ValueError if it cannot be had.
+Symbol givenMask(const Site& site, std::size_t input) {
+  site.exporter().noteMaskRewrite();
+  std::optional<Symbol> mask = namedMasks(site.options, site.inputs.size())[input];
+  if (!mask) mask = maskOf(site, site.inputs[input]);
+  if (!mask) throw ValueError("its mask does not cover all the axes but the last");
+  return *mask;
+}
+
 /// One that op nodes cannot stand for keeps its code.
-StandIn exportPythonLambda(const Site& site, const PythonLambda& lambda) {
+StandIn exportPythonLambda(const Site& site, const PythonLambda& lambda) try {
   if (lambda.takesTraining()) return std::nullopt;
   Symbols operands = site.inputs;
   Masks masks(site.inputs.size());
-  const std::vector<std::optional<Symbol>> named = namedMasks(site.options, masks.size());
   for (std::size_t index = 0; index < masks.size() && lambda.usesMasks(); ++index) {
-    if (!named[index] && (site.options.quirks.dropsMasks || !LayerAccess::mask(site.inputs[index]))) continue;
-    site.exporter().noteMaskRewrite();
-    const std::optional<Symbol> mask = named[index] ? named[index] : maskOf(site, site.inputs[index]);
-    if (!mask) return std::nullopt;
-    masks[index] = LayerAccess::placeholder(operands.emplace_back(*mask));
+    if (isGivenMask(site, index))
+      masks[index] = LayerAccess::placeholder(operands.emplace_back(givenMask(site, index)));
   }
-  try {
-    Symbols outputs = exportOps(site, lambda.functionFor(masks, false), operands);
-    const Symbols outputMasks =
-        lambda.usesMasks() ? exportOps(site, lambda.functionFor(masks, false, true), operands) : Symbols();
-    for (std::size_t index = 0; index < std::min(outputs.size(), outputMasks.size()); ++index) {
-      outputs[index] = withMask(site, outputs[index], outputMasks[index]);
-    }
-    return outputs;
-  } catch (const Error&) {
-    return std::nullopt;
+  Symbols outputs = exportOps(site, lambda.functionFor(masks, false), operands);
+  const Symbols outputMasks =
+      lambda.usesMasks() ? exportOps(site, lambda.functionFor(masks, false, true), operands) : Symbols();
+  for (std::size_t index = 0; index < std::min(outputs.size(), outputMasks.size()); ++index) {
+    outputs[index] = withMask(site, outputs[index], outputMasks[index]);
   }
+  return outputs;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+/// Likewise for a trace, whose weights come from layers that hold nothing else.
+StandIn exportTraced(const Site& site, const tf::TracedLayer& layer) try {
+  if (layer.isStateful()) return std::nullopt;
+  Tensors inputs;
+  Masks masks;
+  for (const Symbol& input : site.inputs) {
+    inputs.push_back(LayerAccess::placeholder(input));
+    masks.push_back(isGivenMask(site, masks.size()) ? Mask(Tensor()) : Mask());
+  }
+  const tf::Traces::Variant& variant = layer.variantFor(inputs, masks);
+  Symbols operands = site.inputs;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (variant.inputs[index].isMasked) operands.push_back(givenMask(site, index));
+  }
+  std::vector<TensorType> types;
+  std::ranges::transform(operands, std::back_inserter(types), &Symbol::type);
+  std::ranges::transform(layer.traces().weights, std::back_inserter(types), &tf::Traces::Weight::type);
+  const Function function = translateToFunction(layer.functionOf(variant), types);
+
+  const Symbol zero =
+      site.op("Cast", {site.op("Any", {site.op("ZerosLike", {site.x()}, {{"dtype", "bool"}})})}, {{"dtype", "int32"}});
+  for (const tf::Traces::Weight& weight : layer.traces().weights) operands.push_back(site.weightAt(zero, weight.name));
+  Symbols outputs = FunctionExporter(site, operands).exportFunction(function);
+  if (layer.traces().outputMask)
+    outputs[0] = withMask(site, outputs[0], exportOps(site, layer.maskFunction(), site.inputs).at(0));
+  if (layer.traces().passesMask && masks[0]) outputs[0] = withMask(site, outputs[0], givenMask(site, 0));
+  return outputs;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -192,6 +233,7 @@ StandIn rewriteOperation(Site& site) {
   if (const OperationNode* node = Operation::nodeOf(site.layer))
     return FunctionExporter(site, site.inputs).exportNode(*node);
   if (const auto* python = dynamic_cast<const PythonLambda*>(&site.layer)) return exportPythonLambda(site, *python);
+  if (const auto* traced = dynamic_cast<const tf::TracedLayer*>(&site.layer)) return exportTraced(site, *traced);
   const auto* lambda = dynamic_cast<const Lambda*>(&site.layer);
   if (lambda == nullptr) return std::nullopt;
   try {

@@ -55,6 +55,21 @@ Symbol Site::weightLike(const Symbol& x, const std::string& weight, const std::v
   return callWithWeights(product, op("OnesLike", {x}), {{"kernel", weight}});
 }
 
+Symbol Site::weightAt(const Symbol& zero, const std::string& weight) const {
+  const Variable& variable = *variableOf(layer, weight);
+  const auto size = ConfigValue(variable.type().shape.product()).as<int>();
+  const LayerPtr holder = exporter_->part(layer, weight, [&] { return Embedding(1, size).share(); });
+  const bool isNew = !holder->isBuilt();
+  const Symbol row = (*holder)(zero);
+  if (isNew) exporter_->addCopy({variableOf(layer, weight), LayerAccess::state(*holder).variables[0]});
+  LayerAccess::state(*holder).trainable = layer.isTrainable() && variable.options().trainable;
+  std::vector<std::int64_t> sizes;
+  std::ranges::transform(variable.type().shape, std::back_inserter(sizes), &Dim::value);
+  const Symbol shaped = sizes.size() == 1 ? row : op("Reshape", {row}, {{"newshape", sizes}});
+  return variable.type().dtype == DType::Float32 ? shaped
+                                                 : op("Cast", {shaped}, {{"dtype", toString(variable.type().dtype)}});
+}
+
 Symbol Site::op(std::string_view name, const Symbols& operands, NamedArguments arguments) const {
   std::size_t next = 0;
   for (const Parameter& parameter : OperationKind::find(name)->parameters) {

@@ -28,6 +28,8 @@ class Site {
   Symbol callWithWeights(const Layer& fresh, const Symbol& operand, const WeightNames& weights) const;
   /// One of the original's weights, which has a value for each position on the `axes` of x, broadcast to x's shape.
   Symbol weightLike(const Symbol& x, const std::string& weight, const std::vector<int>& axes) const;
+  /// One of the original's weights as it is: the only row of an Embedding, which the integer `zero` looks up.
+  Symbol weightAt(const Symbol& zero, const std::string& weight) const;
   /// Makes an op node. The `operands` fill those of its parameters that are not given.
   Symbol op(std::string_view name, const Symbols& operands, NamedArguments arguments = {}) const;
   /// A functional model with one call in it, for `operands`.

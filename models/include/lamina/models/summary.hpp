@@ -39,7 +39,7 @@ struct LayerSummary {
   std::vector<Connection> inbound{};            ///< Of all its calls
   bool hasProblem = false;                      ///< It cannot run, or a layer inside it cannot
   std::shared_ptr<const ModelSummary> model{};  ///< For a nested model, its first call
-  std::string formula{};                        ///< For a Lambda from a file, what lamina makes of its code
+  std::string formula{};                        ///< What lamina makes of its code or trace, or else of bare weights
 };
 
 /// What `summarize` gives. A count is missing if it cannot be known.
