@@ -64,7 +64,7 @@ std::optional<ModelSummary> summarizeSketch(const ModelDescription& saved, const
     const SketchedModel sketch = sketchModel(saved, options);
     ModelSummary summary = summarize(sketch.model);
     if (summary.problems.empty()) return std::nullopt;
-    if (sketch.hasUnknownLayers) summary.hints.emplace_back(howToReplace);
+    if (sketch.hasUnknownLayers && !saved.isTraced) summary.hints.emplace_back(howToReplace);
     if (!summary.inputs[0].source.type) summary.problems.emplace_back(lacksInputShape);
     return summary;
   } catch (const Error&) {

@@ -37,6 +37,17 @@ inline void run(const Model& model) {
   if (summarize(model).flops.value_or(0) < 1e7) model.predict(inputs, {.threads = 1});
 }
 
+/// The files of a format that has several, which an input has in a row. Those that it lacks are empty.
+inline std::vector<std::string> partsOf(std::string_view input, std::size_t count) {
+  constexpr std::string_view separator = "<next file>";
+  std::vector<std::string> parts;
+  while (parts.size() < count) {
+    parts.emplace_back(input.substr(0, input.find(separator)));
+    input.remove_prefix(std::min(input.size(), parts.back().size() + separator.size()));
+  }
+  return parts;
+}
+
 /// A folder of this process' own.
 class Folder {
  public:

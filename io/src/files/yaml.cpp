@@ -41,9 +41,14 @@ ConfigValue withTagApplied(std::string_view tag, ConfigValue value) {
   constexpr std::string_view standard = "tag:yaml.org,2002:";
   if (tag.starts_with(standard)) tag.remove_prefix(standard.size());
   if (std::ranges::count(plainTags, tag) != 0) return value;
-  const bool isWrapper = tag.ends_with("ListWrapper") || tag.ends_with("_DictWrapper") || tag.ends_with("TupleWrapper");
-  if (tag.starts_with("python/object/apply:tensorflow.") && isWrapper && value.isList() && value.list().size() == 1)
+  const bool isWrapper = tag.ends_with("Wrapper") || tag.ends_with("SharedObjectConfig");
+  if (isWrapper && tag.starts_with("python/object/apply:tensorflow.") && value.isList() && value.list().size() == 1)
     return value.list()[0];
+  for (const std::string_view key : {"dictitems", "listitems"}) {
+    if (isWrapper && tag.find(":tensorflow.") != std::string_view::npos && value.isConfig() &&
+        value.config().contains(key))
+      return value.config().at(key);
+  }
   fail<FormatError>("the YAML tag {} stands for Python code, which lamina does not run", quote(tag));
 }
 

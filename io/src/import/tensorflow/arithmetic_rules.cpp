@@ -132,6 +132,10 @@ Rules arithmeticRules() {
       {"MulNoNan", [](const Operands& in) { return ops::where(in[1], in[0] * in[1], 0); }},
       {"Exp", exponential},
       {"Div", [](const Operands& in) { return truncatingDivision(in[0], in[1]); }},
+      {"TruncateDiv",
+       [](const Operands& in) {
+         return ops::cast(ops::cast(truncatingDivision(in[0], in[1]), DType::Int64), in[0].dtype());
+       }},
       {"RealDiv", [](const Operands& in) { return truncatingDivision(in[0], in[1]); }},
       {"Pow", [](const Operands& in) { return likeFirst(in, ops::power(in[0], in[1])); }},
       {"Equal", equal},

@@ -142,16 +142,37 @@ class CountedLoop {
         next.inputs[0] != Edge{0, variable})
       return false;
     const Counter* counter = counterAt(next.inputs[1]);
-    Edges others = step_->results;
-    others[variable] = next.inputs[2];
     return counter != nullptr && counter->start == 0 && counter->stride == 1 && list->size <= steps_ &&
-           !step_->edgesBehind(others).contains({0, variable});
+           isOnlyWritten(variable);
+  }
+
+  /// For a list of one slot, into which each step writes what it also carries on in another variable: that variable.
+  std::optional<int> twinOf(int variable) const {
+    const Node& next = step_->sourceOf(step_->results[variable]);
+    const auto* list = std::get_if<TensorList>(&in_->values[variable]);
+    if (list == nullptr || list->size != 1 || next.op != "TensorListSetItem" || next.inputs.size() != 3)
+      return std::nullopt;
+    const auto twin = std::ranges::find(step_->results, next.inputs[2]);
+    const bool isCarried =
+        twin != step_->results.end() && !isList(static_cast<int>(twin - step_->results.begin())) && !twin->isNone();
+    return isCarried && isOnlyWritten(variable) ? std::optional(static_cast<int>(twin - step_->results.begin()))
+                                                : std::nullopt;
+  }
+
+  bool isOnlyWritten(int list) const {
+    Edges others = step_->results;
+    others[list] = step_->sourceOf(others[list]).inputs[2];
+    return !step_->edgesBehind(others).contains({0, list});
   }
 
   void sortVariables() {
     for (int variable = 0; variable < std::ssize(step_->results); ++variable) {
       if (step_->results[variable].isNone() || !varies_({0, variable}) || counters_.contains(variable)) continue;
-      (isCollected(variable) ? collected_ : carried_).push_back(variable);
+      if (const std::optional<int> twin = twinOf(variable)) {
+        twins_.emplace(variable, *twin);
+      } else {
+        (isCollected(variable) ? collected_ : carried_).push_back(variable);
+      }
     }
     for (const int variable : carried_) wanted_.push_back(step_->results[variable]);
     for (const int variable : collected_) wanted_.push_back(step_->sourceOf(step_->results[variable]).inputs[2]);
@@ -215,6 +236,7 @@ class CountedLoop {
       results[carried_[place]] = fromCarry(carried_[place], last.carries[place]);
     for (std::size_t place = 0; place < collected_.size(); ++place)
       results[collected_[place]] = TensorList{steps_, last.items[place]};
+    for (const auto& [list, twin] : twins_) results[list] = TensorList{1, ops::expandDims(asCarry(results[twin]), 0)};
     return results;
   }
 
@@ -227,6 +249,7 @@ class CountedLoop {
   std::map<int, Tensor> sequences_;  // by node
   std::vector<int> carried_;
   std::vector<int> collected_;
+  std::map<int, int> twins_;
   Edges wanted_;   // the next carries, and then the items to collect
   Edges stepped_;  // the counters and the sequences that those are made from
 };

@@ -20,6 +20,7 @@ ModelDescription describeWhole(const tf::WholeModel& whole, const std::string& s
     throw FormatError("it does not record its input's shape: give one with --input-shape");
   ModelDescription saved = parseDescription({whole.toConfig(), lastOfKeras2}, {});
   saved.savedBy = savedBy;
+  saved.isTraced = true;
   return saved;
 }
 

@@ -15,7 +15,8 @@ struct ModelDescription {
   Dialect dialect;
   std::string savedBy;  ///< Such as "Keras 2.2.4"
   std::optional<std::string> trainingJson{};
-  std::string remark{};  ///< What a reader of its summary should know
+  bool isTraced = false;  ///< As a whole
+  std::string remark{};   ///< What a reader of its summary should know
 };
 
 ModelDescription parseDescription(const SavedConfig& config, std::optional<Backend> backend);

@@ -46,6 +46,7 @@ class FunctionExporter {
         {"GetItem", &FunctionExporter::getItem},         {"Reshape", &FunctionExporter::reshape},
         {"BroadcastTo", &FunctionExporter::broadcastTo}, {"SquaredDifference", &FunctionExporter::squaredDifference},
         {"AddN", &FunctionExporter::sumOfAll},           {"ResizeImages", &FunctionExporter::resizeAsFloats},
+        {"Add", &FunctionExporter::addAcross},
     };
     const std::optional<OperationNode> simpler = withConstantSizes(original);
     const OperationNode& node = simpler ? *simpler : original;
@@ -109,6 +110,21 @@ class FunctionExporter {
 
   Result broadcastTo(const OperationNode& node) {
     return writesRunTimeSizes() ? broadcastByProducts(writer_, node) : std::nullopt;
+  }
+
+  /// On TensorFlow, Keras takes a second term with one long axis for a bias, and adds it along the first term's last
+  /// axis or its second, whichever is that long. It subtracts without such guesses.
+  Result addAcross(const OperationNode& node) {
+    const Tensor second = writer_.placeholderOf(node["x2"]);
+    const Shape left = writer_.placeholderOf(node["x1"]).shape();
+    const Shape& right = second.shape();
+    const auto isLong = [](Dim size) { return size.valueOr(1) > 1; };
+    if (site_->exporter().isAsFirstRelease() || left.rank() < 2 || left == right || right.product() == 1 ||
+        std::ranges::count_if(right, isLong) > 1 || second.dtype() == DType::Bool ||
+        (isLong(right.back()) && right.back() == left.back() && right.rank() <= left.rank())) {
+      return std::nullopt;
+    }
+    return writer_.binary("Subtract", node["x1"], writer_.op("Negative", {{"x", node["x2"]}}));
   }
 
   Result squaredDifference(const OperationNode& node) {

@@ -39,7 +39,7 @@ Config withVocabulary(Config object, const tf::SavedModel& model, NodeOfModel no
   const auto mask = options.get("mask_token", options.get<ConfigValue>("mask_value", {}));
   std::map<std::int64_t, ConfigValue> byId =
       config.get("invert", false) ? tokensById(values, keys) : tokensById(keys, values);
-  std::erase_if(byId, [&](const auto& entry) { return entry.second == mask; });
+  std::erase_if(byId, [&](const auto& entry) { return entry.second == mask || entry.second == unknown; });
   if (byId.empty()) return object;
   const std::int64_t unknownCount = options.get<int>("num_oov_indices", 1);
   const std::int64_t first =
@@ -53,7 +53,7 @@ Config withVocabulary(Config object, const tf::SavedModel& model, NodeOfModel no
     const std::optional<StoredArray> stored = model.variables().valueOf(*idf);
     std::vector<float> weights = stored ? stored->read(DType::Float32).toVector() : std::vector<float>();
     if (std::ssize(weights) < first + std::ssize(tokens)) throw FormatError("it has fewer idf weights than tokens");
-    tokens.insert(tokens.begin(), first, options.get("oov_token", options.get<ConfigValue>("oov_value", {})));
+    tokens.insert(tokens.begin(), first, unknown);
     weights.resize(tokens.size());
     config.set("idf_weights", weights);
   }
