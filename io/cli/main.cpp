@@ -116,7 +116,8 @@ class CommandLine {
     CLI::App& command = *app_.add_subcommand(name, purpose);
     command.footer("Example: lamina " + name + " " + example);
     command.callback([this, action] { action(arguments_); });
-    command.add_option("MODEL", arguments_.model, "A .keras file or folder, .h5 file or JSON config; - for stdin")
+    command
+        .add_option("MODEL", arguments_.model, "A .keras or .h5 file, a SavedModel, a config, or the like; - for stdin")
         ->required()
         ->type_name("");
     command.add_option("--weights", arguments_.weights, "Take the weights from this file")

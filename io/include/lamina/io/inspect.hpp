@@ -11,7 +11,8 @@
 namespace lamina {
 
 /// Where `loadModel` would throw for a layer that lamina lacks, or for shapes that clash, this lists that among the
-/// `problems` and tells all else that can be known. It reads no weights, except to check `options.weights`.
+/// `problems` and tells all else that can be known. It reads no weights, except to check `options.weights`. Of a
+/// file with weights alone, it lists those.
 ModelSummary summarize(const std::filesystem::path& path, const LoadOptions& options = {});
 /// The same from a file's content.
 ModelSummary summarize(std::span<const std::byte> content, const LoadOptions& options = {});

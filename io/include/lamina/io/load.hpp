@@ -31,6 +31,7 @@ CustomLayer customLayer(std::string className) {
 /// A layer to load in place of a saved one. It takes that one's name, its inputs and, if it has any, its weights.
 struct Replacement {
   /// A layer inside nested models has a path, such as "encoder/lambda", though its name will do if no other has it.
+  /// If no layer has the name, it means every layer of that class or Python function.
   Replacement(std::string savedName, const Layer& standIn) : name(std::move(savedName)), layer(standIn.share()) {}
 
   std::string name;
@@ -69,7 +70,8 @@ struct LoadOptions {
   Config definitions{};
 };
 
-/// A model with its weights, from a `.keras` file or folder, an `.h5` file, or JSON along with `options.weights`.
+/// A model with its weights, from a `.keras` or `.h5` file, a SavedModel, a graph, a model of TensorFlow.js or a
+/// pickle, or from JSON or YAML along with `options.weights`.
 Model loadModel(const std::filesystem::path& path, const LoadOptions& options = {});
 /// The same from a file's content.
 Model loadModel(std::span<const std::byte> content, const LoadOptions& options = {});

@@ -37,6 +37,7 @@ Config withVocabulary(Config object, const tf::SavedModel& model, NodeOfModel no
   const auto [keys, values] = tf::contentsOfTable(model, *table);
   const Config options = model.metadataOf(lookup).get<Config>("config", {});
   const auto mask = options.get("mask_token", options.get<ConfigValue>("mask_value", {}));
+  const auto unknown = options.get("oov_token", options.get<ConfigValue>("oov_value", {}));
   std::map<std::int64_t, ConfigValue> byId =
       config.get("invert", false) ? tokensById(values, keys) : tokensById(keys, values);
   std::erase_if(byId, [&](const auto& entry) { return entry.second == mask || entry.second == unknown; });
