@@ -24,6 +24,17 @@ std::vector<std::string> codesOf(const std::string& name) {
       ->get<std::vector<std::string>>("codes");
 }
 
+TEST_CASE("a Merge of Keras 1 may have a function as its mode") {
+  const std::string json = R"({"class_name": "Model", "keras_version": "1.2.2", "config": {"name": "m", "layers": [
+      {"class_name": "InputLayer", "name": "a", "config": {"name": "a", "batch_input_shape": [null, 2]}, "inbound_nodes": []},
+      {"class_name": "InputLayer", "name": "b", "config": {"name": "b", "batch_input_shape": [null, 2]}, "inbound_nodes": []},
+      {"class_name": "Merge", "name": "c", "inbound_nodes": [[["a", 0, 0], ["b", 0, 0]]],
+       "config": {"name": "c", "mode_type": "lambda", "output_mask": null, "mode": )" +
+                           detail::writeJson(codesOf("pair")[0]) +
+                           R"(}}], "input_layers": [["a", 0, 0], ["b", 0, 0]], "output_layers": [["c", 0, 0]]}})";
+  CHECK_CLOSE(modelFromJson(json).predict({Tensor({1, 2}, {5, 3}), ramp({1, 2})})[0], Tensor({1, 2}, {3, -1}));
+}
+
 TEST_CASE("the bytecode of every Python gives the numbers of its source, or is refused with the cause") {
   for (const Config& row : readCases("lambdas.jsonl")) {
     for (int version = 0; const std::string& code : row.get<std::vector<std::string>>("codes")) {

@@ -174,7 +174,7 @@ TEST_CASE("one replacement stands for every layer of a class or of a function, b
 
 TEST_CASE("a trace keeps its state in a Session, and draws new numbers in each run") {
   const Format stateful("stateful.export");
-  Session session(stateful.load());
+  Session session(stateful.load(), {.inputShapes = {stateful.inputs()[0].shape()}});
   session.setInput(0, stateful.inputs()[0]);
   for (const char* key : {"outputs", "next"}) {
     session.run();

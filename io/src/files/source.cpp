@@ -147,7 +147,7 @@ Source::Kind Source::kind() const {
     if (hasAt(text, offset, signature)) throw FormatError(std::string(explanation));
   }
   if ("{[\""sv.find(text[0]) != std::string_view::npos) return Kind::Json;
-  if (text.starts_with("class_name:") || text.find("\nclass_name:") != std::string_view::npos) return Kind::Yaml;
+  if (text.find("class_name:") != std::string_view::npos) return Kind::Yaml;
   throw FormatError(
       "this is not a Keras file: it is neither a zip archive, nor HDF5, nor JSON in UTF-8, nor another format that "
       "lamina reads");

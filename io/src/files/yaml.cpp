@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <map>
 
@@ -20,10 +21,12 @@ std::string textOf(const yaml_char_t* text) { return text != nullptr ? reinterpr
 
 /// PyYAML quotes any text that could be taken for one of these.
 ConfigValue plainScalar(const std::string& text) {
-  static const Config words{{"null", nullptr},  {"~", nullptr},      {"", nullptr},    {"true", true},
-                            {"false", false},   {"True", true},      {"False", false}, {".nan", NAN},
-                            {".inf", INFINITY}, {"-.inf", -INFINITY}};
-  if (const ConfigValue* word = words.find(text)) return *word;
+  static const Config words{{"null", nullptr}, {"~", nullptr}, {"", nullptr},      {"true", true},
+                            {"yes", true},     {"on", true},   {"false", false},   {"no", false},
+                            {"off", false},    {".nan", NAN},  {".inf", INFINITY}, {"-.inf", -INFINITY}};
+  std::string lowered = text.substr(0, 6);
+  std::ranges::transform(lowered, lowered.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (const ConfigValue* word = words.find(lowered)) return *word;
   const bool isWhole = text.find_first_not_of("-0123456789") == std::string::npos;
   if (!isWhole &&
       (text.find('.') == std::string::npos || text.find_first_not_of("+-.e0123456789") != std::string::npos))

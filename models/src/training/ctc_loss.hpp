@@ -4,8 +4,7 @@
 
 namespace lamina::detail {
 
-/// Minus the logarithm of the chance that the steps spell the target, once repeats are merged and blanks dropped. It is
-/// infinite where there are too few steps.
+/// `ctcCost`, with 0 as the blank and as the padding of the target.
 Scores ctcLoss(const Tensor& target, const Tensor& logits);
 
 }  // namespace lamina::detail

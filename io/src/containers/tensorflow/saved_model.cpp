@@ -206,7 +206,7 @@ std::optional<std::string> SavedModel::read(const std::string& name) const {
 
 Checkpoint variablesIn(const std::optional<Archive>& folder) {
   if (!folder || !folder->contains("variables/variables.index"))
-    throw FormatError("its weights are missing: they belong in the folder `variables`, beside saved_model.pb");
+    throw FormatError("its weights are missing: a SavedModel has them in the folder `variables`");
   return {*folder, "variables/variables"};
 }
 

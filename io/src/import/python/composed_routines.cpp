@@ -1,3 +1,4 @@
+#include "core/ctc.hpp"
 #include "import/python/operations.hpp"
 #include "layers/tensor_config.hpp"
 
@@ -52,6 +53,17 @@ Tensors uniformNoise(const Given& given) {
     throw ValueError("lamina draws only floats here");
   checkConstantSize(shapeFrom(given));
   return {ops::randomUniform(shapeFrom(given), given.get("minval", 0.0F), given.get("maxval", 1.0F))};
+}
+
+/// The last class is the blank.
+Tensors ctcBatchCost(const Given& given) {
+  const Tensor chances = given.tensor("y_pred");
+  const auto counts = [&](std::string_view name) {
+    return ops::reshape(ops::cast(given.tensor(name), DType::Int32), {chances.shape()[0], 1});
+  };
+  const Transcription wanted{ops::cast(given.tensor("y_true"), DType::Int32), counts("label_length"),
+                             chances.shape()[2].value() - 1, counts("input_length")};
+  return {ops::expandDims(ctcCost(wanted, ops::log(chances + 1e-7F)), 1)};
 }
 
 Tensors clip(const Given& given) {
@@ -235,6 +247,7 @@ std::vector<Routine> composedRoutines() {
       {"tf.norm", "x|tensor ord axis keepdims|keep_dims", norm},
       {"tf.lrn tf.local_response_normalization", "x|input depth_radius bias alpha beta", normalizeResponses},
       {"tf.matmul", "a b transpose_a transpose_b", matmul},
+      {"K.ctc_batch_cost", "y_true y_pred input_length label_length", ctcBatchCost},
       {"K.batch_dot", "x y axes", batchDot},
       {"K.switch", "condition x1|then_expression x2|else_expression", switchBy},
       {"tf1.where", "condition x1|x x2|y", chooseByRows},

@@ -150,7 +150,8 @@ class CountedLoop {
   std::optional<int> twinOf(int variable) const {
     const Node& next = step_->sourceOf(step_->results[variable]);
     const auto* list = std::get_if<TensorList>(&in_->values[variable]);
-    if (list == nullptr || list->size != 1 || next.op != "TensorListSetItem" || next.inputs.size() != 3)
+    if (list == nullptr || list->size != 1 || next.op != "TensorListSetItem" || next.inputs.size() != 3 ||
+        varies_(next.inputs[1]))
       return std::nullopt;
     const auto twin = std::ranges::find(step_->results, next.inputs[2]);
     const bool isCarried =

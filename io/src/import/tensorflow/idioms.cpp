@@ -79,7 +79,7 @@ std::optional<Node> vectorization(const Cursor& at) {
   }
   if (!at[3].isEmptyArray()) return std::nullopt;
   node->inputs.push_back(at[2].edge);
-  node->attributes.set("binary_output", at.attribute("binary_output"));
+  for (const std::string_view key : {"binary_output", "T"}) node->attributes.set(key, at.attribute(key));
   return node;
 }
 

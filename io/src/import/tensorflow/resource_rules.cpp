@@ -1,6 +1,7 @@
 // Variables, lists, tables and random numbers.
 #include "core/text.hpp"
 #include "import/tensorflow/machine.hpp"
+#include "layers/tensor_config.hpp"
 
 namespace lamina::detail::tf {
 namespace {
@@ -91,7 +92,7 @@ Tensor wordCounts(const Operands& in) {
   const Tensor counts =
       ops::scatterAdd(tokenCounts(textRows(in), tokenizerOf(in), placesOfKeys(in, table), ids.shape()[0]), ids,
                       in.shape(3).product(), 1);
-  return in.get("binary_output", false) ? ops::minimum(counts, 1) : counts;
+  return castByName(in.get("binary_output", false) ? ops::minimum(counts, 1) : counts, in.text("T"));
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ List cosineEntries(const std::string& name, const ConfigValue& axes, const List&
           op("", "expand_dims", "_ratio", {{"axis", 1}})};
 }
 
-/// A Merge that runs Python code stays as it is, to be reported with the other unknown layers.
+/// A Merge that only names its function stays as it is, to be reported with the other unknown layers.
 List replaceMerge(const Config& merge) {
   static const std::map<std::string, std::string> classes{
       {"sum", "Add"}, {"mul", "Multiply"}, {"ave", "Average"}, {"max", "Maximum"}, {"concat", "Concatenate"},
@@ -49,8 +49,16 @@ List replaceMerge(const Config& merge) {
   const Config& config = merge.at("config").config();
   const auto found = config.at("mode").isText() ? classes.find(config.get<std::string>("mode")) : classes.end();
   const List& calls = merge.at("inbound_nodes").list();
-  if (found == classes.end() || calls.size() != 1) return List(1, merge);
+  const bool hasCode =
+      config.get<ConfigValue>("mode_type", {}) == "lambda" && config.get<ConfigValue>("output_mask", {}).isNull();
+  if ((found == classes.end() && !hasCode) || calls.size() != 1) return List(1, merge);
   const auto name = config.get<std::string>("name");
+  if (hasCode) {
+    const Config function{{"function", config.at("mode")},
+                          {"function_type", "lambda"},
+                          {"arguments", config.get<Config>("arguments", {})}};
+    return List(1, entry("Lambda", name, function, calls[0]));
+  }
   if (found->first == "cos") return cosineEntries(name, config.at("dot_axes"), calls[0].list());
   Config options;
   if (found->first == "concat") options.set("axis", config.at("concat_axis"));

@@ -29,9 +29,11 @@ MaskUse::MaskUse(const ModelDescription& saved, const tf::SavedModel& model)
   if (!whole_) return;
   linkLayers(saved.object);
   const tf::Function& function = whole_->variant().function;
+  for (const tf::Edge edge : function.results) leaving_[layerOf(function.sourceOf(edge))].insert(edge);
   for (const tf::Node& node : function.nodes) {
     for (const tf::Edge edge : node.inputs) {
       const tf::Node& source = function.sourceOf(edge);
+      if (layerOf(source) != layerOf(node)) leaving_[layerOf(source)].insert(edge);
       if (!givesBooleans(source)) continue;
       // Between the layers of a nested model, it can only be told that there is one.
       const auto folderOf = [](const tf::Node& each) { return scopeOf(each).substr(0, scopeOf(each).rfind('/')); };
@@ -104,15 +106,25 @@ void MaskUse::settle(const std::string& path, bool isOutermost, TracedCalls& tra
     refuseUnclearMask();
   if (!whole_) return;
 
+  checkLosesNone(path, traced);
+  if (isOutermost) findOutputMask(path, traced);
+}
+
+void MaskUse::checkLosesNone(const std::string& path, const TracedCalls& traced) const {
   int reads = 0;
   int ownReads = 0;
   for (const tf::Node& node : whole_->variant().function.nodes)
     reads += scopeOf(node).starts_with(path + '/') ? tf::countBooleanReads(node) : 0;
-  for (const tf::Traces::Variant& variant : variants)
+  for (const tf::Traces::Variant& variant : traced.traces.variants)
     ownReads = std::max(ownReads, tf::countBooleanReads(variant.function));
   if (reads > ownReads * std::ssize(traced.calls))
     throw FormatError("its own trace lacks a mask that it has in the model's");
-  if (!isOutermost || crossings_.empty()) return;
+}
+
+void MaskUse::findOutputMask(const std::string& path, TracedCalls& traced) const {
+  const tf::Traces::Variant& first = traced.traces.variants[0];
+  const std::size_t leaving = leaving_.contains(path) ? leaving_.at(path).size() : 0;
+  if (mayHaveMasks_ && leaving == 0) refuseUnclearMask();  // its nodes cannot be told by their names
 
   // A mask from it, or from before it, must have come through it to a layer that all other tensors reach through it.
   const Names before = reach(sources_, {path});
@@ -125,14 +137,14 @@ void MaskUse::settle(const std::string& path, bool isOutermost, TracedCalls& tra
   std::set<tf::Edge> made;
   for (const auto& [edge, from, to] : crossings_) {
     if (!before.contains(from) || !after.contains(to) || to == path) continue;
-    if (unclear.contains(to) || variants[0].inputs.size() != 1 || variants[0].function.results.size() != 1)
-      refuseUnclearMask();
+    if (unclear.contains(to) || first.inputs.size() != 1 || first.function.results.size() != 1) refuseUnclearMask();
     if (from == path) made.insert(edge);
     traced.traces.passesMask = traced.traces.passesMask || from != path;
   }
+  // A mask need not be of booleans.
+  if (leaving > first.function.results.size() * traced.calls.size() + made.size()) refuseUnclearMask();
   if (made.empty()) return;
-  if (made.size() > 1 || traced.traces.passesMask ||
-      givesBooleans(variants[0].function.sourceOf(variants[0].function.results[0])))
+  if (made.size() > 1 || traced.traces.passesMask || givesBooleans(first.function.sourceOf(first.function.results[0])))
     refuseUnclearMask();
   traced.traces.outputMask = maskMadeBy(path, *made.begin());
 }

@@ -28,6 +28,8 @@ class MaskUse {
   void linkLayers(const Config& model);
   std::string layerOf(const tf::Node& node) const;
   static Names reach(const Links& links, const Names& from);
+  void checkLosesNone(const std::string& path, const TracedCalls& traced) const;
+  void findOutputMask(const std::string& path, TracedCalls& traced) const;
   tf::Function maskMadeBy(const std::string& layer, tf::Edge mask) const;
 
   std::optional<tf::WholeModel> whole_;
@@ -35,6 +37,7 @@ class MaskUse {
   Links sources_;
   Links readers_;
   std::vector<Crossing> crossings_;
+  std::map<std::string, std::set<tf::Edge>> leaving_;  // the tensors of any type that others take from each layer
 };
 
 }  // namespace lamina::detail

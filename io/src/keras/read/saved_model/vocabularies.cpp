@@ -58,6 +58,7 @@ Config withVocabulary(Config object, const tf::SavedModel& model, NodeOfModel no
     weights.resize(tokens.size());
     config.set("idf_weights", weights);
   }
+  if (config.get<ConfigValue>("max_tokens", {}).isNull()) config.erase("pad_to_max_tokens");  // once true by default
   config.set("vocabulary", std::move(tokens));
   object.set("config", std::move(config));
   return object;
