@@ -49,14 +49,10 @@ bool Node::assigns() const {
 
 bool Node::isRandom() const { return op.starts_with("Random"); }
 
-Function emptyFunction() {
-  Function function;
-  function.add({"Arguments"});
-  return function;
-}
+Function::Function() { add({"Arguments"}); }
 
 Function Function::fromConfig(const Config& config) {
-  Function function = emptyFunction();
+  Function function;
   for (const ConfigValue& item : config.at("nodes").list()) {
     const Config& saved = item.config();
     Node node{saved.get<std::string>("op"), saved.get<std::string>("name", ""),
@@ -90,6 +86,8 @@ Edge Function::add(Node node) {
   nodes.push_back(std::move(node));
   return {static_cast<int>(nodes.size()) - 1};
 }
+
+const Node& Function::sourceOf(Edge edge) const { return nodes[std::max(edge.node, 0)]; }
 
 std::set<Edge> Function::edgesBehind(const Edges& wanted, const std::set<int>& given) const {
   std::set<Edge> found;

@@ -21,7 +21,28 @@ struct Edge {
 };
 using Edges = std::vector<Edge>;
 
-struct Function;
+struct Node;
+
+/// A graph of TensorFlow's ops that calls no other. Its nodes run in their order.
+struct Function {
+  /// With nothing but its arguments.
+  Function();
+  /// Throws FormatError unless each node reads only those before it.
+  static Function fromConfig(const Config& config);
+  Config toConfig() const;
+
+  Edge add(Node node);
+  /// That of the arguments for none.
+  const Node& sourceOf(Edge edge) const;
+
+  /// What the `wanted` edges are computed from, with themselves, but nothing that is only behind the `given` nodes.
+  std::set<Edge> edgesBehind(const Edges& wanted, const std::set<int>& given = {}) const;
+  /// Also those inside its branches and loops.
+  void forEachNode(const std::function<void(const Node&)>& visit) const;
+
+  std::vector<Node> nodes;
+  Edges results;
+};
 
 struct Node {
   std::string op;
@@ -35,28 +56,6 @@ struct Node {
   bool assigns() const;
   bool isRandom() const;
 };
-
-/// A graph of TensorFlow's ops that calls no other. Its nodes run in their order.
-struct Function {
-  /// Throws FormatError unless each node reads only those before it.
-  static Function fromConfig(const Config& config);
-  Config toConfig() const;
-
-  Edge add(Node node);
-  /// An empty node for none.
-  const Node& sourceOf(Edge edge) const { return nodes[std::max(edge.node, 0)]; }
-
-  /// What the `wanted` edges are computed from, with themselves, but nothing that is only behind the `given` nodes.
-  std::set<Edge> edgesBehind(const Edges& wanted, const std::set<int>& given = {}) const;
-  /// Also those inside its branches and loops.
-  void forEachNode(const std::function<void(const Node&)>& visit) const;
-
-  std::vector<Node> nodes{};
-  Edges results{};
-};
-
-/// A function with nothing but its arguments.
-Function emptyFunction();
 
 /// Without what no result depends on, such as checks, metrics and the values that a loop keeps for its gradient.
 Function pruned(Function function);

@@ -39,7 +39,7 @@ class Inliner {
   const GraphDef* graph_;
   std::shared_ptr<std::size_t> count_;  // of the nodes, with those of its bodies
   int depth_;
-  Function function_ = emptyFunction();
+  Function function_;
 };
 
 }  // namespace lamina::detail::tf

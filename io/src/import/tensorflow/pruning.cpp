@@ -70,7 +70,7 @@ Function keepingEffects(Function function, const Edges& effects) {
     narrow(function.nodes[index], outputs);
     needed.insert(function.nodes[index].inputs.begin(), function.nodes[index].inputs.end());
   }
-  Function kept = emptyFunction();
+  Function kept;
   std::vector<int> places(function.nodes.size());
   const auto renumbered = [&](Edges edges) {
     for (Edge& edge : edges) edge.node = edge.isNone() ? -1 : places[edge.node];
