@@ -24,8 +24,7 @@ class Archive {
   const std::vector<std::string>& names() const { return names_; }
   /// Of the zip or the tar, or 0 for a folder.
   std::int64_t size() const { return isFolder_ ? 0 : source_.size(); }
-  /// Throws IoError if something wrote into one of its files since that was opened.
-  void checkUnchanged() const { source_.checkUnchanged(); }
+
   bool contains(const std::string& name) const;
   /// The names of the files anywhere inside a folder.
   std::vector<std::string> list(const std::string& folder) const;

@@ -3,7 +3,6 @@
 
 #include <lamina/core/tensor.hpp>
 
-#include <cstring>
 #include <functional>
 #include <span>
 #include <string>
@@ -22,7 +21,7 @@ struct StoredArray {
 template <class Number>
 Number fromBytes(std::string_view bytes) {
   Number number{};
-  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 
