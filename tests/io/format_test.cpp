@@ -79,8 +79,8 @@ TEST_CASE("each format gives TensorFlow's numbers, and still does after saving")
 
 TEST_CASE("a model of several files is found from any of them, and inside an archive") {
   const Format saved("gate.saved");
-  for (const char* file : {"saved_model.pb", "keras_metadata.pb", "fingerprint.pb", "variables/variables.index",
-                           "variables/variables.data-00000-of-00001"})
+  for (const char* file : {"saved_model.pb", "keras_metadata.pb", "fingerprint.pb", "variables",
+                           "variables/variables.index", "variables/variables.data-00000-of-00001"})
     saved.check(loadModel(saved / "model" / file));
   saved.check(loadModel(saved.packed));
   const Format checkpoint("standard.checkpoint");
@@ -96,6 +96,7 @@ TEST_CASE("a summary needs no variables and no shards, and a load says that they
     const Format format(name);
     std::filesystem::remove_all(format / "model/variables");
     CHECK(summarize(format / "model").totalParams == format.row.get<std::int64_t>("params"));
+    CHECK(summarize(format / "model").flops == (name[0] == 'g' ? std::optional(2.0 * (3 * 2 + 2)) : std::nullopt));
     CHECK_REFUSES(FormatError, "its weights are missing", format.load());
   }
   const Format js("standard.js");

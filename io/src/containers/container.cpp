@@ -85,18 +85,20 @@ Source locateModel(const std::filesystem::path& path) {
   };
   const std::string name = path.filename().string();
   const auto beside = [&](const std::string& other) { return path.parent_path() / other; };
-  if (name == "keras_metadata.pb" || name == "fingerprint.pb") return Source(beside("saved_model.pb"));
-  if ((name == "variables" || name.starts_with("variables.")) && path.parent_path().filename() == "variables" &&
-      isThere(path.parent_path().parent_path() / "saved_model.pb")) {
-    return Source(path.parent_path().parent_path() / "saved_model.pb");
-  }
+  const bool isInVariables = name.starts_with("variables") && path.parent_path().filename() == "variables";
+  const std::filesystem::path graph = beside(isInVariables ? "../saved_model.pb" : "saved_model.pb").lexically_normal();
+  const bool isPart = isInVariables || name == "variables" || name == "keras_metadata.pb" || name == "fingerprint.pb";
+  if (isPart && isThere(graph)) return Source(graph);
   const std::filesystem::path index = beside(name.substr(0, name.rfind(".data-")).append(indexEnding));
   if (isThere(index) && (!isThere(path) || name.find(".data-") != std::string::npos)) return Source(index);
   if (name == "checkpoint" && isThere(path) && Source(path).head(21) == "model_checkpoint_path")
     return Source(path).folder();
-  if (name.starts_with("group") && name.find("-shard") != std::string::npos && isThere(beside("model.json")))
-    return Source(beside("model.json"));
-  return Source(path);
+  const std::size_t stem = name.rfind(".weights.bin");  // as a browser names its one shard
+  const std::filesystem::path manifest =
+      beside(stem != std::string::npos ? name.substr(0, stem) + ".json" : "model.json");
+  const bool isShard =
+      stem != std::string::npos || (name.starts_with("group") && name.find("-shard") != std::string::npos);
+  return Source(isShard && isThere(manifest) ? manifest : path);
 }
 
 }  // namespace lamina::detail

@@ -226,10 +226,13 @@ Costs measureCosts(const Model& model) {
   Outline outline;
   Tensors inputs;
   for (const TensorType& type : smallestBatch(model)) inputs.push_back(outline.input(type));
+  const bool hasSizes = std::ranges::all_of(inputs, &Shape::isKnown, &Tensor::shape);
   Evaluation evaluation = Evaluation::ofShapes();
   walk(model, evaluation, inputs, [&](const std::string& path, const Layer& layer, const Tensors& outputs) {
     if (asGraph(layer) != nullptr) return;
-    const double flops = outline.takeFlops();
+    // A trace cannot be followed through a size that is None.
+    const bool isUncounted = !hasSizes && asTranslated(layer) != nullptr && layer.paramCount() > 0;
+    const double flops = outline.takeFlops() + (isUncounted ? NAN : 0);
     const std::size_t nameLength = layer.name().size();
     costs.flops[path] += flops;
     costs.flops[""] += flops;
