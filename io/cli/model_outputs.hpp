@@ -2,7 +2,11 @@
 #pragma once
 
 #include "commands.hpp"
+#include "core/fail.hpp"
 #include "io/output_files.hpp"
+
+#include <algorithm>
+#include <span>
 
 namespace lamina::cli {
 
