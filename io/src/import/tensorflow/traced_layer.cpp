@@ -1,6 +1,7 @@
 #include "import/tensorflow/traced_layer.hpp"
 
 #include "import/tensorflow/machine.hpp"
+#include "keras/dialects/layer_classes.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/registry.hpp"
 #include "layers/tensor_config.hpp"
@@ -77,8 +78,8 @@ Config Traces::toConfig() const {
 }
 
 Config tracedObject(const std::string& className, const std::string& name, bool trainable, const Traces& traces) {
-  const bool isTaken = isBuiltInClass(className) || className == "Lambda" || className == "InputLayer" ||
-                       className == "Model" || className == "Functional" || className == "Sequential";
+  const bool isTaken = isBuiltInClass(className) || isModelClass({{"class_name", className}}) ||
+                       className == "Lambda" || className == "InputLayer";
   return {{"class_name", (isTaken ? "Traced" : "") + className},
           {"config", Config{{"name", name}, {"trainable", trainable}, {std::string(Traces::key), traces.toConfig()}}},
           {"name", name}};

@@ -56,14 +56,15 @@ WholeModel mainTraceOf(const SavedModel& model, const std::vector<std::string>& 
     ordered.inputNames = whole.inputNames;
     return ordered;
   }
-  const bool isExported = model.objects().child(0, "_all_variables").has_value();
-  const bool isKeras = model.objects().child(0, "keras_api").has_value();
-  for (const std::vector<SavedModel::Trace>& traces : {isExported ? root.tracesOf("serve")
-                                                       : isKeras  ? calls
-                                                                  : signatureOf(model),
-                                                       signatureOf(model), calls}) {
-    if (!traces.empty()) return wholeModelOf(root, traces[0], {});
+  std::vector<SavedModel::Trace> traces;
+  if (model.objects().child(0, "_all_variables")) {
+    traces = root.tracesOf("serve");  // of an export, with the model's own order
+  } else if (model.objects().child(0, "keras_api")) {
+    traces = calls;
   }
+  if (traces.empty()) traces = signatureOf(model);
+  if (traces.empty()) traces = calls;
+  if (!traces.empty()) return wholeModelOf(root, traces[0], {});
   throw FormatError("it was saved with no trace of the model, and with no one signature that serves by default");
 }
 

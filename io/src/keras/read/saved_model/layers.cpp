@@ -57,20 +57,22 @@ class LayerCompleter {
       if (model_->variable(inner.id)) owners_[inner.id].insert(node);
     }
     if (replacements_.has(path) || findCustomClass(object, options_->customLayers) != nullptr) return object;
-    return withContext([&] { return "layer " + quote(path); },
-                       [&] {
-                         Config layer = withVocabulary(object, *model_, node);
-                         const bool isLambda = object.at("class_name") == "Lambda";
-                         if (!isLambda && isBuiltIn(layer)) return layer;
-                         std::optional<TracedCalls> traced = traceCalls(object, *model_, node);
-                         if (!traced || (isLambda && !canRun(traced->traces))) return layer;
-                         for (const Id variable : traced->variables) tracedVariables_.emplace(variable, path);
-                         masks().settle(path, outer.empty(), *traced);
-                         Config standIn = tf::tracedObject(withoutPackage(object.get<std::string>("class_name")), name,
-                                                           config.config().get("trainable", true), traced->traces);
-                         if (object.contains("inbound_nodes")) standIn.set("inbound_nodes", traced->calls);
-                         return standIn;
-                       });
+    return withContext("layer " + quote(path), [&] { return builtInOrTraced(object, node, outer, name); });
+  }
+
+  Config builtInOrTraced(const Config& object, Id node, const std::string& outer, const std::string& name) {
+    Config layer = withVocabulary(object, *model_, node);
+    const bool isLambda = object.at("class_name") == "Lambda";
+    if (!isLambda && isBuiltIn(layer)) return layer;
+    std::optional<TracedCalls> traced = traceCalls(object, *model_, node);
+    if (!traced || (isLambda && !canRun(traced->traces))) return layer;
+    const std::string path = joinPath(outer, name);
+    for (const Id variable : traced->variables) tracedVariables_.emplace(variable, path);
+    masks().settle(path, outer.empty(), *traced);
+    Config standIn = tf::tracedObject(withoutPackage(object.get<std::string>("class_name")), name,
+                                      object.at("config").config().get("trainable", true), traced->traces);
+    if (object.contains("inbound_nodes")) standIn.set("inbound_nodes", traced->calls);
+    return standIn;
   }
 
   /// Someone's own class may have the name of one of Keras', but then it seldom has any of its options.
@@ -94,10 +96,10 @@ class LayerCompleter {
   /// Before TensorFlow 2.3, a Sequential model that got its shape from a call did not note it.
   void addInputIfDeferred(const Config& object, ConfigValue::List& layers) const {
     if (object.at("class_name") != "Sequential" || layers.empty()) return;
+    if (layers[0].config().at("class_name") == "InputLayer") return;
     const std::vector<tf::SavedModel::Trace> traces = tf::ObjectTraces(*model_, 0).tracesOf("_default_save_signature");
     const std::vector<Config> inputs = traces.empty() ? std::vector<Config>() : tf::tensorsIn(traces[0].arguments);
-    if (layers[0].config().at("class_name") == "InputLayer" || inputs.size() != 1 || !tf::inputOf(inputs[0]).shape)
-      return;
+    if (inputs.size() != 1 || !tf::inputOf(inputs[0]).shape) return;
     const auto [shape, type, isMasked] = tf::inputOf(inputs[0]);
     layers.emplace(
         layers.begin(),

@@ -31,16 +31,17 @@ MaskUse::MaskUse(const ModelDescription& saved, const tf::SavedModel& model)
   const tf::Function& function = whole_->variant().function;
   for (const tf::Edge edge : function.results) leaving_[layerOf(function.sourceOf(edge))].insert(edge);
   for (const tf::Node& node : function.nodes) {
+    const std::string to = layerOf(node);
     for (const tf::Edge edge : node.inputs) {
       const tf::Node& source = function.sourceOf(edge);
-      if (layerOf(source) != layerOf(node)) leaving_[layerOf(source)].insert(edge);
+      const std::string from = layerOf(source);
+      if (from != to) leaving_[from].insert(edge);
       if (!givesBooleans(source)) continue;
       // Between the layers of a nested model, it can only be told that there is one.
       const auto folderOf = [](const tf::Node& each) { return scopeOf(each).substr(0, scopeOf(each).rfind('/')); };
       mayHaveMasks_ = mayHaveMasks_ || (!source.value && !folderOf(node).starts_with(folderOf(source)) &&
                                         !folderOf(source).starts_with(folderOf(node)));
-      if (layerOf(source) != layerOf(node) && !layerOf(source).empty())
-        crossings_.push_back({edge, layerOf(source), layerOf(node)});
+      if (from != to && !from.empty()) crossings_.push_back({edge, from, to});
     }
   }
 }
