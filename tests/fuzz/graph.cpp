@@ -1,8 +1,6 @@
 // The input is a SavedModel's graph and its metadata, a frozen graph, or the `model.json` of TensorFlow.js.
 #include "harness.hpp"
 
-#include <algorithm>
-
 int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace lamina;
   const std::vector<std::string> parts = fuzz::partsOf({data, size}, 2);
@@ -11,8 +9,6 @@ int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   return fuzz::attempt([&] {
     const Model model = loadArchitecture(folder.write("saved_model.pb", parts[0]));
     fuzz::run(model);
-    // Saving follows a trace at many sizes, which for a sequence takes seconds under the sanitizers.
-    const auto isOfOneSize = [](const Symbol& input) { return input.shape().slice(1).isKnown(); };
-    if (model.isBuilt() && std::ranges::all_of(model.inputs(), isOfOneSize)) modelToJson(model);
+    if (model.isBuilt()) modelToJson(model);
   });
 }

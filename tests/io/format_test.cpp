@@ -294,5 +294,32 @@ TEST_CASE("a graph's calls are bounded in depth and in size") {
   if (!isSanitized) CHECK_REFUSES(FormatError, "limited to 200000 nodes", loadBytes(graph(40, 2)));
 }
 
+TEST_CASE("a loop that never ends is refused for that, though a size is None") {
+  const auto endless = [](int bodyLength) {
+    const auto function = [](std::string_view name, const std::string& nodes, std::string_view result) {
+      return fmt::format(
+          R"({{"signature": {{"name": "{}", "inputArg": [{{"name": "n0"}}], "outputArg": [{{"name": "r"}}]}},
+                             "ret": {{"r": "{}"}}, "nodeDef": [{}]}})",
+          name, result, nodes);
+    };
+    std::vector<std::string> body;
+    for (int step = 1; step <= bodyLength; ++step) {
+      body.push_back(fmt::format(R"({{"name": "n{}", "op": "StopGradient", "input": ["n{}"]}})", step, step - 1));
+    }
+    return fmt::format(
+        R"({{"modelTopology": {{"library": {{"function": [{}, {}]}}, "node": [
+        {{"name": "x", "op": "Placeholder",
+          "attr": {{"dtype": {{"type": "DT_FLOAT"}}, "shape": {{"shape": {{"dim": [{{"size": "-1"}}]}}}}}}}},
+        {{"name": "size", "op": "Size", "input": ["x"]}},
+        {{"name": "loop", "op": "While", "input": ["size"],
+          "attr": {{"cond": {{"func": {{"name": "c"}}}}, "body": {{"func": {{"name": "b"}}}}}}}},
+        {{"name": "y", "op": "Identity", "input": ["loop"]}}]}}}})",
+        function("c", R"({"name": "go", "op": "Equal", "input": ["n0", "n0"]})", "go"),
+        function("b", fmt::format("{}", fmt::join(body, ",")), fmt::format("n{}", bodyLength)));
+  };
+  CHECK_REFUSES(Error, "limited to 1000 of them", loadBytes(endless(1)));
+  CHECK_REFUSES(Error, "limit of 200000 steps", loadBytes(endless(300)));
+}
+
 }  // namespace
 }  // namespace lamina::test

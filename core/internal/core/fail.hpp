@@ -27,6 +27,18 @@ struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
 
 namespace lamina::detail {
 
+/// Work was given up as too long, so it is no use to try it again in another way.
+class LimitError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
+/// A size was read that is None. With real sizes, the same work may succeed, or fail for its true cause.
+class UnknownSizeError : public ShapeError {
+ public:
+  using ShapeError::ShapeError;
+};
+
 template <std::derived_from<Error> Kind, class... Arguments>
 [[noreturn]] void fail(fmt::format_string<Arguments...> message, Arguments&&... arguments) {
   throw Kind(fmt::format(message, std::forward<Arguments>(arguments)...));

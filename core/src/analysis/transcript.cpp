@@ -184,6 +184,8 @@ Graph transcribe(const TensorTypes& inputs, const TensorFunction& function) {
   };
   try {
     return trace(true);
+  } catch (const LimitError&) {
+    throw;
   } catch (const ValueError&) {
     return trace(false);  // it may read what it computes from constants
   }

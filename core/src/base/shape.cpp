@@ -24,7 +24,7 @@ Dim checked(Dim left, char operation, Dim right, Overflows overflows) {
 }  // namespace
 
 std::int64_t Dim::value() const {
-  if (!isKnown()) throw ShapeError("a size that must be known is None");
+  if (!isKnown()) throw detail::UnknownSizeError("a size that must be known is None");
   return size_;
 }
 

@@ -14,15 +14,25 @@ using namespace detail;
 
 namespace {
 
-/// Nothing if the function takes no sizes that were tried.
-std::optional<TensorTypes> probeOutputTypes(const TensorsFunction& function, const Tensors& inputs) {
+TensorTypes probeOutputTypes(const TensorsFunction& function, const Tensors& inputs) {
   TensorTypes types;
   std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
+  return Probes(function, types).outputTypes();
+}
+
+/// Nothing if the function takes no sizes that were tried.
+std::optional<TensorTypes> tryOutputTypes(const TensorsFunction& function, const Tensors& inputs) {
   try {
-    return Probes(function, types).outputTypes();
+    return probeOutputTypes(function, inputs);
   } catch (const ShapeError&) {
     return std::nullopt;
   }
+}
+
+Tensors abstractOfTypes(const TensorTypes& types) {
+  Tensors tensors;
+  std::ranges::transform(types, std::back_inserter(tensors), TensorAccess::abstract);
+  return tensors;
 }
 
 }  // namespace
@@ -44,14 +54,15 @@ Tensors detail::callOnAnySizes(const TensorsFunction& function, const Tensors& i
   Tensors outputs;
   try {
     outputs = function(inputs);
+  } catch (const UnknownSizeError&) {
+    return abstractOfTypes(probeOutputTypes(function, inputs));
   } catch (const ShapeError&) {
-    const std::optional<TensorTypes> types = probeOutputTypes(function, inputs);
+    const std::optional<TensorTypes> types = tryOutputTypes(function, inputs);
     if (!types) throw;
-    std::ranges::transform(*types, std::back_inserter(outputs), TensorAccess::abstract);
-    return outputs;
+    return abstractOfTypes(*types);
   }
   if (std::ranges::all_of(outputs, [](const Tensor& y) { return y.shape().slice(1).isKnown(); })) return outputs;
-  const TensorTypes types = probeOutputTypes(function, inputs).value_or(TensorTypes());
+  const TensorTypes types = tryOutputTypes(function, inputs).value_or(TensorTypes());
   for (std::size_t index = 0; index < std::min(types.size(), outputs.size()); ++index) {
     Tensor& y = outputs[index];
     if (y.shape() != types[index].shape && !y.hasValues()) y = ops::reshape(y, types[index].shape);

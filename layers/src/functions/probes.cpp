@@ -2,10 +2,12 @@
 
 #include "core/fail.hpp"
 #include "core/transcript.hpp"
+#include "layers/step_budget.hpp"
 
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <set>
 
 namespace lamina::detail {
 namespace {
@@ -60,6 +62,9 @@ class Prober {
     }
     try {
       return transcribe(types, *function_);
+    } catch (const LimitError&) {
+      if (probe < probeCount) throw;
+      return std::nullopt;  // the small sizes are enough
     } catch (const Error&) {
       if (!firstError_) firstError_ = std::current_exception();
       return std::nullopt;
@@ -106,6 +111,7 @@ class Prober {
   const TensorsFunction* function_;
   TensorTypes inputs_;
   std::exception_ptr firstError_;
+  StepBudget budget_;
 };
 
 /// All of a graph but its sizes and attributes.
@@ -143,21 +149,25 @@ TensorTypes Probes::outputTypes() const {
 // An op is left out where it happens to change nothing, as in a resize to the size that there is. So a few graphs may
 // be shorter than the one with the largest sizes.
 std::vector<Graph> Probes::alikeGraphs() const {
-  const Graph last = inCommonOps(graphs_.back());
-  const std::vector<std::int64_t> usual = wiringOf(last);
-  std::vector<Graph> alike;
-  bool othersAreShorter = true;
+  const auto refuse = [] { throw ValueError("its ops, or the steps of its loop, vary with a size that is None"); };
+  std::vector<Graph> common;
+  std::set<std::vector<std::int64_t>> wirings;
   for (const Graph& graph : graphs_) {
-    Graph common = inCommonOps(graph);
-    if (wiringOf(common) == usual) {
-      alike.push_back(std::move(common));
-    } else {
-      othersAreShorter = othersAreShorter && common.size() < last.size();
+    // The largest graphs come last, and are slow to write out.
+    wirings.insert(wiringOf(common.emplace_back(inCommonOps(graph))));
+    if ((wirings.size() - 1) * 4 > graphs_.size()) refuse();
+  }
+  const std::vector<std::int64_t> usual = wiringOf(common.back());
+  const NodeId length = common.back().size();
+  std::vector<Graph> alike;
+  for (Graph& graph : common) {
+    if (wiringOf(graph) == usual) {
+      alike.push_back(std::move(graph));
+    } else if (graph.size() >= length) {
+      refuse();
     }
   }
-  if (!othersAreShorter || alike.size() * 4 < graphs_.size() * 3) {
-    throw ValueError("its ops, or the steps of its loop, vary with a size that is None");
-  }
+  if (alike.size() * 4 < graphs_.size() * 3) refuse();
   return alike;
 }
 

@@ -93,13 +93,13 @@ Object Heap::sequence(Sequence::Kind kind, Objects items) {
 }
 
 Object Heap::array(Tensor tensor, std::string formula) {
-  if (++arrays_ > mostArrays) fail<ValueError>("it does not finish within the limit of {} tensors", mostArrays);
+  if (++arrays_ > mostArrays) fail<LimitError>("it does not finish within the limit of {} tensors", mostArrays);
   if (tensor.hasValues()) spend(tensor.shape().elementCount() / 256);
   return make(Array{std::move(tensor), cutShort(std::move(formula))});
 }
 
 void Heap::spend(std::size_t steps) {
-  if (steps > mostSteps - steps_) fail<ValueError>("it does not finish within the limit of {} steps", mostSteps);
+  if (steps > mostSteps - steps_) fail<LimitError>("it does not finish within the limit of {} steps", mostSteps);
   steps_ += steps;
 }
 

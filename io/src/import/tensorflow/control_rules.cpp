@@ -38,13 +38,15 @@ Values unroll(const Operands& in) {
     if (condition.integer(0) == 0) return variables;
     variables = in.machine->call(bodyOf(in, 1), variables);
   }
-  fail<ValueError>("a loop whose steps are not all alike is limited to {} of them", mostSteps);
+  fail<LimitError>("a loop whose steps are not all alike is limited to {} of them", mostSteps);
 }
 
 Values loop(const Operands& in) {
   std::optional<Values> results;
   try {
     results = scanCountedLoop(in, bodyOf(in, 0), bodyOf(in, 1));
+  } catch (const LimitError&) {
+    throw;
   } catch (const Error&) {
     results.reset();  // it may need its counter's value, as for the end of a slice
   }

@@ -1,11 +1,11 @@
 #include "import/tensorflow/machine.hpp"
 
 #include "core/deferral.hpp"
+#include "layers/step_budget.hpp"
 
 namespace lamina::detail::tf {
 namespace {
 
-constexpr std::int64_t mostMachineSteps = 400'000;
 constexpr std::int64_t mostEagerElements = 4096;
 
 const Rules& allRules() {
@@ -72,8 +72,7 @@ Values Machine::call(const Function& function, const Values& arguments) {
 
 Values Machine::evaluate(const Function& function, const Values& arguments, const Edges& wanted,
                          const std::map<int, Value>& given) {
-  steps_ += std::ssize(function.nodes);
-  if (steps_ > mostMachineSteps) fail<ValueError>("following a trace is limited to {} steps", mostMachineSteps);
+  if (!followed_.insert(&function).second) StepBudget::spend(std::ssize(function.nodes));
   Frame frame(function);
   frame.expect(wanted);
   for (int index = static_cast<int>(function.nodes.size()) - 1; index > 0; --index) {

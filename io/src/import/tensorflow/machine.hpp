@@ -7,6 +7,7 @@
 #include "import/tensorflow/function.hpp"
 
 #include <map>
+#include <set>
 #include <variant>
 
 namespace lamina::detail::tf {
@@ -34,7 +35,7 @@ struct Table {
 using Value = std::variant<std::monostate, Tensor, Stacked, ComplexTensor, TensorList, VariableHandle, Table>;
 using Values = std::vector<Value>;
 
-/// One run of a function.
+/// One run of a function. What it follows more than once draws on the StepBudget.
 class Machine {
  public:
   /// Large constants are not computed at once, but no sooner than the `anchor`.
@@ -58,7 +59,7 @@ class Machine {
   Values run(const Node& node, Values inputs);
 
   Tensor anchor_;
-  std::int64_t steps_ = 0;
+  std::set<const Function*> followed_;
 };
 
 /// What one node is given. These throw ValueError if it is of another kind, or is not known when it has to be.

@@ -4,6 +4,7 @@
 #include "keras/dialects/layer_classes.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/registry.hpp"
+#include "layers/step_budget.hpp"
 #include "layers/tensor_config.hpp"
 
 namespace lamina::detail::tf {
@@ -12,6 +13,7 @@ namespace {
 /// The `arguments` are followed by a handle to each of the `weights`.
 std::pair<Tensors, Machine> follow(const Function& function, Values arguments, const Tensors& weights,
                                    const Tensor& anchor) {
+  const StepBudget budget;
   Machine machine(weights, anchor);
   for (std::size_t index = 0; index < weights.size(); ++index) arguments.emplace_back(VariableHandle{index});
   Tensors outputs;
