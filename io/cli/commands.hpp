@@ -47,6 +47,7 @@ struct Arguments {
   std::int64_t batchSize = 0;  ///< 0 for the command's default
   double seconds = 2;
   bool profile = false;
+  bool train = false;
   std::vector<std::string> targets;
   std::string optimizer;
   std::vector<std::string> losses;

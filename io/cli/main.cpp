@@ -65,6 +65,7 @@ class CommandLine {
         ->check(CLI::Range(0.0, 86400.0).description(""))
         ->type_name("S");
     benchFlags.add_flag("--profile", arguments_.profile, "Also time each layer, for as long again");
+    benchFlags.add_flag("--train", arguments_.train, "Time training steps, with the file's optimizer and loss");
     addJson(benchFlags);
   }
 

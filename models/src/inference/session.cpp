@@ -6,6 +6,7 @@
 #include "core/ids.hpp"
 #include "core/mirror.hpp"
 #include "inference/session_programs.hpp"
+#include "models/profile.hpp"
 
 #include <algorithm>
 #include <map>
@@ -142,17 +143,7 @@ void Session::runFirst(std::int64_t samples) { state().run(state().programs->pla
 std::vector<LayerProfile> Session::profile() {
   std::vector<StepProfile> steps;
   state().run(0, &steps);
-  std::vector<LayerProfile> layers;
-  std::map<Trace::Origin, std::size_t> places;  // each call of a layer has an origin of its own
-  for (const StepProfile& step : steps) {
-    const auto [place, isNew] = places.emplace(step.origin, layers.size());
-    LayerProfile& layer = isNew ? layers.emplace_back() : layers[place->second];
-    if (isNew && step.origin) layer.layer = *step.origin;
-    if (std::ranges::count(layer.kernels, step.kernel) == 0) layer.kernels.emplace_back(step.kernel);
-    layer.flops += step.flops;
-    layer.seconds += step.seconds;
-  }
-  return layers;
+  return profileOf(steps);
 }
 
 void Session::resetStates() {

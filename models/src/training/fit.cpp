@@ -4,6 +4,7 @@
 #include "core/random.hpp"
 #include "inference/batches.hpp"
 #include "models/model_graph.hpp"
+#include "models/profile.hpp"
 #include "training/model_exercise.hpp"
 #include "training/progress.hpp"
 #include "training/samples.hpp"
@@ -177,6 +178,15 @@ History detail::fitOn(Model& model, const SampleRows& samples, const FitOptions&
 Logs detail::evaluateOn(const Model& model, const SampleRows& samples, const EvaluateOptions& options) {
   SampleBatches data(samples, 0, countSamples(samples), options.batchSize);
   return evaluatePass(model, data, 0, {seedOf({}), options.threads, options.device});
+}
+
+std::vector<LayerProfile> detail::profileTraining(Model& model, const Batch& batch,
+                                                  const TrainOnBatchOptions& options) {
+  const auto claim = claimTraining(model);
+  std::vector<StepProfile> steps;
+  Pass pass{.seed = seedOf({}), .threads = options.threads, .device = options.device, .profile = &steps};
+  learnFrom(model, batch, pass, false);
+  return profileOf(steps, true);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the model, though not this handle

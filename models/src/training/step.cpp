@@ -82,7 +82,7 @@ class StepRun {
 
     Buffers buffers;
     for (const Tensor& input : inputs) buffers.push_back(viewOn(*device_, input));
-    plan_->program().bind(buffers, outputs_, memory_.buffer())->run(*queue_, nullptr);
+    plan_->program().bind(buffers, outputs_, memory_.buffer())->run(*queue_, pass_->profile);
 
     const Objective::Traced& objective = plan_->objective;
     while (tallies_.size() < objective.tallies.size()) tallies_.push_back(output(tallies_.size()));
@@ -102,7 +102,7 @@ class StepRun {
   void update(const Update::Operands& operands) const {
     const Buffers handedOver(outputs_.begin() + static_cast<std::ptrdiff_t>(updateCheck()) + 1,
                              outputs_.end() - std::ssize(*states_));
-    plan_->update.value().run(operands, handedOver, memory_.buffer(), *queue_);
+    plan_->update.value().run(operands, handedOver, memory_.buffer(), *queue_, pass_->profile);
   }
 
   /// Lets the batch count, and gives the objective's results.

@@ -31,6 +31,7 @@ struct Pass {
   DeviceType device = DeviceType::Cpu;
   Cluster* cluster = nullptr;
   Totals totals{};
+  std::vector<StepProfile>* profile = nullptr;
 };
 
 // These two run inside an Instant of the trainee's parts, and add to the totals.

@@ -130,7 +130,8 @@ Update::Operands Update::operandsIn(Change& change, OptimizerState& state, doubl
   return operands;
 }
 
-void Update::run(const Operands& operands, Buffers handedOver, const Buffer& workspace, Queue& queue) const {
+void Update::run(const Operands& operands, Buffers handedOver, const Buffer& workspace, Queue& queue,
+                 std::vector<StepProfile>* profile) const {
   Buffers inputs = std::move(handedOver);
   Buffers outputs;
   Tensors results;
@@ -141,7 +142,7 @@ void Update::run(const Operands& operands, Buffers handedOver, const Buffer& wor
     results.push_back(tensorIn(*device_, outputs.back(), old->type()));
   }
   for (const Tensor& tensor : operands.clock) inputs.push_back(viewOn(*device_, tensor));
-  program_->bind(inputs, outputs, workspace)->run(queue, nullptr);
+  program_->bind(inputs, outputs, workspace)->run(queue, profile);
   for (std::size_t index = 0; index < results.size(); ++index) *operands.replaced[index] = std::move(results[index]);
 }
 

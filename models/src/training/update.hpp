@@ -40,7 +40,8 @@ class Update {
   /// Sets each weight in the `change` to the value that it has.
   Operands operandsIn(Change& change, OptimizerState& state, double learningRate) const;
   /// For `Change::commitAfter`. It throws only before it has changed anything.
-  void run(const Operands& operands, Buffers handedOver, const Buffer& workspace, Queue& queue) const;
+  void run(const Operands& operands, Buffers handedOver, const Buffer& workspace, Queue& queue,
+           std::vector<StepProfile>* profile) const;
 
  private:
   /// For each proposal its weight and then its slots, and last the tensors that all share.
