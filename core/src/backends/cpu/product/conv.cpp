@@ -13,7 +13,7 @@ Kernel prepare(const native::Conv& op, const Signature& signature) {
   if (groups > 1 && groups == channels && groups == filters) return depthwiseKernel(op, signature);
   if (const std::optional<int> tile = chooseWinogradTile(op, signature)) return winogradKernel(op, signature, *tile);
 
-  PaddedInput input(signature.operands[0].shape, op.window);
+  StagedInput input(signature.operands[0].shape, op.window);
   // Where the taps of a kernel row are adjacent in the input, they make one long segment.
   op::Window segmentStarts = op.window;
   std::int64_t segmentLength = groupChannels;

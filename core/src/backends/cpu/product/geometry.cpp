@@ -35,7 +35,7 @@ void PixelGrid::locate(std::int64_t first, int count, Offsets& offsets) const {
   }
 }
 
-PaddedInput::PaddedInput(const Shape& input, const op::Window& window) : PaddedInput(input) {
+StagedInput::StagedInput(const Shape& input, const op::Window& window) : StagedInput(input) {
   op::Pad pad{std::vector<Margin>(input.rank())};
   TensorType padded{input};
   for (int axis = 1; axis <= std::ssize(window); ++axis) {
@@ -49,7 +49,7 @@ PaddedInput::PaddedInput(const Shape& input, const op::Window& window) : PaddedI
   pad_ = prepare(pad, {.operands = {{input}}, .result = padded});
 }
 
-PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const Shape& output) {
+PixelGrid windowGrid(const op::Window& window, const StagedInput& input, const Shape& output) {
   const Strides outputStrides = contiguousStrides(output);
   PixelGrid grid;
   for (int axis = 0; axis <= std::ssize(window); ++axis) {
@@ -59,7 +59,7 @@ PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const S
   return grid;
 }
 
-std::vector<std::int64_t> tapOffsets(const op::Window& window, const PaddedInput& input) {
+std::vector<std::int64_t> tapOffsets(const op::Window& window, const StagedInput& input) {
   std::vector<std::int64_t> offsets{0};
   for (std::size_t axis = 0; axis < window.size(); ++axis) {
     checkMemoryBudget((Dim(offsets.size()) * window[axis].size * sizeof(std::int64_t)).value(), "a window");

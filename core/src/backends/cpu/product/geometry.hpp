@@ -41,11 +41,11 @@ class PixelGrid {
 
 /// A kernel's first operand with zeros around its spatial axes, kept at the start of the scratch memory, so that no
 /// inner loop checks a bound.
-class PaddedInput {
+class StagedInput {
  public:
   /// The operand as it is.
-  explicit PaddedInput(const Shape& input) : strides_(contiguousStrides(input)) {}
-  PaddedInput(const Shape& input, const op::Window& window);
+  explicit StagedInput(const Shape& input) : strides_(contiguousStrides(input)) {}
+  StagedInput(const Shape& input, const op::Window& window);
 
   const Strides& strides() const { return strides_; }
   std::int64_t scratchBytes() const { return scratchBytes_; }
@@ -62,10 +62,10 @@ class PaddedInput {
 };
 
 /// The pixels of a convolution or a pool.
-PixelGrid windowGrid(const op::Window& window, const PaddedInput& input, const Shape& output);
+PixelGrid windowGrid(const op::Window& window, const StagedInput& input, const Shape& output);
 
 /// Each element of a window, in row-major order, as an offset from its first.
-std::vector<std::int64_t> tapOffsets(const op::Window& window, const PaddedInput& input);
+std::vector<std::int64_t> tapOffsets(const op::Window& window, const StagedInput& input);
 
 /// Which of `count` positions, `step` apart from `start` on, are in [0, size).
 simd::Interval stepsInside(std::int64_t start, int step, int count, std::int64_t size);

@@ -109,7 +109,7 @@ class KernelGradientKernel {
   simd::Products products_ = simd::products();
   decltype(simd::Windows::correlate) correlate_ = simd::windows().correlate;
   decltype(simd::Reductions::across) across_ = simd::reductions().across;
-  PaddedInput input_;
+  StagedInput input_;
   PixelGrid pixels_;
   std::int64_t size_;
   std::int64_t filters_;

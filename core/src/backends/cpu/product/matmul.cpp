@@ -38,7 +38,7 @@ Kernel prepare(const native::MatMul& op, const Signature& signature) {
                        .columnStep = right.strides[rowAxis + 1],
                        .columns = columns};
   }
-  return productKernel(PaddedInput(signature.operands[0].shape), std::move(products), op.epilogue, signature);
+  return productKernel(StagedInput(signature.operands[0].shape), std::move(products), op.epilogue, signature);
 }
 
 }  // namespace lamina::detail::cpu

@@ -7,7 +7,7 @@ namespace lamina::detail::cpu {
 
 Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature) {
   const Shape& shape = signature.operands[0].shape;
-  const PaddedInput input(shape);
+  const StagedInput input(shape);
   const std::int64_t samples = shape[0].value();
   const std::int64_t sampleSize = shape.slice(1).elementCount();
   const std::int64_t channels = shape.back().value();

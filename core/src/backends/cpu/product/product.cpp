@@ -41,7 +41,7 @@ Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t fir
 
 class ProductKernel {
  public:
-  ProductKernel(PaddedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
+  ProductKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
                 const Tensor* weights)
       : input_(std::move(input)), products_(std::move(products)), epilogue_(epilogue), layout_(layoutOf(products_)) {
     if (weights != nullptr) packed_ = layout_.packShared(*weights, epilogue.scale);
@@ -146,7 +146,7 @@ class ProductKernel {
   }
 
   simd::Products routines_ = simd::products();
-  PaddedInput input_;
+  StagedInput input_;
   std::vector<Product> products_;
   Epilogue epilogue_;
   PackedLayout layout_;
@@ -160,7 +160,7 @@ class ProductKernel {
 
 }  // namespace
 
-Kernel productKernel(PaddedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
+Kernel productKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
                      const Signature& signature) {
   const Tensor* weights = signature.constants[weightsOperand];
   ProductKernel product(std::move(input), std::move(products), epilogue, weights);

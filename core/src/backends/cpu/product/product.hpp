@@ -18,7 +18,7 @@ struct Product {
 };
 
 /// Computes products that together write every element of the result once.
-Kernel productKernel(PaddedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
+Kernel productKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
                      const Signature& signature);
 
 }  // namespace lamina::detail::cpu
