@@ -54,7 +54,7 @@ Tensors randomInputs(const Model& model, const Arguments& arguments) {
 }
 
 Workload inference(const Model& model, const Tensors& inputs, const Arguments& arguments) {
-  SessionOptions options{.threads = arguments.threads, .device = arguments.device};
+  SessionOptions options{.threads = arguments.threads, .device = arguments.device, .precision = arguments.precision};
   for (const Tensor& input : inputs) options.inputShapes.push_back(input.shape());
   const auto session = std::make_shared<Session>(model, options);
   for (std::size_t index = 0; index < inputs.size(); ++index) session->setInput(index, inputs[index]);

@@ -44,6 +44,7 @@ struct Arguments {
   bool json = false;
   int threads = 0;
   DeviceType device = DeviceType::Cpu;
+  Precision precision = Precision::Float32;
   std::int64_t batchSize = 0;  ///< 0 for the command's default
   double seconds = 2;
   bool profile = false;
@@ -95,6 +96,7 @@ void predict(const Arguments& arguments);
 void convert(const Arguments& arguments);
 void fit(const Arguments& arguments);
 void evaluate(const Arguments& arguments);
+void calibrate(const Arguments& arguments);
 void bench(const Arguments& arguments);
 
 }  // namespace lamina::cli

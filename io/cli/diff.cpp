@@ -19,6 +19,21 @@ Model loadSide(const std::string& model, const std::string& other, LoadOptions o
   return withWeights ? loadModel(model, options) : loadArchitecture(model, options);
 }
 
+/// What a precision costs shows against the same model in float32.
+Arguments withOther(Arguments arguments) {
+  const bool isNarrow = arguments.precision != Precision::Float32;
+  if (isNarrow && arguments.inputs.empty()) throw UsageError("--precision needs --input, to run the models on");
+  if (!arguments.other.empty()) return arguments;
+  if (!isNarrow) throw UsageError("OTHER is required\nSee `lamina diff --help`.");
+  arguments.other = arguments.model;
+  if (arguments.otherWeights.empty()) arguments.otherWeights = arguments.weights;
+  return arguments;
+}
+
+Config describe(const Divergence& divergence) {
+  return {{"layer", divergence.layer}, {"error", finiteOrNull(divergence.error)}};
+}
+
 Config describe(const ModelDiff& found, const DiffOptions& options) {
   ConfigValue::List differences;
   for (const Difference& difference : found.differences) {
@@ -27,13 +42,14 @@ Config describe(const ModelDiff& found, const DiffOptions& options) {
                                     {"item", difference.item},
                                     {"description", difference.description}});
   }
-  ConfigValue divergence;
-  if (found.divergence) {
-    divergence = Config{{"layer", found.divergence->layer}, {"error", finiteOrNull(found.divergence->error)}};
-  }
-  return {{"differences", std::move(differences)},
-          {"compared_weights", options.compareWeights},
-          {"divergence", std::move(divergence)}};
+  Config all{{"differences", std::move(differences)},
+             {"compared_weights", options.compareWeights},
+             {"divergence", found.divergence ? describe(*found.divergence) : ConfigValue()}};
+  if (options.precision == Precision::Float32) return all;
+  ConfigValue::List errors;
+  for (const Divergence& layer : found.errors) errors.emplace_back(describe(layer));
+  all.set("errors", std::move(errors));
+  return all;
 }
 
 void print(const ModelDiff& found, const DiffOptions& options) {
@@ -47,6 +63,11 @@ void print(const ModelDiff& found, const DiffOptions& options) {
     fmt::print("The models have the same layers{}.\n", options.compareWeights ? " and weights" : "");
   }
   if (options.inputs.empty()) return;
+  if (options.precision != Precision::Float32) {
+    fmt::print("{:>9}  Layer, in {}\n", "Error", toString(options.precision));
+    for (const auto& [layer, error] : found.errors) fmt::print("{:9.2e}  {}\n", error, printable(layer));
+    return;
+  }
   if (!found.divergence) return fmt::print("No layer's outputs differ by more than {:g}.\n", options.tolerance);
   const double error = found.divergence->error;
   fmt::print("The outputs first diverge at {}, {}.\n", detail::quote(found.divergence->layer),
@@ -55,13 +76,15 @@ void print(const ModelDiff& found, const DiffOptions& options) {
 
 }  // namespace
 
-void diff(const Arguments& arguments) {
+void diff(const Arguments& given) {
+  const Arguments arguments = withOther(given);
   if (arguments.model == "-" || arguments.other == "-") throw UsageError("diff needs two files, not standard input");
   const bool hasWeights = (!arguments.weights.empty() || detail::holdsWeights(arguments.model)) &&
                           (!arguments.otherWeights.empty() || detail::holdsWeights(arguments.other));
   DiffOptions options{.compareWeights = hasWeights || !arguments.inputs.empty()};
   options.tolerance = arguments.tolerance.value_or(options.tolerance);
 
+  options.precision = arguments.precision;
   LoadOptions loading = loadOptionsOf(arguments);
   const Model first = loadSide(arguments.model, arguments.other, loading, options.compareWeights);
   loading.weights = arguments.otherWeights;

@@ -56,8 +56,13 @@ class CommandLine {
     addSamples(fitFlags);
     addTraining(fitFlags);
 
-    addSamples(addCommand("evaluate", evaluate, "Compute a model's loss and metrics",
-                          "model.keras --input x.npy --target y.npy --metric accuracy"));
+    CLI::App& evaluateFlags = addCommand("evaluate", evaluate, "Compute a model's loss and metrics",
+                                         "model.keras --input x.npy --target y.npy --metric accuracy");
+    addSamples(evaluateFlags);
+    addPrecision(evaluateFlags);
+
+    addCalibrating(addCommand("calibrate", calibrate, "Find the ranges that int8 needs, from typical samples",
+                              "model.keras --input x.npy --output calibrated.keras"));
 
     CLI::App& benchFlags = addCommand("bench", bench, "Time a model on random input", "model.keras --threads 1");
     addRunning(benchFlags, "The samples in each run (default: 1)");
@@ -65,7 +70,8 @@ class CommandLine {
         ->check(CLI::Range(0.0, 86400.0).description(""))
         ->type_name("S");
     benchFlags.add_flag("--profile", arguments_.profile, "Also time each layer, for as long again");
-    benchFlags.add_flag("--train", arguments_.train, "Time training steps, with the file's optimizer and loss");
+    benchFlags.add_flag("--train", arguments_.train, "Time training steps, with the file's optimizer and loss")
+        ->excludes(addPrecision(benchFlags));
     addJson(benchFlags);
   }
 
@@ -164,6 +170,22 @@ class CommandLine {
         ->type_name("cpu|cuda");
   }
 
+  CLI::Option* addPrecision(CLI::App& command,
+                            const std::string& help = "Of the products with weights (default: float32)") {
+    static const std::map<std::string, Precision> precisions{
+        {"float32", Precision::Float32}, {"bfloat16", Precision::BFloat16}, {"int8", Precision::Int8}};
+    const auto choose = [this](const std::string& name) { arguments_.precision = precisions.at(name); };
+    return command.add_option_function<std::string>("--precision", choose, help)
+        ->check(CLI::IsMember(precisions).description(""))
+        ->type_name("float32|bfloat16|int8");
+  }
+
+  void addTolerance(CLI::App& command, const std::string& help) {
+    command.add_option("--tolerance", arguments_.tolerance, help)
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("T");
+  }
+
   CLI::Option* addInputs(CLI::App& command) {
     return addFiles(command, "--input", arguments_.inputs, "A file for each input, in order or as NAME=FILE");
   }
@@ -201,18 +223,28 @@ class CommandLine {
         ->type_name("FILE");
     command.add_option("--layer", arguments_.layer, "Give this layer's output, not the model's")->type_name("NAME");
     addRunning(command, "The most samples to run at once (default: 32)");
+    addPrecision(command);
+  }
+
+  void addCalibrating(CLI::App& command) {
+    addInputs(command)->required();
+    addScale(command);
+    addFiles(command, "-o,--output", arguments_.outputs, "The .keras file to write")->required();
+    addTolerance(command, "For outputs, relative to the largest (default: 0.03)");
+    addRunning(command, "The most samples to run at once (default: 32)");
+    addJson(command);
   }
 
   void addComparing(CLI::App& command) {
-    command.add_option("OTHER", arguments_.other, "The model to compare it with")->required()->type_name("");
+    command.add_option("OTHER", arguments_.other, "The model to compare it with. With --precision, it may be left out")
+        ->type_name("");
     command.add_option("--other-weights", arguments_.otherWeights, "Take OTHER's weights from this file")
         ->check(checkNamesFile)
         ->type_name("FILE");
     addInputs(command);
     addScale(command);
-    command.add_option("--tolerance", arguments_.tolerance, "For outputs, relative to the largest (default: 1e-4)")
-        ->check(CLI::NonNegativeNumber.description(""))
-        ->type_name("T");
+    addTolerance(command, "For outputs, relative to the largest (default: 1e-4)");
+    addPrecision(command, "Run OTHER at this one, and show each layer's error");
     addJson(command);
   }
 

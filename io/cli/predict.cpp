@@ -126,7 +126,10 @@ void predict(const Arguments& arguments) {
     reports.emplace_back(showing, reports.size(), names[reports.size()], file);
   }
 
-  PredictOptions options{.threads = arguments.threads, .verbose = !showing.prints(), .device = arguments.device};
+  PredictOptions options{.threads = arguments.threads,
+                         .verbose = !showing.prints(),
+                         .device = arguments.device,
+                         .precision = arguments.precision};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
   const auto varies = [](const detail::RowsPtr& input) { return !input->type().shape.isKnown(); };
   if (std::ranges::any_of(inputs.arrays, varies)) options.batchSize = 1;

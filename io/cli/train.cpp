@@ -138,7 +138,7 @@ void evaluate(const Arguments& arguments) {
   Model model = loadCompiled(arguments);
   std::optional<SampleSet> files = classFoldersOf(model, arguments, false);
   const detail::SampleRows samples = files ? detail::SampleRows() : openSamples(model, arguments);
-  EvaluateOptions options{.threads = arguments.threads, .device = arguments.device};
+  EvaluateOptions options{.threads = arguments.threads, .device = arguments.device, .precision = arguments.precision};
   if (arguments.batchSize != 0) options.batchSize = arguments.batchSize;
   const Logs logs = detail::withContext(detail::printable(arguments.model), [&] {
     return files ? model.evaluate(*files, options) : detail::evaluateOn(model, samples, options);

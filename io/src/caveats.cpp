@@ -17,7 +17,7 @@ void addTracedLayers(const Layer& layer, std::vector<std::string>& names) {
 }
 
 bool isBeyondKeras(const Config& object) {
-  constexpr std::array ownOptions{"lamina_trace", "lamina_setting", "old_mask_rules", "at_inference"};
+  constexpr std::array ownOptions{"lamina_trace", "lamina_setting", "old_mask_rules", "at_inference", "quantization"};
   constexpr std::array ownValues{"theano_same", "gaussian", "mitchellcubic"};
   const auto isOwn = [&](const Config::Entry& option) {
     return std::ranges::count(ownOptions, option.key) != 0 ||

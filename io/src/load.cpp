@@ -2,9 +2,11 @@
 #include <lamina/io/load.hpp>
 
 #include "core/memory.hpp"
+#include "io/json.hpp"
 #include "keras/dialects/dialect.hpp"
 #include "keras/read/architecture.hpp"
 #include "keras/read/model_reader.hpp"
+#include "keras/weights/calibration_file.hpp"
 #include "keras/weights/optimizer_state.hpp"
 #include "keras/write/export.hpp"
 #include "load.hpp"
@@ -84,6 +86,16 @@ Change readWeights(const SavedWeights& weights, const ReadModel& target, std::op
   return change;
 }
 
+/// Null if there is none.
+CalibrationPtr calibrationIn(const SavedWeights& weights) {
+  const auto* archive = std::get_if<Archive>(&weights);
+  if (archive == nullptr || !archive->contains(calibrationMember)) return nullptr;
+  return withContext(calibrationMember, [&] {
+    const ConfigValue content = parseJson(archive->open(calibrationMember, maxJsonBytes).readAll(maxJsonBytes));
+    return std::make_shared<const Calibration>(readCalibration(content.config()));
+  });
+}
+
 std::vector<SkippedWeight> leftOutOf(const Change& change, const Model& model, const Leniency& leniency) {
   std::vector<SkippedWeight> skipped;
   for (const HeldVariable& held : variablesOf(model)) {
@@ -102,9 +114,11 @@ void loadWeightsFrom(const Source& source, const SavedWeights& weights, const Re
     checkMemoryBudget((Dim(target.model.paramCount()) * sizeof(float)).value(), "the model's weights");
     Leniency leniency{options.byName, options.skipMismatch};
     Change change = readWeights(weights, target, options.backend, leniency);
+    CalibrationPtr calibration = calibrationIn(weights);
     source.checkUnchanged();
     if (options.skipped != nullptr) *options.skipped = leftOutOf(change, target.model, leniency);
     change.commit();
+    if (calibration) setCalibration(target.model, std::move(calibration));
   });
 }
 

@@ -8,6 +8,7 @@
 #include "io/output_files.hpp"
 #include "keras/dialects/compile_config.hpp"
 #include "keras/dialects/dialect.hpp"
+#include "keras/weights/calibration_file.hpp"
 #include "keras/weights/optimizer_state.hpp"
 #include "keras/weights/weights.hpp"
 #include "keras/write/export.hpp"
@@ -96,6 +97,9 @@ void writeArchive(const Model& original, const Exported& exported, const Config&
   entries.push_back({"metadata.json", Patchwork(writeJson(metadata))});
   entries.push_back({"config.json", Patchwork(jsonOf(config, compileConfig))});
   entries.push_back({"model.weights.h5", std::move(weights).finish()});
+  if (const CalibrationPtr calibration = calibrationOf(original)) {
+    entries.push_back({calibrationMember, Patchwork(writeJson(writeCalibration(*calibration)))});
+  }
   writeZip(entries, file);
 }
 

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from cases import TOLERANCE, Case
+from cases import TOLERANCES, Case
 from peers import PEERS
 
 # Runs a model for some seconds, and returns the shortest run in milliseconds.
@@ -45,7 +45,7 @@ def pinned(threads: int) -> Callable[[], None]:
 
 @contextmanager
 def checked_output(title: str, case: Case, layout: str) -> Iterator[Path]:
-    """A file for a contender to write, which must then agree with Keras."""
+    """A file for a contender to write, which must then agree with Keras. A peer that rounds may be further off."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "output.npy")
         yield path
@@ -53,12 +53,18 @@ def checked_output(title: str, case: Case, layout: str) -> Iterator[Path]:
     if actual.shape != expected.shape:
         sys.exit(f"{case.name}: the output of {title} has the shape {actual.shape}, and Keras' has {expected.shape}")
     error = np.abs(actual - expected).max() / np.abs(expected).max()
-    if not error <= TOLERANCE:  # this catches NaN too
-        sys.exit(f"{case.name}: {title} is {error:.1e} from Keras, relative to the largest; {TOLERANCE:.0e} is allowed")
+    if not error <= (allowed := TOLERANCES[case.precision]):  # this catches NaN too
+        complaint = f"{case.name}: {title} is {error:.1e} from Keras, relative to the largest; {allowed:.0e} is allowed"
+        if title == "lamina" or case.precision == "float32":
+            sys.exit(complaint)
+        print(complaint, file=sys.stderr)
+    elif title == "lamina" and case.precision != "float32":
+        print(f"{case.name}: lamina is {error:.1e} from Keras", file=sys.stderr)
 
 
 def lamina_command(lamina: Path, subcommand: str, case: Case, threads: int, *options: str | Path) -> Command:
-    return [lamina, subcommand, case.keras, "--threads", str(threads), "--batch-size", str(case.batch_size), *options]
+    flags = ["--threads", str(threads), "--batch-size", str(case.batch_size), "--precision", case.precision]
+    return [lamina, subcommand, case.for_lamina, *flags, *options]
 
 
 def lamina_predict(lamina: Path, case: Case, threads: int, output: Path) -> Command:
@@ -66,6 +72,9 @@ def lamina_predict(lamina: Path, case: Case, threads: int, output: Path) -> Comm
 
 
 def lamina_timer(lamina: Path, case: Case, threads: int) -> Timer:
+    if case.precision == "int8":
+        calibrate: Command = [lamina, "calibrate", case.keras, "--input", case.samples, "--output", case.for_lamina]
+        subprocess.run(calibrate, check=True, stdout=sys.stderr)
     with checked_output("lamina", case, "keras") as output:
         subprocess.run(lamina_predict(lamina, case, threads, output), check=True, preexec_fn=pinned(threads))
 

@@ -1,4 +1,4 @@
-"""Times lamina against OpenVINO, ONNX Runtime and Keras in float32, after checking that all agree with Keras.
+"""Times lamina against OpenVINO, ONNX Runtime, LiteRT and Keras, after checking that all agree with Keras.
 
 The contenders take turns on the same cores, and the shortest run of each counts.
 """
@@ -19,7 +19,7 @@ from pathlib import Path
 
 import contenders
 import numpy as np
-from cases import MAIN, OTHERS, Case
+from cases import MAIN, NARROW, OTHERS, TOLERANCES, Case
 from peers import PEERS
 
 # The cached files are stale when one of these changes.
@@ -42,6 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     add("workloads", nargs="*", metavar="WORKLOAD", help="default: the main ones, or ResNet50 for --cold-start")
     add("--others", action="store_true", help="the second group of workloads, in place of the default")
     add("--batch-size", type=positive(int), default=1, metavar="N", help="default: 1")
+    add("--precision", choices=TOLERANCES, default="float32", help="default: float32")
     add("--threads", type=positive(int), metavar="N", help="default: 1, or 2 for --scaling")
     add("--rounds", type=positive(int), default=5, metavar="N", help="turns for each contender (default: 5)")
     add("--seconds", type=positive(float), default=0.4, metavar="S", help="length of a turn (default: 0.4)")
@@ -54,11 +55,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
 
+    usual = MAIN if options.precision == "float32" else NARROW
+    able = [name for name, peer in PEERS.items() if options.precision in peer.precisions]
     options.workloads += OTHERS if options.others else []
-    options.workloads = options.workloads or (["ResNet50"] if options.cold_start else MAIN)
-    options.peers = options.peers or list(PEERS)
+    options.workloads = options.workloads or (["ResNet50"] if options.cold_start else usual)
+    options.peers = options.peers or able
     options.threads = options.threads or (2 if options.scaling else 1)
-    for kind, names, known in ("workload", options.workloads, MAIN + OTHERS), ("peer", options.peers, PEERS):
+    for kind, names, known in ("workload", options.workloads, MAIN + OTHERS), ("peer", options.peers, able):
         if unknown := [name for name in names if name not in known]:
             parser.error(f"there is no {kind} {unknown[0]!r}: choose from {', '.join(known)}")
     if options.cold_start and options.threads != 1:
@@ -149,7 +152,7 @@ def print_conditions(packages: list[str], options: argparse.Namespace) -> None:
     versions += [f"{package} {importlib.metadata.version(package)}" for package in packages]
     cpu = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
     turns = "" if options.cold_start or options.summary else f" of {options.seconds:g} s"
-    print(f"\nBatch size: {options.batch_size}. Threads: {options.threads}. Rounds: {options.rounds}{turns}.")
+    print(f"\nPrecision: {options.precision}. Batch size: {options.batch_size}. Threads: {options.threads}. Rounds: {options.rounds}{turns}.")
     print(f"Versions: {', '.join(versions)}.")
     print(f"CPU: {cpu[1] if cpu else platform.machine()}.")
 
@@ -158,7 +161,7 @@ def main() -> None:
     options = parse_arguments()
     os.environ |= {"CUDA_VISIBLE_DEVICES": "", "ORT_DISABLE_TELEMETRY": "1"}
     contenders.pinned(options.threads)  # with too few cores, fail before the slow part
-    cases = [Case(options.cache, name, options.batch_size) for name in dict.fromkeys(options.workloads)]
+    cases = [Case(options.cache, name, options.batch_size, options.precision) for name in dict.fromkeys(options.workloads)]
     for case in cases:
         prepare(case)
     compare = compare_cold_starts if options.cold_start else compare_threads if options.scaling else compare_peers

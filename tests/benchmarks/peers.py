@@ -1,6 +1,6 @@
 """One peer in a process of its own, which loads a case once and then runs it whenever it is its turn.
 
-usage: peers.py PEER THREADS OUTPUT.npy CACHE WORKLOAD BATCH_SIZE
+usage: peers.py PEER THREADS OUTPUT.npy CACHE WORKLOAD BATCH_SIZE PRECISION
 
 It saves the model's output and prints "ready". For each line of input, a number of seconds, it then runs the model for
 that long and prints the shortest time in milliseconds. Frameworks are imported late, so that a process holds only one.
@@ -43,7 +43,8 @@ def load_openvino(case: Case, threads: int) -> Loaded:
         data = ctypes.cast(get(library.ov_tensor_data, tensor), ctypes.POINTER(ctypes.c_float))
         return np.ctypeslib.as_array(data, like.shape)
 
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": str(threads)}
+    hint = "bf16" if case.precision == "bfloat16" else "f32"
+    settings = {"INFERENCE_PRECISION_HINT": hint, "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": str(threads)}
     words = tuple(word.encode() for setting in settings.items() for word in setting)
     core, path, count = get(library.ov_core_create), bytes(case.onnx), ctypes.c_size_t(len(words))
     model = get(library.ov_core_compile_model_from_file, core, path, b"CPU", count, after=words)
@@ -76,6 +77,16 @@ def load_onnxruntime(case: Case, threads: int) -> Loaded:
     return run, y
 
 
+def load_litert(case: Case, threads: int) -> Loaded:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(str(case.tflite), num_threads=threads)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.load(case.input("keras")))
+    interpreter.invoke()
+    return interpreter.invoke, interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+
 def load_jax(case: Case, threads: int) -> Loaded:
     """XLA has no option for the threads: it starts one for each core that the process may use."""
     os.environ |= {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false"}
@@ -103,12 +114,14 @@ class Peer:
     title: str
     layout: str
     load: Callable[[Case, int], Loaded]
+    precisions: tuple[str, ...] = ("float32",)
 
 
 # The keys are the names of the Python packages.
 PEERS = {
-    "openvino": Peer("OpenVINO", "onnx", load_openvino),
-    "onnxruntime": Peer("ONNX Runtime", "onnx", load_onnxruntime),
+    "openvino": Peer("OpenVINO", "onnx", load_openvino, ("float32", "bfloat16", "int8")),
+    "onnxruntime": Peer("ONNX Runtime", "onnx", load_onnxruntime, ("float32", "int8")),
+    "ai-edge-litert": Peer("LiteRT", "keras", load_litert),
     "jax": Peer("Keras, JAX", "keras", load_jax),
     "tensorflow": Peer("Keras, TensorFlow", "keras", load_tensorflow),
 }

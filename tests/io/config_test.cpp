@@ -89,7 +89,7 @@ TEST_CASE("an option that lamina does not know is an error, unless it is off or 
   CHECK(modelFromJson(json, {.ignoreUnknownOptions = true}).outputShape() == Shape{None, 2});
   CHECK(run(oneLayer("Flatten", R"("sharpness": null, "blurred": false)")).size() == 2);
   CHECK_REFUSES(FormatError, "'groups'", run(oneLayer("DepthwiseConv2D", R"("kernel_size": 1, "groups": 2)")));
-  CHECK_REFUSES(FormatError, "quantized", run(oneLayer("Dense", R"("units": 1, "dtype": "int4_from_float32")")));
+  CHECK_REFUSES(FormatError, "quantized", run(oneLayer("Dense", R"("units": 1, "dtype": "float8_from_float32")")));
 }
 
 TEST_CASE("a bad option is named with its layer") {

@@ -125,10 +125,10 @@ TEST_CASE("a vocabulary file reads the same from any system") {
   CHECK(detail::parseVocabulary("[UNK]\n\r\nb", 3) == Strings{"[UNK]", "\r", "b"});
 }
 
-TEST_CASE("quantization other than int8 is refused by name") {
+TEST_CASE("quantization other than int8 and int4 is refused by name") {
   std::string json = modelToJson(loadModel(specialFile("keras3-int8.keras")));
-  json.replace(json.find(R"("mode": "int8")"), 14, R"("mode": "int4")");
-  CHECK_REFUSES(FormatError, "int4_from_float32", modelFromJson(json));
+  json.replace(json.find(R"("mode": "int8")"), 14, R"("mode": "gptq")");
+  CHECK_REFUSES(FormatError, "gptq_from_float32", modelFromJson(json));
 }
 
 TEST_CASE("arrays of strings are read and written") {

@@ -2,6 +2,7 @@
 // defined in plain ops, in ops/composites.hpp, so a kernel for it is a matter of speed alone.
 #pragma once
 
+#include "core/narrowing.hpp"
 #include "core/text.hpp"
 #include "core/visibility.hpp"
 
@@ -237,6 +238,7 @@ using Window = std::vector<WindowAxis>;
 
 struct MatMul {
   static constexpr std::string_view name = "matmul";
+  Narrowing narrowing{};
 };
 
 /// Operands: the input, and a kernel of shape (sizes..., channels / groups, filters).
@@ -244,6 +246,7 @@ struct Conv {
   static constexpr std::string_view name = "conv";
   Window window;
   bool isGradient = false;
+  Narrowing narrowing{};
 };
 
 /// Operands: the input, and a kernel of shape (sizes..., filters, channels). The window's padding is cut off the
@@ -251,6 +254,7 @@ struct Conv {
 struct ConvTranspose {
   static constexpr std::string_view name = "transposed conv";
   Window window;
+  Narrowing narrowing{};
 };
 
 /// Operands: the input of a convolution, and its result's cotangent. Gives the gradient of its kernel.

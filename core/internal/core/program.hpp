@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
+#include "core/narrowing.hpp"
 #include "core/passes.hpp"
 #include "core/trace.hpp"
 
@@ -71,11 +72,21 @@ struct ProgramOptions {
   Overwrites overwrites{};
   bool isAllOrNothing = false;  ///< No input is overwritten until all that can throw is done
   Passes passes{};
+  Narrowings narrowings{};
 };
 
 /// Ends the trace. Throws ValueError if it has an op that the device cannot run.
 std::shared_ptr<const Program> compile(Device& device, Trace trace, const Tensors& outputs,
                                        const ProgramOptions& options = {});
+
+/// A program that measures the inputs of the products which some weights take part in.
+struct RangeProgram {
+  std::shared_ptr<const Program> program;  ///< Gives the least and then the greatest of each input
+  std::vector<std::uint64_t> weights;      ///< For each of those pairs, as a storage id
+};
+
+/// Ends the trace. The products inside loops are left out.
+RangeProgram compileRanges(Device& device, Trace trace, const Tensors& outputs, const Narrowings& weights);
 
 /// Runs it once, and gives new tensors.
 Tensors runOnce(Device& device, const Program& program, const Tensors& inputs, const Buffer& workspace, Queue& queue);

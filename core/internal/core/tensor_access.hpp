@@ -9,7 +9,7 @@
 
 namespace lamina::detail {
 
-/// Elements that lie in a device's own memory.
+/// Elements that lie in a device's own memory, or in another form.
 class RemoteElements {
  public:
   virtual ~RemoteElements() = default;
@@ -41,7 +41,13 @@ struct TensorAccess {
   /// A tensor that owns `data`, which nothing may change from now on.
   static Tensor adopt(const TensorType& type, std::shared_ptr<const void> data,
                       std::uint64_t storageId = newStorageId());
-  static Tensor adoptRemote(const TensorType& type, std::shared_ptr<const RemoteElements> elements);
+  static Tensor adoptRemote(const TensorType& type, std::shared_ptr<const RemoteElements> elements,
+                            std::uint64_t storageId = newStorageId());
+  static Tensor withStorageId(Tensor tensor, std::uint64_t storageId) {
+    tensor.storageId_ = storageId;
+    return tensor;
+  }
+
   /// The same elements in another shape.
   static Tensor reshaped(Tensor tensor, const Shape& shape);
   /// `count` of its slices along axis 0, from number `first` on, as a view that must not outlast it.
@@ -55,7 +61,7 @@ struct TensorAccess {
   static const RemoteElements* remote(const Tensor& tensor) {
     return tensor.isRemote_ ? static_cast<const RemoteElements*>(tensor.data_.get()) : nullptr;
   }
-  /// A count, so it never has the highest bit set.
+  /// A count, so it never has the highest two bits set.
   static std::uint64_t newStorageId();
   /// Equal only for tensors whose elements are sure to be equal.
   static std::uint64_t storageId(const Tensor& tensor) { return tensor.storageId_; }

@@ -95,8 +95,9 @@ Tensor TensorAccess::adopt(const TensorType& type, std::shared_ptr<const void> d
   return tensor;
 }
 
-Tensor TensorAccess::adoptRemote(const TensorType& type, std::shared_ptr<const RemoteElements> elements) {
-  Tensor tensor = adopt(type, std::move(elements));
+Tensor TensorAccess::adoptRemote(const TensorType& type, std::shared_ptr<const RemoteElements> elements,
+                                 std::uint64_t storageId) {
+  Tensor tensor = adopt(type, std::move(elements), storageId);
   tensor.isRemote_ = true;
   return tensor;
 }

@@ -1,10 +1,12 @@
 #include "base/shared_memory.hpp"
+#include "core/compact.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "ir/apply.hpp"
 #include "passes/rewrite.hpp"
 
+#include <algorithm>
 #include <random>
 
 namespace lamina::detail {
@@ -66,8 +68,22 @@ Replacement foldConstants(Rewriter& rewriter, const Node& node) {
     if (value == nullptr) return std::nullopt;
     values.push_back(*value);
   }
-  const auto compute = [&] { return apply(node.op, values, node.type); };
+  const bool isCompact = compactElements(values[0]) != nullptr;
+  if (isCompact && node.as<op::Cast>() != nullptr && node.type.dtype == DType::Float32) {
+    return rewriter.graph.addConstant(compactAs(values[0], DType::Float32));
+  }
+  if (isCompact && node.as<op::Reshape>() != nullptr) {
+    return rewriter.graph.addConstant(TensorAccess::reshaped(values[0], node.type.shape));
+  }
+  const auto compute = [&] {
+    Tensors plain;
+    std::ranges::transform(values, std::back_inserter(plain), expanded);
+    return apply(node.op, plain, node.type);
+  };
   const std::optional<std::uint64_t> id = derivedId(node, values);
+  if (id && isCompact && node.as<op::Transpose>() != nullptr) {
+    return rewriter.graph.addConstant(TensorAccess::withStorageId(compacted(compute()), *id));
+  }
   if (!id) return rewriter.graph.addConstant(compute());
 
   // Even where it has to be computed again, its id finds what a device has made of it, such as packed weights.

@@ -22,7 +22,7 @@ class Resident final : public RemoteElements {
 
   /// Null unless the tensor's elements are in that device's own memory.
   static const Buffer* find(const Tensor& tensor, const Device& device) {
-    const auto* resident = static_cast<const Resident*>(TensorAccess::remote(tensor));
+    const auto* resident = dynamic_cast<const Resident*>(TensorAccess::remote(tensor));
     return resident != nullptr && resident->device_ == &device ? &resident->buffer_ : nullptr;
   }
 

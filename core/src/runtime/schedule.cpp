@@ -75,6 +75,7 @@ class Scheduler {
     }
     valueOf_[id] = draft.results[0];
     draft.needs = prepare(id);
+    values_[valueOf_[id]].bytes = draft.needs.resultBytes.value_or(values_[valueOf_[id]].bytes);
     drafts_.push_back(std::move(draft));
   }
 

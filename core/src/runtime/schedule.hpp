@@ -13,6 +13,8 @@ namespace lamina::detail {
 struct Needs {
   std::int64_t scratchBytes = 0;
   std::vector<int> overwritableOperands{};  ///< The first result may take the place of one of these
+  std::optional<std::int64_t>
+      resultBytes{};  ///< Of the first result, if the device holds it in fewer than its type has
 };
 
 struct Place {

@@ -18,6 +18,7 @@
 #include <lamina/io/save.hpp>
 #include <lamina/io/table.hpp>
 #include <lamina/layers.hpp>
+#include <lamina/models/calibration.hpp>
 #include <lamina/models/diff.hpp>
 #include <lamina/models/model.hpp>
 #include <lamina/models/outputs.hpp>

@@ -1,5 +1,6 @@
 #include "files/hdf5_writer.hpp"
 
+#include "core/compact.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "files/hdf5_driver.hpp"
@@ -48,7 +49,8 @@ void Hdf5Writer::addGroup(const std::string& path) {
   const Handle group(H5Gcreate2(file_->handle, path.c_str(), linking(path), H5P_DEFAULT, H5P_DEFAULT));
 }
 
-void Hdf5Writer::addArray(const std::string& path, const Tensor& value) {
+void Hdf5Writer::addArray(const std::string& path, const Tensor& array) {
+  const Tensor value = expanded(array);
   std::vector<hsize_t> sizes;
   for (const Dim size : value.shape()) sizes.push_back(size.value());
   const Handle space(H5Screate_simple(value.rank(), sizes.data(), nullptr));

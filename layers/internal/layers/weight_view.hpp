@@ -31,6 +31,8 @@ class WeightView {
   const std::vector<Feed>& feeds() const { return feeds_; }
 
   Tensor read(const VariablePtr& variable);
+  /// Those that were read as constants of the trace, with their values.
+  const std::vector<Update>& constants() const { return constants_; }
 
   /// Notes a new value, for the end of the evaluation.
   void update(const VariablePtr& variable, const Tensor& value) { updates_.emplace_back(variable, value); }
@@ -50,6 +52,7 @@ class WeightView {
   std::vector<Feed> feeds_;
   std::unordered_map<VariablePtr, Tensor> values_;
   std::unordered_map<VariablePtr, Tensor> differentiable_;  // those that `feed` was asked for
+  std::vector<Update> constants_;
   std::vector<Update> updates_;
   std::size_t shownUpdates_ = 0;
   Premises premises_;

@@ -10,6 +10,14 @@ namespace lamina {
 
 using namespace detail;
 
+namespace {
+
+QuantizedWeight denseKernel(const Quantization& quantization, Dim inputs, int units) {
+  return {quantization, "kernel", {inputs, units}, quantization.mode == Quantization::Mode::Int4 ? 1 : 0};
+}
+
+}  // namespace
+
 Dense::Dense(int units, const DenseOptions& options)
     : LayerOf(options.name, options.trainable), units_(checkPositive(units, "units")), options_(options) {}
 
@@ -24,16 +32,17 @@ void Dense::describe(Fields& fields) {
 void Dense::checkInput(const Shape& input) const { checkMinimumRank(input, 2); }
 
 void Dense::addWeights(const Shape& input, Builder& builder) const {
-  builder.addWeight("kernel", {input.back(), units_}, storedAs(quantization_, kernelOptions(options_)));
+  const QuantizedWeight kernel = denseKernel(quantization_, input.back(), units_);
+  kernel.add(kernelOptions(options_), builder);
   if (options_.useBias) builder.addWeight("bias", {units_}, biasOptions(options_));
-  addScale(quantization_, "kernel", {units_}, builder);
+  kernel.addScales({units_}, builder);
 }
 
 Tensor Dense::transform(const Tensor& x, Context& context) const {
-  const Tensor kernel = context.weight("kernel");
+  const QuantizedWeight stored = denseKernel(quantization_, x.shape().back(), units_);
+  const Tensor kernel = stored.read(context);
   checkSize(x.shape(), -1, kernel.shape()[0]);
-  const Tensor y =
-      ops::matmul(roundedInput(quantization_, x, {-1}), unscaled(quantization_, kernel, "kernel", context));
+  const Tensor y = stored.unscaled(ops::matmul(roundedInput(quantization_, x, {-1}), kernel), context);
   return options_.useBias ? y + context.weight("bias") : y;
 }
 

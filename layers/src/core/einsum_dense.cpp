@@ -5,6 +5,7 @@
 #include "engine/fields.hpp"
 #include "engine/weight_options.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace lamina {
@@ -15,7 +16,7 @@ namespace {
 
 /// "...ab,bc->...ac" taken apart. The dots may lead or trail.
 struct Equation {
-  explicit Equation(std::string_view text) {
+  explicit Equation(std::string_view text) : whole(text) {
     const std::size_t comma = text.find(',');
     const std::size_t arrow = text.find("->");
     if (comma >= arrow || arrow == std::string_view::npos) {
@@ -37,6 +38,52 @@ struct Equation {
         axes.push_back(dotsLead ? axis + rank - static_cast<int>(input.size()) : axis);
     }
     return axes;
+  }
+
+  int elidedAxes(const Shape& given) const { return given.rank() - static_cast<int>(input.size()); }
+
+  /// Of each letter, for an input and the output that is `wanted`.
+  std::map<char, Dim> sizesFor(const Shape& given, const Shape& wanted) const {
+    const int elided = elidedAxes(given);
+    // The output's shape leaves out the batch axis, which has a letter unless it is among the dots.
+    const Shape full = dotsLead && elided > 0 ? wanted : Shape{given.front()} + wanted;
+    if (elided < 0 || full.rank() != std::ssize(output)) {
+      fail<ShapeError>("the equation {} does not fit the input {} and the output {}", quote(whole), given, wanted);
+    }
+    std::map<char, Dim> sizes;
+    for (int axis = 0; axis < std::ssize(input); ++axis) {
+      sizes[input[axis]] = given[axis + (dotsLead ? elided : 0)];
+    }
+    for (int axis = 0; axis < full.rank(); ++axis) {
+      Dim& size = sizes[output[axis]];
+      if (!size.isCompatibleWith(full[axis])) {
+        fail<ShapeError>("the output {} does not fit the input {}", wanted, given);
+      }
+      if (full[axis].isKnown()) size = full[axis];
+    }
+    for (const char letter : kernel) sizes.try_emplace(letter);
+    return sizes;
+  }
+
+  Shape kernelShape(const std::map<char, Dim>& sizes) const {
+    Shape shape;
+    for (const char letter : kernel) shape.append(sizes.at(letter));
+    return shape;
+  }
+
+  /// In int4, Keras reshapes the kernel to a matrix with as many rows as the product sums over.
+  QuantizedWeight storedKernel(const Quantization& quantization, const Shape& shape) const {
+    const auto isSummed = [this](char letter) { return output.find(letter) == std::string::npos; };
+    if (quantization.mode != Quantization::Mode::Int4) {
+      const auto summed = std::ranges::find_if(kernel, isSummed);
+      return {quantization, "kernel", shape, summed == kernel.end() ? 0 : static_cast<int>(summed - kernel.begin())};
+    }
+    Shape matrix{1, 1};
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      Dim& side = matrix[isSummed(kernel[axis]) ? 0 : 1];
+      side = side * shape[axis];
+    }
+    return {quantization, "kernel", matrix, 1};
   }
 
   /// With the axes of the kernel that are its inputs and its outputs, unless it names them.
@@ -64,6 +111,7 @@ struct Equation {
     return shape;
   }
 
+  std::string_view whole;
   std::string input;
   std::string kernel;
   std::string output;
@@ -93,30 +141,12 @@ void EinsumDense::describe(Fields& fields) {
 
 void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
   const Equation equation(equation_);
-  const int elided = input.rank() - static_cast<int>(equation.input.size());
-  // The output's shape leaves out the batch axis, which has a letter unless it is among the dots.
-  const Shape output = equation.dotsLead && elided > 0 ? outputShape_ : Shape{input.front()} + outputShape_;
-  if (elided < 0 || output.rank() != std::ssize(equation.output)) {
-    fail<ShapeError>("the equation {} does not fit the input {} and the output {}", quote(equation_), input,
-                     outputShape_);
-  }
-  std::map<char, Dim> sizes;
-  for (int axis = 0; axis < std::ssize(equation.input); ++axis) {
-    sizes[equation.input[axis]] = input[axis + (equation.dotsLead ? elided : 0)];
-  }
-  for (int axis = 0; axis < output.rank(); ++axis) {
-    Dim& size = sizes[equation.output[axis]];
-    if (!size.isCompatibleWith(output[axis])) {
-      fail<ShapeError>("the output {} does not fit the input {}", outputShape_, input);
-    }
-    if (output[axis].isKnown()) size = output[axis];
-  }
-
-  Shape kernel;
-  for (const char letter : equation.kernel) kernel.append(sizes[letter]);
+  const int elided = equation.elidedAxes(input);
+  const std::map<char, Dim> sizes = equation.sizesFor(input, outputShape_);
+  const QuantizedWeight kernel = equation.storedKernel(quantization_, equation.kernelShape(sizes));
   WeightOptions weight = kernelOptions(options_);
   weight.initializer = equation.withFans(weight.initializer);
-  builder.addWeight("kernel", kernel, storedAs(quantization_, weight));
+  kernel.add(weight, builder);
   if (options_.biasAxes) {
     const std::string& axes = *options_.biasAxes;
     if (axes.empty() || axes.find_first_not_of(equation.output) != std::string::npos) {
@@ -125,16 +155,26 @@ void EinsumDense::addWeights(const Shape& input, Builder& builder) const {
     builder.addWeight("bias", equation.alongOutput(equation.output.find_first_of(axes), axes, sizes, elided),
                       biasOptions(options_));
   }
-  if (quantization_ == Quantization::Off) return;
+  if (quantization_.mode == Quantization::Mode::Off) return;
+  if (quantization_.mode == Quantization::Mode::Int4) return kernel.addScales({kernel.shape[1]}, builder);
   Shape scale = equation.alongOutput(0, equation.kernel, sizes, elided);
   for (int axis = 0; equation.dotsLead && axis < elided; ++axis) scale = Shape{1} + scale;
-  addScale(quantization_, "kernel", scale, builder);
+  kernel.addScales(scale, builder);
 }
 
 Tensor EinsumDense::transform(const Tensor& x, Context& context) const {
-  const Tensor input = roundedInput(quantization_, x, Equation(equation_).summedAxes(x.rank()));
-  const Tensor y =
-      unscaled(quantization_, ops::einsum(equation_, {input, context.weight("kernel")}), "kernel", context);
+  const Equation equation(equation_);
+  const Tensor input = roundedInput(quantization_, x, equation.summedAxes(x.rank()));
+  const auto product = [&] {
+    if (quantization_.mode == Quantization::Mode::Off) return ops::einsum(equation_, {input, context.weight("kernel")});
+    const Shape shape = equation.kernelShape(equation.sizesFor(x.shape(), outputShape_));
+    const QuantizedWeight stored = equation.storedKernel(quantization_, shape);
+    const Tensor kernel = stored.read(context);
+    return quantization_.mode == Quantization::Mode::Int4
+               ? ops::einsum(equation_, {input, ops::reshape(stored.unscaled(kernel, context), shape)})
+               : stored.unscaled(ops::einsum(equation_, {input, kernel}), context);
+  };
+  const Tensor y = product();
   return options_.biasAxes ? y + context.weight("bias") : y;
 }
 

@@ -25,17 +25,24 @@ void describeTable(Fields& fields, int& inputDim, int& outputDim, Options& optio
   checkPositive(outputDim, "output_dim");
 }
 
-template <class Options>
-void addTable(const Shape& shape, const Options& options, Quantization quantization, Builder& builder) {
-  const WeightOptions plain =
-      learned(options.embeddingsInitializer, options.embeddingsRegularizer, options.embeddingsConstraint);
-  builder.addWeight("embeddings", shape, storedAs(quantization, plain));
-  addScale(quantization, "embeddings", {shape[0]}, builder);
+QuantizedWeight tableOf(const Quantization& quantization, int inputDim, int outputDim) {
+  return {quantization, "embeddings", {inputDim, outputDim}, 1, 1};
 }
 
-Tensor embed(const Tensor& ids, Quantization quantization, const Context& context) {
-  Tensor rows = ops::take(context.weight("embeddings"), ids);
-  if (quantization == Quantization::Off) return rows;
+QuantizedWeight reverseTableOf(const Quantization& quantization, int inputDim, int outputDim) {
+  return {quantization, "reverse_embeddings", {outputDim, inputDim}};
+}
+
+template <class Options>
+void addTable(const QuantizedWeight& table, const Options& options, Builder& builder) {
+  table.add(learned(options.embeddingsInitializer, options.embeddingsRegularizer, options.embeddingsConstraint),
+            builder);
+  table.addScales({table.shape[0]}, builder);
+}
+
+Tensor embed(const Tensor& ids, const QuantizedWeight& table, const Context& context) {
+  Tensor rows = table.read(context, ids);
+  if (!table.hasOuterScale()) return rows;
   return rows / ops::expandDims(ops::take(context.weight("embeddings_scale"), ids), -1);
 }
 
@@ -53,10 +60,12 @@ void Embedding::describe(Fields& fields) {
 }
 
 void Embedding::addWeights(const Shape& /*input*/, Builder& builder) const {
-  addTable({inputDim_, outputDim_}, options_, quantization_, builder);
+  addTable(tableOf(quantization_, inputDim_, outputDim_), options_, builder);
 }
 
-Tensor Embedding::transform(const Tensor& x, Context& context) const { return embed(x, quantization_, context); }
+Tensor Embedding::transform(const Tensor& x, Context& context) const {
+  return embed(x, tableOf(quantization_, inputDim_, outputDim_), context);
+}
 
 Masks Embedding::computeMask(const Tensors& inputs, const Masks& /*masks*/) const {
   return options_.maskZero ? Masks{ops::notEqual(inputs.at(0), 0)} : Masks();
@@ -75,23 +84,23 @@ void ReversibleEmbedding::describe(Fields& fields) {
 }
 
 void ReversibleEmbedding::addWeights(const Shape& /*input*/, Builder& builder) const {
-  addTable({inputDim_, outputDim_}, options_, quantization_, builder);
+  addTable(tableOf(quantization_, inputDim_, outputDim_), options_, builder);
   if (options_.tieWeights) return;
-  builder.addWeight("reverse_embeddings", {outputDim_, inputDim_},
-                    storedAs(quantization_, {options_.embeddingsInitializer}));
-  addScale(quantization_, "reverse_embeddings", {inputDim_}, builder);
+  const QuantizedWeight reverse = reverseTableOf(quantization_, inputDim_, outputDim_);
+  reverse.add({options_.embeddingsInitializer}, builder);
+  reverse.addScales({inputDim_}, builder, false);
 }
 
 Tensor ReversibleEmbedding::transform(const Tensor& x, Context& context) const {
   if (!context.options().reverse) {
     // Keras' quantized form loses the mask.
-    if (options_.maskZero && quantization_ == Quantization::Off)
+    if (options_.maskZero && quantization_.mode == Quantization::Mode::Off)
       Evaluation::setOutputMasks(context, {ops::notEqual(x, 0)});
-    return embed(x, quantization_, context);
+    return embed(x, tableOf(quantization_, inputDim_, outputDim_), context);
   }
-  const std::string name = options_.tieWeights ? "embeddings" : "reverse_embeddings";
-  const Tensor kernel = options_.tieWeights ? ops::transpose(context.weight(name), {1, 0}) : context.weight(name);
-  Tensor scores = ops::matmul(roundedInput(quantization_, x, {-1}), unscaled(quantization_, kernel, name, context));
+  const QuantizedWeight stored = (options_.tieWeights ? tableOf : reverseTableOf)(quantization_, inputDim_, outputDim_);
+  const Tensor kernel = options_.tieWeights ? ops::transpose(stored.read(context), {1, 0}) : stored.read(context);
+  Tensor scores = stored.unscaled(ops::matmul(roundedInput(quantization_, x, {-1}), kernel), context);
   return options_.logitSoftCap ? ops::tanh(scores / *options_.logitSoftCap) * *options_.logitSoftCap : scores;
 }
 

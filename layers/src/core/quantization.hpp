@@ -1,38 +1,35 @@
-// Keras' int8 mode: a weight is stored as integers, which a second weight divides.
+// Keras' int8 and int4 modes: a weight is stored as integers, and further weights scale them.
 #pragma once
 
-#include <lamina/core/ops.hpp>
 #include <lamina/layers/context.hpp>
 
 #include "engine/fields.hpp"
 
 namespace lamina::detail {
 
-inline void describeQuantization(Fields& fields, Quantization& quantization) {
-  if (fields.isReading() || quantization != Quantization::Off) {
-    fields.choice("quantization", quantization, {nullptr, "int8", "int8_weights"});
-  }
-}
+void describeQuantization(Fields& fields, Quantization& quantization);
 
-/// `plain`, unless it is quantized.
-inline WeightOptions storedAs(Quantization quantization, const WeightOptions& plain) {
-  return quantization == Quantization::Off ? plain : WeightOptions{"zeros", DType::Int32, false};
-}
+/// Rounds x to the 255 levels that span its largest size along `axes`, if the layer does so.
+Tensor roundedInput(const Quantization& quantization, const Tensor& x, const std::vector<int>& axes);
 
-inline void addScale(Quantization quantization, const std::string& weight, const Shape& shape, Builder& builder) {
-  if (quantization != Quantization::Off) builder.addWeight(weight + "_scale", shape, {"ones", DType::Float32, false});
-}
+/// How one weight of a layer is stored.
+struct QuantizedWeight {
+  Quantization quantization;
+  std::string name;
+  Shape shape;         ///< Once it is unpacked
+  int packedAxis = 0;  ///< Along which int4 levels are paired
+  int blockAxis = 0;   ///< Along which they form blocks
 
-/// Rounds x to the 255 levels that span its largest size along `axes`.
-inline Tensor roundedInput(Quantization quantization, const Tensor& x, const std::vector<int>& axes) {
-  if (quantization != Quantization::Int8) return x;
-  const Tensor scale = 127 / ((axes.empty() ? ops::abs(x) : ops::max(ops::abs(x), axes, true)) + 1e-7F);
-  // As in Keras, the gradient passes as if nothing were rounded.
-  return ops::stopGradient(ops::round(x * scale) / scale) + (x - ops::stopGradient(x));
-}
+  /// It has the `plain` options unless it is quantized.
+  void add(const WeightOptions& plain, Builder& builder) const;
+  /// Without blocks there is one scale, of that shape. With them, a layer's first weight also brings their indices.
+  void addScales(const Shape& scale, Builder& builder, bool isFirst = true) const;
 
-inline Tensor unscaled(Quantization quantization, const Tensor& y, const std::string& weight, const Context& context) {
-  return quantization == Quantization::Off ? y : y / context.weight(weight + "_scale");
-}
+  /// The weight itself, or some rows of it, but for the scale of `unscaled`.
+  Tensor read(const Context& context, const std::optional<Tensor>& rows = {}) const;
+  /// Scales a product with that. Its last axes are those of the scale.
+  Tensor unscaled(const Tensor& y, const Context& context) const;
+  bool hasOuterScale() const { return quantization.mode != Quantization::Mode::Off && quantization.blockSize == 0; }
+};
 
 }  // namespace lamina::detail

@@ -2,6 +2,7 @@
 
 #include <lamina/core/ops/elementwise.hpp>
 
+#include "core/compact.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/random.hpp"
@@ -64,7 +65,10 @@ Tensor& Variable::assign(const Tensor& value, Change& change) const {
   if (value.shape() != type_.shape) {
     fail<ShapeError>("the weight {} has the shape {}, but got {}", quote(name_), type_.shape, value.shape());
   }
-  return change.set(value_, TensorAccess::owned(ops::cast(value, type_.dtype)));
+  const Tensor own = TensorAccess::owned(ops::cast(value, type_.dtype));
+  // Such are quantized weights.
+  const bool isIntegerMatrix = type_.dtype == DType::Int32 && type_.shape.rank() >= 2;
+  return change.set(value_, isIntegerMatrix ? compacted(own) : own);
 }
 
 void Variable::assign(const Tensor& value) const {

@@ -21,7 +21,7 @@ Tensor WeightView::read(const VariablePtr& variable) {
     return values_[variable] = trace_->input(variable->type());
   }
   premises_.addConstant(variable->part(), byteCount(variable->type()));
-  return values_[variable] = trace_->constant(variable->value());
+  return values_[variable] = trace_->constant(constants_.emplace_back(variable, variable->value()).second);
 }
 
 void WeightView::show(const VariablePtr& variable, const Tensor& value) {

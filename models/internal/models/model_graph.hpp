@@ -6,6 +6,7 @@
 #include "layers/clash.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/state.hpp"
+#include "models/rounding.hpp"
 
 #include <cstddef>
 #include <functional>
@@ -146,6 +147,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
                     const CallQuirks& quirks = {});
   /// Null until the model predicts.
   std::shared_ptr<PlanCache>& inferencePlans() { return inferencePlans_; }
+  /// See `calibrationOf`.
+  CalibrationPtr& calibration() { return calibration_; }
   Workspaces& workspaces() { return workspaces_; }
   /// These two hold nothing until the model is compiled.
   const Versioned<Compilation>& compilation() const { return compilation_; }
@@ -178,6 +181,7 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   Layers sequence_;
   std::map<std::string, LayerPtr, std::less<>> byName_;
   std::shared_ptr<PlanCache> inferencePlans_;
+  CalibrationPtr calibration_;
   Workspaces workspaces_;
   Versioned<Compilation> compilation_;
   Versioned<OptimizerState> optimizerState_;

@@ -41,6 +41,8 @@ RowsPtr rowsOf(Tensor tensor);
 RowsList rowsOf(const Tensors& tensors);
 
 Tensors readAll(const RowsList& arrays);
+/// An array without rows stands for an input that is left out, and is in every batch.
+Tensors readBatch(const RowsList& arrays, std::int64_t first, std::int64_t count);
 
 /// Tensors with the arrays' types, and no elements.
 Tensors abstractOf(const RowsList& arrays);

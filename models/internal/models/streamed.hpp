@@ -1,6 +1,7 @@
 // Model's `predict`, `fit` and `evaluate`, on arrays that are read a batch at a time.
 #pragma once
 
+#include <lamina/models/calibration.hpp>
 #include <lamina/models/model.hpp>
 
 #include "models/rows.hpp"
@@ -23,6 +24,8 @@ void predictInBatches(const Model& model, const RowsList& inputs, const PredictO
 
 /// The model that `predictLayer` runs. Only the types of the `inputs` matter.
 Model modelUpTo(const Model& model, std::string_view layer, const Tensors& inputs);
+
+CalibrationReport calibrateOn(const Model& model, const RowsList& inputs, const CalibrateOptions& options);
 
 struct SampleRows {
   RowsList inputs;

@@ -3,11 +3,12 @@
 namespace lamina::detail {
 
 ModelProgram::ModelProgram(Device& device, Trace trace, const Evaluation& evaluation, Tensors outputs,
-                           StateUpdate update)
+                           const Rounding& rounding, StateUpdate update)
     : premises_(evaluation.weights.premises()),
       feeds_(evaluation.weights.feeds()),
       keyInput_(evaluation.draws.keyInput()) {
   ProgramOptions options{.isAllOrNothing = true};
+  options.narrowings = rounding.narrowingsFor(evaluation.weights);
   for (const CarriedStates::State& state : evaluation.states.inTrace()) {
     for (std::size_t index = 0; index < state.values.size(); ++index) {
       states_.push_back({state.firstInput + index, outputs.size()});

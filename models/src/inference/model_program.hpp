@@ -2,6 +2,7 @@
 
 #include "core/program.hpp"
 #include "layers/evaluation.hpp"
+#include "models/rounding.hpp"
 
 #include <memory>
 #include <optional>
@@ -20,7 +21,7 @@ class ModelProgram {
   enum class StateUpdate : std::uint8_t { Beside, InPlace };
 
   /// The states follow the `outputs`.
-  ModelProgram(Device& device, Trace trace, const Evaluation& evaluation, Tensors outputs,
+  ModelProgram(Device& device, Trace trace, const Evaluation& evaluation, Tensors outputs, const Rounding& rounding,
                StateUpdate update = StateUpdate::Beside);
   ModelProgram(const ModelProgram&) = delete;
   ModelProgram& operator=(const ModelProgram&) = delete;

@@ -19,6 +19,7 @@ struct PlanKey {
   std::uint64_t variant = 0;
   std::array<std::vector<TensorType>, 3> types{};  ///< Of the inputs, the targets and the sample weights
   std::vector<Dim> textLengths{};
+  Rounding rounding{};
   // The rest is for `fit` and `evaluate`.
   bool learns = false;
   std::vector<bool> trainable{};  ///< For each variable and its layer

@@ -33,7 +33,7 @@ class PredictionPlan final : public ModelProgram {
     evaluation.weights.feedOnDemand(restless);
     evaluation.textLengths.expect(key.textLengths);
     const Tensors outputs = runModel(model, evaluation, inputs).values;
-    return std::make_shared<const PredictionPlan>(*key.device, trace, evaluation, outputs);
+    return std::make_shared<const PredictionPlan>(*key.device, trace, evaluation, outputs, key.rounding);
   }
 
   Tensors nextInputs(const Tensors& batch) const { return inputsFor(batch, seed_, keyInput() ? runs_++ : 0); }
@@ -58,7 +58,8 @@ class Prediction {
         options_(&options),
         device_(&deviceOf(options.device)),
         queue_(&sharedQueue(*device_, options.threads)),
-        plans_(&inferencePlansOf(model)) {}
+        plans_(&inferencePlansOf(model)),
+        rounding_(Rounding::of(model, options.precision)) {}
 
   void runInBatches(const RowsList& inputs, std::int64_t samples,
                     const std::function<void(const PredictedBatch&)>& take) {
@@ -67,17 +68,16 @@ class Prediction {
     if (options_->verbose) bar.emplace();
     for (std::int64_t first = 0; first < samples; first += options_->batchSize) {
       const std::int64_t count = std::min(options_->batchSize, samples - first);
-      Tensors batch;
-      for (const RowsPtr& input : inputs) {
-        batch.push_back(input->count() == 0 ? input->readAll() : input->read(first, count));  // it may be left out
-      }
-      take({runBatch(batch), first, count, samples});
+      take({runBatch(readBatch(inputs, first, count)), first, count, samples});
       if (bar) bar->show("Predicting", first + count, samples);
     }
   }
 
   Tensors runBatch(const Tensors& batch) {
-    PlanKey key{.device = device_, .variant = variantOf(*model_), .textLengths = measureTexts(*model_, batch)};
+    PlanKey key{.device = device_,
+                .variant = variantOf(*model_),
+                .textLengths = measureTexts(*model_, batch),
+                .rounding = rounding_};
     for (const Tensor& input : batch) key.types[0].push_back(input.type());
     // The usual call finds a plan that has its weights, and so is spared an Instant.
     PlanCache::Plan plan = plans_->findWithConstants(key);
@@ -96,6 +96,7 @@ class Prediction {
   Device* device_;
   Queue* queue_;
   PlanCache* plans_;
+  Rounding rounding_;
   std::optional<Instant> instant_;
 };
 

@@ -58,6 +58,13 @@ Tensors readAll(const RowsList& arrays) {
   return tensors;
 }
 
+Tensors readBatch(const RowsList& arrays, std::int64_t first, std::int64_t count) {
+  Tensors batch;
+  for (const RowsPtr& array : arrays)
+    batch.push_back(array->count() == 0 ? array->readAll() : array->read(first, count));
+  return batch;
+}
+
 Tensors abstractOf(const RowsList& arrays) {
   Tensors tensors;
   for (const RowsPtr& array : arrays) tensors.push_back(TensorAccess::abstract(array->type()));

@@ -35,7 +35,7 @@ Dim samplesIn(const TensorType& type) { return type.shape.rank() > 0 ? type.shap
 }  // namespace
 
 SessionPrograms::SessionPrograms(const Model& model, const SessionOptions& options)
-    : device_(&deviceOf(options.device)) {
+    : device_(&deviceOf(options.device)), rounding_(Rounding::of(model, options.precision)) {
   const Instant instant(statePartsOf(model));
   const std::vector<TensorType> types = chooseInputTypes(model, options.inputShapes);
   if (options.stateful) checkStreams(model, types);
@@ -51,7 +51,7 @@ void SessionPrograms::add(const Model& model, const std::vector<TensorType>& typ
   Evaluation evaluation = Evaluation::into(trace, true);
   evaluation.states.isStreaming = isStreaming;
   const Tensors outputs = runModel(model, evaluation, inputs).values;
-  programs_.emplace_back(*device_, trace, evaluation, outputs, ModelProgram::StateUpdate::InPlace);
+  programs_.emplace_back(*device_, trace, evaluation, outputs, rounding_, ModelProgram::StateUpdate::InPlace);
 }
 
 void SessionPrograms::addFewer(const Model& model, std::vector<TensorType> types, const SessionOptions& options) {

@@ -30,6 +30,7 @@ class SessionPrograms {
   void addFewer(const Model& model, std::vector<TensorType> types, const SessionOptions& options);
 
   Device* device_;
+  Rounding rounding_;
   std::deque<ModelProgram> programs_;
   std::int64_t seed_ = 0;
   mutable std::atomic<std::int64_t> runs_;

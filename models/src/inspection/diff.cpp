@@ -222,8 +222,14 @@ ModelDiff diff(const Model& first, const Model& second, const DiffOptions& optio
   const ModelSummary other = summarize(second);
   Comparison comparison(options.compareWeights);
   comparison.compareModels({&first, &one, ""}, {&second, &other, ""});
-  return {std::move(comparison.differences),
-          options.inputs.empty() ? std::nullopt : findDivergence(first, second, comparison.counterparts, options)};
+  ModelDiff found{std::move(comparison.differences)};
+  if (options.inputs.empty()) return found;
+  std::vector<Divergence> errors = measureDivergences(first, second, comparison.counterparts, options);
+  const auto diverges = [&](const Divergence& layer) { return !(layer.error <= options.tolerance); };
+  if (const auto earliest = std::ranges::find_if(errors, diverges); earliest != errors.end())
+    found.divergence = *earliest;
+  if (options.precision != Precision::Float32) found.errors = std::move(errors);
+  return found;
 }
 
 }  // namespace lamina

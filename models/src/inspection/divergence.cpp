@@ -26,8 +26,8 @@ class Probe {
 
   const std::vector<CallSite>& sites() const { return sites_; }
 
-  std::vector<Tensors> run(const Tensors& inputs, int threads) const {
-    const Tensors all = tapped_.predict(inputs, {.threads = threads});
+  std::vector<Tensors> run(const Tensors& inputs, int threads, Precision precision) const {
+    const Tensors all = tapped_.predict(inputs, {.threads = threads, .precision = precision});
     std::vector<Tensors> bySite;
     auto next = all.begin();
     for (const CallSite& site : sites_) {
@@ -98,31 +98,30 @@ Deviation deviationOf(const Tensor& first, const Tensor& second) {
   return deviation;
 }
 
-std::optional<Divergence> findDivergence(const Model& first, const Model& second,
-                                         const std::map<std::string, std::string>& counterparts,
-                                         const DiffOptions& options) {
+std::vector<Divergence> measureDivergences(const Model& first, const Model& second,
+                                           const std::map<std::string, std::string>& counterparts,
+                                           const DiffOptions& options) {
   const Probe left(first);
   const Probe right(second);
-  std::vector<std::pair<std::size_t, std::size_t>> pairs = pairSites(left, right, counterparts);
+  const std::vector<std::pair<std::size_t, std::size_t>> pairs = pairSites(left, right, counterparts);
   // All the layers' outputs take much memory, so the samples go one at a time where they can.
   const std::int64_t samples =
       std::min(sampleCount(first, options.inputs), sampleCount(second, options.inputs)).value_or(1);
-  std::optional<Divergence> earliest;
+  std::vector<Divergence> errors;
+  errors.reserve(pairs.size());
+  for (const auto& [site, counterpart] : pairs) errors.push_back({left.sites()[site].layer.path});
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     Tensors inputs = options.inputs;
     for (Tensor& input : inputs) input = samples == 1 ? input : ops::slice(input, {{sample, sample + 1}});
-    const std::vector<Tensors> ones = withContext("the first model", [&] { return left.run(inputs, options.threads); });
+    const std::vector<Tensors> ones =
+        withContext("the first model", [&] { return left.run(inputs, options.threads, Precision::Float32); });
     const std::vector<Tensors> others =
-        withContext("the second model", [&] { return right.run(inputs, options.threads); });
+        withContext("the second model", [&] { return right.run(inputs, options.threads, options.precision); });
     for (std::size_t pair = 0; pair < pairs.size(); ++pair) {
-      const double error = errorOf(ones[pairs[pair].first], others[pairs[pair].second]);
-      if (error <= options.tolerance) continue;
-      const bool isSameLayer = earliest && pair + 1 == pairs.size();
-      earliest = {left.sites()[pairs[pair].first].layer.path, std::max(error, isSameLayer ? earliest->error : 0)};
-      pairs.resize(pair + 1);  // no later layer can be the first any more
+      errors[pair].error = std::max(errors[pair].error, errorOf(ones[pairs[pair].first], others[pairs[pair].second]));
     }
   }
-  return earliest;
+  return errors;
 }
 
 }  // namespace lamina::detail

@@ -6,10 +6,11 @@
 
 namespace lamina::detail {
 
-/// `counterparts` gives, for the paths of layers in the first model, those in the second.
-std::optional<Divergence> findDivergence(const Model& first, const Model& second,
-                                         const std::map<std::string, std::string>& counterparts,
-                                         const DiffOptions& options);
+/// `counterparts` gives, for the paths of layers in the first model, those in the second. The result has each pair's
+/// largest error, in the order in which the first model runs.
+std::vector<Divergence> measureDivergences(const Model& first, const Model& second,
+                                           const std::map<std::string, std::string>& counterparts,
+                                           const DiffOptions& options);
 
 /// How two tensors of one shape differ. Equal NaNs and infinities do not.
 struct Deviation {

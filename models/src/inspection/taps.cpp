@@ -52,7 +52,9 @@ Model tap(const Model& model, const std::vector<bool>& wanted) {
         Input(input.shape().slice(1),
               {.batchSize = input.shape()[0], .dtype = input.dtype(), .name = name == model.name() ? "" : name}));
   }
-  return {inputs, Tap(model, wanted).invoke(inputs), {.name = model.name()}};
+  Model tapped(inputs, Tap(model, wanted).invoke(inputs), {.name = model.name()});
+  setCalibration(tapped, calibrationOf(model));
+  return tapped;
 }
 
 }  // namespace lamina::detail

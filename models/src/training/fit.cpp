@@ -76,6 +76,12 @@ std::int64_t seedOf(const std::optional<std::int64_t>& given) {
   return given ? *given : static_cast<std::int64_t>(nextSeed());
 }
 
+Logs evaluateAll(const Model& model, Dataset& data, const EvaluateOptions& options) {
+  return evaluatePass(
+      model, data, 0,
+      Pass{seedOf({}), options.threads, options.device, nullptr, Rounding::of(model, options.precision)});
+}
+
 std::int64_t startFit(const Model& model, const FitOptions& options) {
   const std::int64_t seed = seedOf(options.seed);
   return options.cluster != nullptr ? followFirst(*options.cluster, model, seed) : seed;
@@ -177,7 +183,7 @@ History detail::fitOn(Model& model, const SampleRows& samples, const FitOptions&
 
 Logs detail::evaluateOn(const Model& model, const SampleRows& samples, const EvaluateOptions& options) {
   SampleBatches data(samples, 0, countSamples(samples), options.batchSize);
-  return evaluatePass(model, data, 0, {seedOf({}), options.threads, options.device});
+  return evaluateAll(model, data, options);
 }
 
 std::vector<LayerProfile> detail::profileTraining(Model& model, const Batch& batch,
@@ -237,7 +243,7 @@ Logs Model::evaluate(const TensorList& inputs, const TensorList& targets, const 
 
 Logs Model::evaluate(Dataset& data, const EvaluateOptions& options) {
   if (!options.sampleWeight.empty()) throw ValueError("sampleWeight does not apply to a Dataset");
-  return evaluatePass(*this, data, 0, {seedOf({}), options.threads, options.device});
+  return evaluateAll(*this, data, options);
 }
 
 Logs Model::trainOnBatch(const TensorList& inputs, const TensorList& targets, const TrainOnBatchOptions& options) {

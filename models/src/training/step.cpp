@@ -9,8 +9,8 @@ namespace lamina::detail {
 namespace {
 
 struct StepPlan final : ModelProgram {
-  StepPlan(Device& device, StepTrace& traced)
-      : ModelProgram(device, traced.trace, traced.evaluation, traced.outputs),
+  StepPlan(Device& device, StepTrace& traced, const Rounding& rounding)
+      : ModelProgram(device, traced.trace, traced.evaluation, traced.outputs, rounding),
         objective(std::move(traced.objective)),
         update(std::move(traced.update)) {
     workspaceBytes = alignedSize(std::max(program().workspaceBytes(), update ? update->workspaceBytes() : 0));
@@ -28,6 +28,7 @@ struct StepPlan final : ModelProgram {
 std::shared_ptr<const StepPlan> planFor(const Exercise& exercise, const Batch& batch, bool learns, const Pass& pass) {
   PlanKey key = exercise.keyFor(batch);
   key.device = &deviceOf(pass.device);
+  key.rounding = pass.rounding;
   key.learns = learns;
   key.cluster = pass.cluster;
   for (std::size_t part = 0; part < key.types.size(); ++part) {
@@ -38,7 +39,7 @@ std::shared_ptr<const StepPlan> planFor(const Exercise& exercise, const Batch& b
   }
   const auto make = [&](const StateParts& restless) {
     StepTrace traced(exercise, key, restless);
-    return std::make_shared<const StepPlan>(*key.device, traced);
+    return std::make_shared<const StepPlan>(*key.device, traced, key.rounding);
   };
   return std::static_pointer_cast<const StepPlan>(
       stepsOf(*exercise.trainee.compilation->get()).plans.findOrMake(key, make));

@@ -30,6 +30,7 @@ struct Pass {
   int threads = 0;
   DeviceType device = DeviceType::Cpu;
   Cluster* cluster = nullptr;
+  Rounding rounding{};
   Totals totals{};
   std::vector<StepProfile>* profile = nullptr;
 };

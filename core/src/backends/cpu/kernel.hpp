@@ -1,6 +1,7 @@
 // The CPU back end. A kernel is prepared once for its shapes, and then runs without allocating.
 #pragma once
 
+#include "backends/cpu/encoding.hpp"
 #include "backends/cpu/native.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "core/passes.hpp"
@@ -19,6 +20,13 @@ struct Signature {
   TensorType result{};
   TensorTypes laterResults{};
   Passes passes{};  ///< For an op that has a graph inside it
+  // Plain, unless `chooseEncodings` says otherwise.
+  std::vector<Encoding> encodings{};
+  Encoding resultEncoding{};
+
+  Encoding encodingOf(std::size_t operand) const {
+    return operand < encodings.size() ? encodings[operand] : Encoding();
+  }
 };
 
 Signature signatureOf(const Graph& graph, const Node& node, const Passes& passes = {});

@@ -41,6 +41,7 @@ struct MatMul {
   // Transposes of the operands that are read in place. The left one's rows are contiguous.
   std::optional<View> left{};
   std::optional<View> right{};
+  Narrowing narrowing{};
 };
 
 struct Conv {
@@ -48,12 +49,14 @@ struct Conv {
   op::Window window;
   Epilogue epilogue{};
   bool isGradient = false;
+  Narrowing narrowing{};
 };
 
 struct ConvTranspose {
   static constexpr std::string_view name = op::ConvTranspose::name;
   op::Window window;
   Epilogue epilogue{};
+  Narrowing narrowing{};
 };
 
 /// Convolutions and pools, each of which reads the one before. Operands: the first one's input, and then the others of

@@ -28,9 +28,15 @@ Plan::Plan(Graph graph, const ProgramOptions& options)
     : inputEntries_(graph.inputs().size()), outputEntries_(graph.outputs().size()) {
   graph = optimize(std::move(graph), passesInOrder(), options.passes);
   std::vector<Kernel> kernels(graph.size());
+  const std::vector<Encoding> encodings = chooseEncodings(graph);
   const Schedule placed = schedule(graph, options, [&](NodeId id) {
-    const Kernel& kernel = kernels[id] = prepareAny(graph[id].op, signatureOf(graph, graph[id], options.passes));
-    return Needs{kernel.scratchBytes, kernel.overwritableOperands};
+    Signature signature = signatureOf(graph, graph[id], options.passes);
+    for (const NodeId operand : graph[id].operands) signature.encodings.push_back(encodings[operand]);
+    signature.resultEncoding = encodings[id];
+    const Kernel& kernel = kernels[id] = prepareAny(graph[id].op, signature);
+    Needs needs{kernel.scratchBytes, kernel.overwritableOperands};
+    if (!encodings[id].isPlain()) needs.resultBytes = graph[id].type.shape.elementCount() * encodings[id].bytes();
+    return needs;
   });
   workspaceBytes_ = placed.workspaceBytes;
 

@@ -230,7 +230,7 @@ CanonicalLayer canonicalLayer(const std::string& className, const Config& config
   const std::string policy = dtypeName(config.find("dtype"));
   CanonicalLayer layer{className, config.get<std::string>("name", ""), config.get("trainable", true),
                        Config(std::move(options))};
-  readQuantization(policy, layer.options);
+  readQuantization(policy, dialect, layer);
   keepIntegerDType(layer, policy, config, dialect);
   if (className == "UpSampling2D") markIntegerUpSampling(layer.options, dialect);
   if (className == "RandomCrop" && dialect.isBefore({3, 8, 0}))

@@ -11,8 +11,15 @@ namespace lamina::detail {
 
 class Fields;
 
-/// Only a file can give a layer quantized weights. `Int8` rounds the input as well.
-enum class Quantization : std::uint8_t { Off, Int8, Int8Weights };
+/// Only a file can give a layer quantized weights.
+struct Quantization {
+  /// Two int4 weights share a byte: neighbouring outputs', or before Keras 3.14 neighbouring inputs'.
+  enum class Mode : std::uint8_t { Off, Int8, Int4, EarlyInt4 };
+
+  Mode mode = Mode::Off;
+  bool roundsInput = false;
+  int blockSize = 0;  ///< How many inputs share a scale and a zero. With 0, all of them share just a scale
+};
 
 class BuiltInLayer : public Layer {
  public:

@@ -34,15 +34,17 @@ struct Divergence {
 
 struct DiffOptions {
   bool compareWeights = true;
-  Tensors inputs{};         ///< To run both models on
-  double tolerance = 1e-4;  ///< For `Divergence::error`. Weights are compared exactly
-  int threads = 0;          ///< 0 means one for each core
+  Tensors inputs{};                          ///< To run both models on
+  double tolerance = 1e-4;                   ///< For `Divergence::error`. Weights are compared exactly
+  int threads = 0;                           ///< 0 means one for each core
+  Precision precision = Precision::Float32;  ///< At which the second model runs
 };
 
 /// What `diff` gives. There is a divergence only if it was given inputs.
 struct ModelDiff {
   std::vector<Difference> differences{};
   std::optional<Divergence> divergence{};
+  std::vector<Divergence> errors{};  ///< With a `precision`, every layer's, in the order in which they run
 };
 
 /// Layers are paired by name. Those left over are paired in order within their class, since Keras numbers unnamed

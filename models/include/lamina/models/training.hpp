@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lamina/core/device.hpp>
+#include <lamina/core/precision.hpp>
 #include <lamina/models/callbacks.hpp>
 #include <lamina/models/cluster.hpp>
 #include <lamina/models/losses.hpp>
@@ -77,6 +78,7 @@ struct EvaluateOptions {
   TensorList sampleWeight{};
   int threads = 0;
   DeviceType device = DeviceType::Cpu;
+  Precision precision = Precision::Float32;
 };
 
 struct TrainOnBatchOptions {

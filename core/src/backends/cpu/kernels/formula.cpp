@@ -74,8 +74,13 @@ std::vector<std::size_t> assignBuffers(const native::Formula& formula) {
 class FormulaKernel {
  public:
   FormulaKernel(const native::Formula& formula, const Signature& signature)
-      : steps_(formula.steps), buffers_(assignBuffers(formula)), loop_(loopOf(formula.views, signature.result.shape)) {
+      : steps_(formula.steps),
+        buffers_(assignBuffers(formula)),
+        loop_(loopOf(formula.views, signature.result.shape)),
+        encodings_(signature.encodings),
+        resultEncoding_(signature.resultEncoding) {
     for (const TensorType& operand : signature.operands) dtypes_.push_back(operand.dtype);
+    encodings_.resize(dtypes_.size());
   }
 
   void operator()(const Launch& launch) const {
@@ -92,14 +97,20 @@ class FormulaKernel {
   const float* read(const Launch& launch, const Tile& tile, std::size_t operand, Workspace& workspace) const {
     const std::size_t view = operand + 1;
     const bool isFloat = dtypes_[operand] == DType::Float32;
-    if (isFloat && tile.columnStep[view] == 1 && (tile.rows == 1 || tile.rowStep[view] == tile.columns)) {
-      return launch.operand(operand) + tile.start[view];
-    }
+    const Encoding& encoding = encodings_[operand];
+    const bool isWhole = tile.columnStep[view] == 1 && (tile.rows == 1 || tile.rowStep[view] == tile.columns);
+    if (isFloat && isWhole && encoding.isPlain()) return launch.operand(operand) + tile.start[view];
     float* const buffer = workspace.buffers[operand].data();
     Workspace::Held& held = workspace.held[operand];
     if (held.start == tile.start[view] && held.columns == tile.columns && held.rows >= tile.rows) return buffer;
     held = {tile.start[view], tile.rows, tile.columns};
-    if (isFloat) {
+    if (!encoding.isPlain()) {
+      const std::int64_t rows = isWhole ? 1 : tile.rows;
+      for (std::int64_t row = 0; row < rows; ++row) {
+        convert_(encoding, encoding.at(launch.operands[operand], tile.at(view, row, 0)), {},
+                 buffer + row * tile.columns, tile.rows / rows * tile.columns);
+      }
+    } else if (isFloat) {
       writeOut(launch.operand(operand), tile, view, buffer);
     } else {
       writeOut(launch.operand<unsigned char>(operand), tile, view, buffer);
@@ -116,8 +127,9 @@ class FormulaKernel {
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       const native::Formula::Step& step = steps_[index];
       const auto argument = [&](std::size_t place) { return workspace.values[step.arguments[place]]; };
-      float* const target =
-          index + 1 == steps_.size() ? launch.result() + tile.start[0] : workspace.buffers[buffers_[index]].data();
+      float* const target = index + 1 == steps_.size() && resultEncoding_.isPlain()
+                                ? launch.result() + tile.start[0]
+                                : workspace.buffers[buffers_[index]].data();
       if (const auto* unary = std::get_if<op::Unary>(&step.function)) {
         routines_.map(*unary, argument(0), target, count);
       } else if (const auto* binary = std::get_if<op::Binary>(&step.function)) {
@@ -129,6 +141,9 @@ class FormulaKernel {
       }
       workspace.values[operands + index] = target;
     }
+    if (resultEncoding_.isPlain()) return;
+    convert_({}, workspace.values[operands + steps_.size() - 1], resultEncoding_,
+             resultEncoding_.at(launch.output, tile.start[0]), count);
   }
 
   simd::Elementwise routines_ = simd::elementwise();
@@ -136,6 +151,9 @@ class FormulaKernel {
   std::vector<std::size_t> buffers_;
   std::vector<DType> dtypes_;
   StridedLoop loop_;
+  simd::Convert convert_ = simd::conversion();
+  std::vector<Encoding> encodings_;
+  Encoding resultEncoding_;
 };
 
 }  // namespace
@@ -144,8 +162,9 @@ Kernel prepare(const native::Formula& op, const Signature& signature) {
   Kernel kernel{FormulaKernel(op, signature)};
   for (int operand = 0; operand < std::ssize(op.views); ++operand) {
     const TensorType& type = signature.operands[operand];
-    const bool matchesResult =
-        type.dtype == DType::Float32 && type.shape.elementCount() == signature.result.shape.elementCount();
+    const bool matchesResult = type.dtype == DType::Float32 &&
+                               type.shape.elementCount() == signature.result.shape.elementCount() &&
+                               signature.encodingOf(operand).kind == signature.resultEncoding.kind;
     if (matchesResult && op.views[operand].isContiguous()) kernel.overwritableOperands.push_back(operand);
   }
   return kernel;

@@ -1,5 +1,6 @@
 // Reading the slices at some indices, replacing them, and adding to them.
 #include "backends/cpu/kernel.hpp"
+#include "core/compact.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 
@@ -41,9 +42,28 @@ struct Table {
   std::int64_t indexCount;
 };
 
+/// Widens only the rows that it takes.
+template <class T>
+Kernel gatherFromBytes(const op::Gather& op, const Table& table, const Tensor& compact) {
+  const auto run = [op, table, compact, bytes = compactElements(compact)](const Launch& launch) {
+    const std::int64_t count = table.indexCount;
+    const std::int64_t length = table.rowBytes / std::int64_t{sizeof(T)};
+    const Indices indices(launch, count, table.size, op.countsFromEnd);
+    launch.pool->forEach(table.outer * count, length / 4 + 1, [&](std::int64_t row) {
+      std::copy_n(bytes + (row / count * table.size + indices[row % count]) * length, length,
+                  launch.result<T>() + row * length);
+    });
+  };
+  return {.run = run, .packedOperands = {0}};
+}
+
 }  // namespace
 
 Kernel prepare(const op::Gather& op, const Signature& signature) {
+  if (const Tensor* source = signature.constants[0]; source != nullptr && compactElements(*source) != nullptr) {
+    return (source->dtype() == DType::Int32 ? gatherFromBytes<std::int32_t>
+                                            : gatherFromBytes<float>)(op, {signature, op.axis}, *source);
+  }
   return {[op, table = Table(signature, op.axis)](const Launch& launch) {
     const std::int64_t count = table.indexCount;
     const std::int64_t rowBytes = table.rowBytes;

@@ -39,7 +39,7 @@ Replacement transposeWeightsInPlace(Rewriter& rewriter, const Node& node) {
       rewriter.graph.constant(right.operands[0]) == nullptr) {
     return std::nullopt;
   }
-  return readTransposesInPlace(rewriter.graph, node, {});
+  return readTransposesInPlace(rewriter.graph, node, native::as<native::MatMul>(node).value());
 }
 
 Replacement avoidCopies(Rewriter& rewriter, const Node& node) {

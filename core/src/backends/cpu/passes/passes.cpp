@@ -6,15 +6,16 @@ namespace lamina::detail::cpu {
 
 std::span<const Pass> passesInOrder() {
   // Each clears the way for the next: constants and transposes hide a convolution's neighbours from it.
-  static constexpr std::array<Pass, 9> passes{{{"transpose weights in place", rewriting<transposeWeightsInPlace>},
-                                               {"fold constants", rewriting<foldConstants>},
-                                               {"simplify layout", rewriting<simplifyLayout>},
-                                               {"fold padding", rewriting<foldPadding>},
-                                               {"fuse epilogues", rewriting<fuseEpilogue>},
-                                               {"sink projections", rewriting<sinkProjections>},
-                                               {"chain windows", rewriting<chainWindows>},
-                                               {"avoid copies", rewriting<avoidCopies>},
-                                               {"fuse elementwise ops", fuseElementwise}}};
+  static constexpr std::array<Pass, 10> passes{{{"transpose weights in place", rewriting<transposeWeightsInPlace>},
+                                                {"fold constants", rewriting<foldConstants>},
+                                                {"simplify layout", rewriting<simplifyLayout>},
+                                                {"fold padding", rewriting<foldPadding>},
+                                                {"fuse epilogues", rewriting<fuseEpilogue>},
+                                                {"hoist strides", hoistStrides},
+                                                {"sink projections", rewriting<sinkProjections>},
+                                                {"chain windows", rewriting<chainWindows>},
+                                                {"avoid copies", rewriting<avoidCopies>},
+                                                {"fuse elementwise ops", fuseElementwise}}};
   return passes;
 }
 

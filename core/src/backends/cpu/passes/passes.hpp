@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/encoding.hpp"
 #include "backends/cpu/native.hpp"
 #include "passes/optimize.hpp"
 #include "passes/rewrite.hpp"
@@ -19,6 +20,9 @@ Replacement sinkProjections(Rewriter& rewriter, const Node& node);
 /// inference is a scale and a bias.
 Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
 
+/// Where a convolution's result is only read by 1×1 convolutions with one stride, has it compute just those pixels.
+Graph hoistStrides(const Graph& graph);
+
 /// Joins convolutions and pools into chains, where what passes between them would not stay in cache.
 Replacement chainWindows(Rewriter& rewriter, const Node& node);
 
@@ -28,5 +32,8 @@ Replacement avoidCopies(Rewriter& rewriter, const Node& node);
 /// Turns connected elementwise ops, with the slices and broadcasts that they read, into formulas. The nodes that those
 /// replace stay behind, unused.
 Graph fuseElementwise(const Graph& graph);
+
+/// After the passes: for each node, the encoding that its readers want, if they agree and its kernel can write it.
+std::vector<Encoding> chooseEncodings(const Graph& graph);
 
 }  // namespace lamina::detail::cpu

@@ -1,6 +1,6 @@
 // A chain runs a band of rows at a time, so that what one link gives the next is still in cache. On a band, a link is
 // an ordinary op on a smaller tensor. The rows that two bands' windows share are kept, not computed again.
-#include "backends/cpu/kernel.hpp"
+#include "backends/cpu/product/appetite.hpp"
 #include "core/memory.hpp"
 
 #include <algorithm>
@@ -34,7 +34,9 @@ class Link {
 
   std::int64_t rows() const { return rows_; }
   std::int64_t rowSize() const { return rowSize_; }
-  std::int64_t inputRowSize() const { return inputRowSize_; }
+  std::int64_t rowBytes() const { return rowSize_ * signature_.resultEncoding.bytes(); }
+  std::int64_t inputRowBytes() const { return inputRowSize_ * signature_.encodingOf(0).bytes(); }
+  std::int64_t inputRows() const { return inputRows_; }
 
   Rows inputOf(Rows output) const {
     const Rows padded = paddedInputOf(output);
@@ -57,12 +59,12 @@ class Link {
   }
 
   /// `launch` is the chain's, but for its output, scratch and pool.
-  void run(Launch launch, std::int64_t sample, Rows output, const float* input) const {
+  void run(Launch launch, std::int64_t sample, Rows output, const void* input) const {
     std::array<const void*, 4> operands{input};
     std::copy_n(launch.operands + firstOperand_, link_.operands, operands.begin() + 1);
     if (const auto* conv = std::get_if<native::Conv>(&link_.op); conv != nullptr && conv->epilogue.hasResidual) {
       const void*& residual = operands[link_.operands];
-      residual = static_cast<const float*>(residual) + (sample * rows_ + output.first) * rowSize_;
+      residual = signature_.encodingOf(link_.operands).at(residual, (sample * rows_ + output.first) * rowSize_);
     }
     launch.operands = operands.data();
     kernels_.at(geometryOf(output)).run(launch);
@@ -96,18 +98,11 @@ class Link {
 
 class ChainKernel {
  public:
-  ChainKernel(const native::Chain& chain, const Signature& signature)
-      : samples_(signature.result.shape[0].value()), sampleSize_(signature.operands[0].shape.slice(1).elementCount()) {
+  ChainKernel(const native::Chain& chain, const Signature& signature) : samples_(signature.result.shape[0].value()) {
     int operand = 1;
-    TensorType input = signature.operands[0];
     std::vector<int> firstOperands;
-    for (const native::Chain::Link& link : chain.links) {
-      Signature own{{input}, {nullptr}, {link.result}};
-      own.operands.insert(own.operands.end(), signature.operands.begin() + operand,
-                          signature.operands.begin() + operand + link.operands);
-      own.constants.insert(own.constants.end(), signature.constants.begin() + operand,
-                           signature.constants.begin() + operand + link.operands);
-      input = own.result;
+    for (Signature& own : signaturesOfLinks(chain, signature)) {
+      const native::Chain::Link& link = chain.links[links_.size()];
       links_.emplace_back(link, std::move(own), operand);
       firstOperands.push_back(std::exchange(operand, operand + link.operands));
     }
@@ -161,10 +156,10 @@ class ChainKernel {
     const std::int64_t rows = links_.back().rows();
     const auto bytesFor = [&](std::int64_t bandRows) {
       const Pieces pieces = piecesOf(rows / bandRows / 2, bandRows, false);
-      std::int64_t floats = 0;
+      std::int64_t bytes = 0;
       for (std::size_t link = 0; link < links_.size(); ++link)
-        floats += pieces[link].needed.count() * links_[link].rowSize();
-      return floats * std::int64_t{sizeof(float)};
+        bytes += pieces[link].needed.count() * links_[link].rowBytes();
+      return bytes;
     };
     const std::int64_t rowPixels = chain.links.back().result.slice(2, -1).elementCount();
     std::int64_t most = std::min(rows, divideRoundingUp(native::Chain::fewestPixels, rowPixels));
@@ -186,16 +181,14 @@ class ChainKernel {
     }
     for (const int packed : kernel->packedOperands) packedOperands_.push_back(firstOperand + packed - 1);
     bufferOffsets_[link] = shareBytes_;
-    if (link + 1 < links_.size())
-      shareBytes_ += alignedSize(mostRows * links_[link].rowSize() * std::int64_t{sizeof(float)});
+    if (link + 1 < links_.size()) shareBytes_ += alignedSize(mostRows * links_[link].rowBytes());
   }
 
   void runBands(const Launch& launch, std::byte* scratch, std::int64_t first, std::int64_t last) const {
     ThreadPool thisThread(1);
     std::array<std::int64_t, maxLinks> firstHeld{};  // the row at the start of each link's buffer
     const auto rowOf = [&](std::size_t link, std::int64_t row) {
-      return reinterpret_cast<float*>(scratch + bufferOffsets_[link]) +
-             (row - firstHeld[link]) * links_[link].rowSize();
+      return scratch + bufferOffsets_[link] + (row - firstHeld[link]) * links_[link].rowBytes();
     };
     for (std::int64_t index = first; index < last; ++index) {
       const std::int64_t sample = index / bands_;
@@ -204,18 +197,19 @@ class ChainKernel {
         const auto& [needed, added] = pieces[link];
         if (added.count() <= 0) continue;
         const Link& step = links_[link];
-        float* output = nullptr;
+        std::byte* output = nullptr;
         if (link + 1 == links_.size()) {
-          output = launch.result() + (sample * step.rows() + added.first) * step.rowSize();
+          output = launch.result<std::byte>() + (sample * step.rows() + added.first) * step.rowBytes();
         } else {
-          const std::int64_t kept = (added.first - needed.first) * step.rowSize();
-          if (kept > 0) std::memmove(rowOf(link, firstHeld[link]), rowOf(link, needed.first), kept * sizeof(float));
+          const std::int64_t kept = (added.first - needed.first) * step.rowBytes();
+          if (kept > 0) std::memmove(rowOf(link, firstHeld[link]), rowOf(link, needed.first), kept);
           firstHeld[link] = needed.first;
           output = rowOf(link, added.first);
         }
         const std::int64_t inputRow = step.inputOf(added).first;
-        const float* input = link == 0 ? launch.operand(0) + sample * sampleSize_ + inputRow * step.inputRowSize()
-                                       : rowOf(link - 1, inputRow);
+        const std::byte* input =
+            link == 0 ? launch.operand<std::byte>(0) + (sample * step.inputRows() + inputRow) * step.inputRowBytes()
+                      : rowOf(link - 1, inputRow);
         step.run({launch.operands, output, scratch + shareBytes_ - kernelScratchBytes_, &thisThread}, sample, added,
                  input);
       }
@@ -224,7 +218,6 @@ class ChainKernel {
 
   std::vector<Link> links_;
   std::int64_t samples_;
-  std::int64_t sampleSize_;
   std::int64_t bandRows_ = 0;
   std::int64_t bands_ = 0;  // of each sample
   std::int64_t bandCost_ = 0;

@@ -16,7 +16,7 @@ class LineKernel {
   using Routine = void (*)(const simd::Line&);
 
   LineKernel(Routine routine, const op::Window& window, const native::Epilogue& epilogue, const Signature& signature)
-      : routine_(routine), epilogue_(epilogue), channels_(signature.result.shape.back().value()) {
+      : routine_(routine), epilogue_(epilogue, signature), channels_(signature.result.shape.back().value()) {
     const int missing = static_cast<int>(axes_.size() - window.size());
     for (int axis = 0; axis < std::ssize(window); ++axis) {
       axes_[missing + axis] = {window[axis], signature.operands[0].shape[axis + 1].value(),
@@ -52,7 +52,7 @@ class LineKernel {
       line.planes = axes_[0].reach(plane % axes_[0].outputSize, line);
       line.rows = axes_[1].reach(index % axes_[1].outputSize, line);
       routine_(line);
-      epilogue_.activate(line.destination.output + line.first * channels_, (line.last - line.first) * channels_);
+      epilogue_.activate(line.destination.output, line.first * channels_, (line.last - line.first) * channels_);
     });
   }
 
@@ -88,6 +88,11 @@ class LineKernel {
 };
 
 }  // namespace
+
+bool isDepthwise(const Signature& signature) {
+  const Shape& kernel = signature.operands[weightsOperand].shape;
+  return kernel[-2] == 1 && kernel.back() != 1 && kernel.back() == signature.operands[0].shape.back();
+}
 
 Kernel depthwiseKernel(const native::Conv& op, const Signature& signature) {
   const LineKernel lines(simd::windows().depthwise, op.window, op.epilogue, signature);

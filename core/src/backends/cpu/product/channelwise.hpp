@@ -4,7 +4,9 @@
 
 namespace lamina::detail::cpu {
 
-/// A convolution with one input and one output channel in each group.
+/// Whether a convolution has several groups, with one input and one output channel in each.
+bool isDepthwise(const Signature& signature);
+
 Kernel depthwiseKernel(const native::Conv& op, const Signature& signature);
 
 }  // namespace lamina::detail::cpu

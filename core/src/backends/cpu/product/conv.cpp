@@ -10,10 +10,10 @@ Kernel prepare(const native::Conv& op, const Signature& signature) {
   const std::int64_t filters = kernel.back().value();
   const std::int64_t groupChannels = kernel[-2].value();
   const std::int64_t groups = channels / groupChannels;
-  if (groups > 1 && groups == channels && groups == filters) return depthwiseKernel(op, signature);
+  if (isDepthwise(signature)) return depthwiseKernel(op, signature);
   if (const std::optional<int> tile = chooseWinogradTile(op, signature)) return winogradKernel(op, signature, *tile);
 
-  StagedInput input(signature.operands[0].shape, op.window);
+  StagedInput input(signature.operands[0].shape, op.window, schemeOf(op, signature), signature.encodingOf(0));
   // Where the taps of a kernel row are adjacent in the input, they make one long segment.
   op::Window segmentStarts = op.window;
   std::int64_t segmentLength = groupChannels;

@@ -66,7 +66,7 @@ Kernel prepare(const native::ConvTranspose& op, const Signature& signature) {
     phases.push_back(phasesOf(op.window[axis], outputShape[axis + 1].value()));
     margins[axis].padding = overhang(phases.back(), inputShape[axis + 1].value());
   }
-  StagedInput input(inputShape, margins);
+  StagedInput input(inputShape, margins, schemeOf(op, signature), signature.encodingOf(0));
   const Strides outputStrides = contiguousStrides(outputShape);
   const Strides kernelStrides = contiguousStrides(signature.operands[1].shape);
 

@@ -11,27 +11,39 @@ inline constexpr int weightsOperand = 1;
 /// Splits an op's epilogue into what vector code does before it stores a sum, and what is done just after, in cache.
 class Epilogue {
  public:
-  explicit Epilogue(const native::Epilogue& epilogue) : hasBias_(epilogue.hasBias), activation_(epilogue.activation) {
-    if (epilogue.hasResidual) residualOperand_ = biasOperand + (hasBias_ ? 1 : 0);
+  Epilogue(const native::Epilogue& epilogue, const Signature& signature)
+      : hasBias_(epilogue.hasBias), activation_(epilogue.activation), encoding_(signature.resultEncoding) {
+    if (epilogue.hasResidual) {
+      residualOperand_ = biasOperand + (hasBias_ ? 1 : 0);
+      residualEncoding_ = signature.encodingOf(*residualOperand_);
+    }
     if (activation_ && activation_->kind == op::Unary::Kind::Clip) std::swap(clip_, activation_);
   }
 
-  std::optional<int> residualOperand() const { return residualOperand_; }
+  /// The residual, if the result is as wide and so can take its place.
+  std::vector<int> overwritableOperands() const {
+    return residualOperand_ && residualEncoding_.kind == encoding_.kind ? std::vector{*residualOperand_}
+                                                                        : std::vector<int>();
+  }
 
   /// For results that are written from element `offset` of the output on, which is in channel `channel`.
   simd::Destination destination(const Launch& launch, std::int64_t offset, std::int64_t channel) const {
-    simd::Destination destination{launch.result() + offset};
+    simd::Destination destination{
+        .output = encoding_.at(launch.output, offset), .encoding = encoding_, .residualEncoding = residualEncoding_};
     if (hasBias_) destination.bias = launch.operand(biasOperand) + channel;
-    if (residualOperand_) destination.residual = launch.operand(*residualOperand_) + offset;
+    if (residualOperand_) destination.residual = residualEncoding_.at(launch.operands[*residualOperand_], offset);
     if (clip_) destination.clip = &*clip_;
+    if (activation_ && !encoding_.isPlain()) destination.activation = &*activation_;
     return destination;
   }
 
-  /// Whether there is any activation but a clip, which `activate` applies.
-  bool activatesLater() const { return activation_.has_value(); }
+  /// Whether there is an activation left for `activate` to apply.
+  bool activatesLater() const { return activation_ && encoding_.isPlain(); }
 
-  void activate(float* results, std::int64_t count) const {
-    if (activation_) map_(*activation_, results, results, count);
+  /// To `count` results, from element `first` of a destination on.
+  void activate(void* output, std::int64_t first, std::int64_t count) const {
+    if (activatesLater())
+      map_(*activation_, static_cast<float*>(output) + first, static_cast<float*>(output) + first, count);
   }
 
  private:
@@ -41,6 +53,8 @@ class Epilogue {
   std::optional<int> residualOperand_;
   std::optional<op::Unary> activation_;
   std::optional<op::Unary> clip_;
+  Encoding encoding_;
+  Encoding residualEncoding_;
   decltype(simd::Elementwise::map) map_ = simd::elementwise().map;
 };
 

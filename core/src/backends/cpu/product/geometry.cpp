@@ -35,20 +35,6 @@ void PixelGrid::locate(std::int64_t first, int count, Offsets& offsets) const {
   }
 }
 
-StagedInput::StagedInput(const Shape& input, const op::Window& window) : StagedInput(input) {
-  op::Pad pad{std::vector<Margin>(input.rank())};
-  TensorType padded{input};
-  for (int axis = 1; axis <= std::ssize(window); ++axis) {
-    pad.margins[axis] = window[axis - 1].padding;
-    padded.shape[axis] = input[axis] + pad.margins[axis].before + pad.margins[axis].after;
-  }
-  if (padded.shape == input) return;
-  checkMemoryBudget(byteCount(padded), "a padded input");
-  strides_ = contiguousStrides(padded.shape);
-  scratchBytes_ = alignedSize(byteCount(padded));
-  pad_ = prepare(pad, {.operands = {{input}}, .result = padded});
-}
-
 PixelGrid windowGrid(const op::Window& window, const StagedInput& input, const Shape& output) {
   const Strides outputStrides = contiguousStrides(output);
   PixelGrid grid;

@@ -1,12 +1,10 @@
 // Where windows lie in a channels-last tensor.
 #pragma once
 
-#include "backends/cpu/kernel.hpp"
-#include "backends/cpu/simd/routines.hpp"
+#include "backends/cpu/product/staged_input.hpp"
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 namespace lamina::detail::cpu {
@@ -37,28 +35,6 @@ class PixelGrid {
 
   std::array<Axis, 4> axes_{};  // innermost first
   std::int64_t size_ = 1;
-};
-
-/// A kernel's first operand with zeros around its spatial axes, kept at the start of the scratch memory, so that no
-/// inner loop checks a bound.
-class StagedInput {
- public:
-  /// The operand as it is.
-  explicit StagedInput(const Shape& input) : strides_(contiguousStrides(input)) {}
-  StagedInput(const Shape& input, const op::Window& window);
-
-  const Strides& strides() const { return strides_; }
-  std::int64_t scratchBytes() const { return scratchBytes_; }
-  const float* read(const Launch& launch) const {
-    if (!pad_) return launch.operand(0);
-    pad_->run({launch.operands, launch.scratch, nullptr, launch.pool});
-    return static_cast<const float*>(launch.scratch);
-  }
-
- private:
-  Strides strides_;
-  std::optional<Kernel> pad_;
-  std::int64_t scratchBytes_ = 0;
 };
 
 /// The pixels of a convolution or a pool.

@@ -19,6 +19,7 @@ Kernel prepare(const native::MatMul& op, const Signature& signature) {
   const Shape batches = sharesRight ? Shape{} : result.slice(0, -2);
   const std::int64_t rows = result.slice(batches.rank(), -1).elementCount();
 
+  StagedInput input(signature.operands[0].shape, {}, schemeOf(op, signature), signature.encodingOf(0));
   std::vector<Product> products(batches.elementCount());
   for (std::int64_t batch = 0; batch < std::ssize(products); ++batch) {
     std::int64_t leftStart = 0;
@@ -29,7 +30,7 @@ Kernel prepare(const native::MatMul& op, const Signature& signature) {
       rightStart += rest % batches[axis].value() * right.strides[axis];
     }
     Product& product = products[batch];
-    product.pixels.addAxis(rows, sharesRight ? depth : left.strides[rowAxis], columns);
+    product.pixels.addAxis(rows, sharesRight ? input.pixelSize() : left.strides[rowAxis], columns);
     product.segments = {leftStart};
     product.outputStart = batch * rows * columns;
     product.weights = {.segments = {rightStart},
@@ -38,7 +39,7 @@ Kernel prepare(const native::MatMul& op, const Signature& signature) {
                        .columnStep = right.strides[rowAxis + 1],
                        .columns = columns};
   }
-  return productKernel(StagedInput(signature.operands[0].shape), std::move(products), op.epilogue, signature);
+  return productKernel(std::move(input), std::move(products), op.epilogue, signature);
 }
 
 }  // namespace lamina::detail::cpu

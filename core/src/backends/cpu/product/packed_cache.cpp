@@ -1,6 +1,7 @@
 #include "backends/cpu/product/packed_cache.hpp"
 
 #include "base/shared_memory.hpp"
+#include "core/compact.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 
@@ -25,7 +26,7 @@ std::shared_ptr<const float> packShared(const Tensor& weights, const std::option
   static SharedMemory<Key> cache;
   const auto make = [&] {
     std::shared_ptr<void> packed = allocate(bytes, "packed weights");
-    pack(weights.values().data(), factors.data(), static_cast<float*>(packed.get()));
+    pack(expanded(weights).values().data(), factors.data(), static_cast<float*>(packed.get()));
     return packed;
   };
   return std::static_pointer_cast<const float>(

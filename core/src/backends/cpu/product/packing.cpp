@@ -33,8 +33,8 @@ void PackedLayout::pack(const float* weights, const float* scale, float* packed,
   }
 }
 
-void PackedLayout::packColumns(const float* weights, std::size_t matrix, std::int64_t first, std::int64_t count,
-                               float* packed) const {
+void PackedLayout::packColumns(const float* weights, const float* scale, std::size_t matrix, std::int64_t first,
+                               std::int64_t count, float* packed) const {
   const WeightMatrix& whole = matrices_[matrix];
   const int width = routines_.panelWidth;
   const std::int64_t height = whole.columnStep == 1 ? bandRows : whole.segmentLength;
@@ -42,20 +42,25 @@ void PackedLayout::packColumns(const float* weights, std::size_t matrix, std::in
     for (std::int64_t row = 0; row < whole.segmentLength; row += height) {
       const std::int64_t rows = std::min(height, whole.segmentLength - row);
       routines_.pack({weights + segment + row * whole.rowStep + first * whole.columnStep, rows, whole.rowStep, count,
-                      whole.columnStep, nullptr, packed, whole.rows() * width});
+                      whole.columnStep, scale != nullptr ? scale + whole.firstChannel + first : nullptr, packed,
+                      whole.rows() * width});
       packed += rows * width;
     }
   }
 }
 
-std::shared_ptr<const float> PackedLayout::packShared(const Tensor& weights, const std::optional<Tensor>& scale) const {
+std::vector<std::int64_t> PackedLayout::key() const {
   std::vector<std::int64_t> layout{routines_.panelWidth};
   for (const WeightMatrix& matrix : matrices_) {
     layout.insert(layout.end(), {std::ssize(matrix.segments), matrix.segmentLength, matrix.rowStep, matrix.columnStep,
                                  matrix.columns, matrix.firstChannel});
     layout.insert(layout.end(), matrix.segments.begin(), matrix.segments.end());
   }
-  return cpu::packShared(weights, scale, std::move(layout), bytes(),
+  return layout;
+}
+
+std::shared_ptr<const float> PackedLayout::packShared(const Tensor& weights, const std::optional<Tensor>& scale) const {
+  return cpu::packShared(weights, scale, key(), bytes(),
                          [this](const float* values, const float* factors, float* packed) {
                            ThreadPool thisThread(1);
                            pack(values, factors, packed, thisThread);

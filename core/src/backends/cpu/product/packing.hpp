@@ -40,8 +40,11 @@ class PackedLayout {
   void pack(const float* weights, const float* scale, float* packed, ThreadPool& pool) const;
 
   /// Packs just some columns of one matrix, from the start of a panel, to the start of `packed`.
-  void packColumns(const float* weights, std::size_t matrix, std::int64_t first, std::int64_t count,
+  void packColumns(const float* weights, const float* scale, std::size_t matrix, std::int64_t first, std::int64_t count,
                    float* packed) const;
+
+  /// Tells it from every other layout.
+  std::vector<std::int64_t> key() const;
 
   /// Packs constant weights, or finds them packed for another plan.
   std::shared_ptr<const float> packShared(const Tensor& weights, const std::optional<Tensor>& scale) const;

@@ -1,17 +1,18 @@
 #include "backends/cpu/product/product.hpp"
 
 #include "backends/cpu/product/epilogue.hpp"
+#include "backends/cpu/product/narrow_weights.hpp"
 
 #include <algorithm>
 
 namespace lamina::detail::cpu {
 namespace {
 
-PackedLayout layoutOf(const std::vector<Product>& products) {
+std::vector<WeightMatrix> matricesOf(const std::vector<Product>& products) {
   std::vector<WeightMatrix> matrices;
   matrices.reserve(products.size());
   for (const Product& product : products) matrices.push_back(product.weights);
-  return PackedLayout(std::move(matrices));
+  return matrices;
 }
 
 /// How a product is cut into tasks, each a block of pixels times a strip of columns. The tasks of one block are
@@ -42,27 +43,40 @@ Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t fir
 class ProductKernel {
  public:
   ProductKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
-                const Tensor* weights)
-      : input_(std::move(input)), products_(std::move(products)), epilogue_(epilogue), layout_(layoutOf(products_)) {
-    if (weights != nullptr) packed_ = layout_.packShared(*weights, epilogue.scale);
+                const Signature& signature)
+      : input_(std::move(input)),
+        products_(std::move(products)),
+        epilogue_(epilogue, signature),
+        layout_(matricesOf(products_)) {
+    const Tensor* weights = signature.constants[weightsOperand];
+    isConstant_ = weights != nullptr;
+    if (const Scheme& scheme = input_.scheme(); !scheme.isPlain()) {
+      narrow_.emplace(matricesOf(products_), input_.channels(), scheme, *weights, epilogue.scale);
+      routines_.multiply = simd::narrowProducts(scheme.arithmetic);
+      for (Product& product : products_) {
+        product.weights.segmentLength = product.weights.segmentLength / input_.channels() * input_.pixelSize();
+      }
+    } else if (isConstant_) {
+      packed_ = layout_.packShared(*weights, epilogue.scale);
+    }
     std::int64_t cost = 0;
     for (const Product& product : products_) {
       tasks_ = blockings_.emplace_back(chooseBlocking(product, routines_.panelWidth, tasks_)).lastTask();
       cost += product.pixels.size() * product.weights.columns / 16 * (product.weights.rows() + 1);
     }
     taskCost_ = cost / tasks_;
-    packsAsItGoes_ = !packed_ && std::ranges::all_of(blockings_, [](const Blocking& cut) { return cut.blocks == 1; });
+    packsAsItGoes_ =
+        !isConstant_ && std::ranges::all_of(blockings_, [](const Blocking& cut) { return cut.blocks == 1; });
     const PixelGrid& first = products_[0].pixels;
     first.locate(0, static_cast<int>(std::min<std::int64_t>(first.size(), PixelGrid::blockSize)), firstOffsets_);
   }
 
-  std::int64_t scratchBytes() const { return input_.scratchBytes() + (packed_ ? 0 : layout_.bytes()); }
+  std::int64_t scratchBytes() const { return input_.scratchBytes() + (isConstant_ ? 0 : layout_.bytes()); }
 
   void operator()(const Launch& launch) const {
     const float* input = input_.read(launch);
-    const float* packed = packed_.get();
-    if (!packed_) packed = packingRoom(launch);
-    if (!packed_ && !packsAsItGoes_) {
+    const float* const packed = isConstant_ ? packed_.get() : packingRoom(launch);
+    if (!isConstant_ && !packsAsItGoes_) {
       layout_.pack(launch.operand(weightsOperand), nullptr, packingRoom(launch), *launch.pool);
     }
     launch.pool->forRanges(tasks_, taskCost_, [&](std::int64_t task, std::int64_t last) {
@@ -97,7 +111,7 @@ class ProductKernel {
     for (std::int64_t strip = first; strip < std::min(first + count, blocking.strips); ++strip) {
       const std::int64_t column = strip * blocking.stripColumns;
       const std::int64_t columns = std::min(blocking.stripColumns, products_[index].weights.columns - column);
-      layout_.packColumns(launch.operand(weightsOperand), index, column, columns, room);
+      layout_.packColumns(launch.operand(weightsOperand), nullptr, index, column, columns, room);
       multiply(launch, input, room, index, 0, {column, columns});
     }
   }
@@ -114,7 +128,8 @@ class ProductKernel {
       const std::int64_t columns = std::min(strips * blocking.stripColumns, product.weights.columns - column);
       count -= strips;
 
-      multiply(launch, input, packed + layout_.offset(index, column), index, block, {column, columns});
+      multiply(launch, input, narrow_ ? nullptr : packed + layout_.offset(index, column), index, block,
+               {column, columns});
     }
   }
 
@@ -130,18 +145,21 @@ class ProductKernel {
     const PixelGrid::Offsets& offsets = isFirst ? firstOffsets_ : located;
     const simd::Destination destination = epilogue_.destination(launch, product.outputStart + columns.first,
                                                                 product.weights.firstChannel + columns.first);
-    routines_.multiply({{input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns.count},
-                        product.weights.segmentLength,
-                        panels,
-                        destination,
-                        launch.backwards});
+    simd::ProductBlock work{
+        {input, offsets.input.data(), offsets.output.data(), pixels, product.segments, columns.count},
+        product.weights.segmentLength,
+        panels,
+        destination,
+        launch.backwards};
+    if (narrow_) narrow_->lendTo(work, index, columns.first);
+    routines_.multiply(work);
     if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns.count);
   }
 
-  void activate(float* output, const PixelGrid::Offsets& offsets, int pixels, std::int64_t columns) const {
+  void activate(void* output, const PixelGrid::Offsets& offsets, int pixels, std::int64_t columns) const {
     for (int first = 0, last = 1; first < pixels; first = last++) {
       while (last < pixels && offsets.output[last] == offsets.output[last - 1] + columns) ++last;
-      epilogue_.activate(output + offsets.output[first], (last - first) * columns);
+      epilogue_.activate(output, offsets.output[first], (last - first) * columns);
     }
   }
 
@@ -150,7 +168,9 @@ class ProductKernel {
   std::vector<Product> products_;
   Epilogue epilogue_;
   PackedLayout layout_;
-  std::shared_ptr<const float> packed_;  // null if the weights change from run to run
+  bool isConstant_ = false;  // the weights are then packed in one of these two
+  std::shared_ptr<const float> packed_;
+  std::optional<NarrowWeights> narrow_;
   std::vector<Blocking> blockings_;
   std::int64_t tasks_ = 0;
   std::int64_t taskCost_ = 0;
@@ -162,13 +182,13 @@ class ProductKernel {
 
 Kernel productKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
                      const Signature& signature) {
-  const Tensor* weights = signature.constants[weightsOperand];
-  ProductKernel product(std::move(input), std::move(products), epilogue, weights);
-  const std::int64_t scratchBytes = product.scratchBytes();
-  Kernel kernel{std::move(product), scratchBytes};
-  if (weights != nullptr) kernel.packedOperands = {weightsOperand};
-  if (const std::optional<int> residual = Epilogue(epilogue).residualOperand())
-    kernel.overwritableOperands = {*residual};
+  Kernel kernel{.run = {},
+                .overwritableOperands = Epilogue(epilogue, signature).overwritableOperands(),
+                .name = input.scheme().name()};
+  ProductKernel product(std::move(input), std::move(products), epilogue, signature);
+  kernel.scratchBytes = product.scratchBytes();
+  kernel.run = std::move(product);
+  if (signature.constants[weightsOperand] != nullptr) kernel.packedOperands = {weightsOperand};
   return kernel;
 }
 

@@ -40,7 +40,7 @@ class WinogradKernel {
  public:
   WinogradKernel(const native::Conv& op, const Signature& signature, int tileSize)
       : transforms_(simd::winograd(tileSize)),
-        epilogue_(op.epilogue),
+        epilogue_(op.epilogue, signature),
         tileSize_(tileSize),
         places_(std::int64_t{tileSize + kernelSize - 1} * (tileSize + kernelSize - 1)),
         vertical_(op, signature, 0, tileSize),
@@ -147,8 +147,7 @@ class WinogradKernel {
     const int adjacent = patch.columnStep == filters_ ? patch.columns.last : 1;
     for (int row = 0; row < patch.rows.last; ++row) {
       for (int column = 0; column < patch.columns.last; column += adjacent) {
-        epilogue_.activate(output + patch.origin + row * patch.rowStep + column * patch.columnStep,
-                           adjacent * filters_);
+        epilogue_.activate(output, patch.origin + row * patch.rowStep + column * patch.columnStep, adjacent * filters_);
       }
     }
   }
@@ -180,6 +179,10 @@ std::optional<int> chooseWinogradTile(const native::Conv& op, const Signature& s
   const Shape& kernel = signature.operands[weightsOperand].shape;
   const bool isGrouped = kernel[-2] != signature.operands[0].shape.back();
   if (op.window.size() != 2 || !std::ranges::all_of(op.window, fits) || isGrouped) return std::nullopt;
+  // A band of a chain is given the encodings that were chosen for the whole.
+  if (std::ranges::count(signature.encodings, false, &Encoding::isPlain) != 0) return std::nullopt;
+  const bool activatesLater = op.epilogue.activation && op.epilogue.activation->kind != op::Unary::Kind::Clip;
+  if (activatesLater && !signature.resultEncoding.isPlain()) return std::nullopt;
   // In training, a zero or a tie that is off by a rounding error would send the gradient elsewhere.
   if (signature.constants[weightsOperand] == nullptr && !op.isGradient) return std::nullopt;
   // The transforms run across the channels, a vector at a time.
@@ -192,7 +195,7 @@ std::optional<int> chooseWinogradTile(const native::Conv& op, const Signature& s
                          transformingValue / static_cast<double>(kernel[-1].value());
   const auto pixels = static_cast<double>(signature.result.shape.slice(0, -1).elementCount());
   // The larger weights and the rounding must buy a clear gain.
-  double lowest = 0.85 * kernelSize * kernelSize * (pixels + fetchingWeight);
+  double lowest = 0.85 * kernelSize * kernelSize * (pixels + fetchingWeight) / schemeOf(op, signature).speed();
   std::optional<int> best;
   for (const int side : {2, 4}) {
     const std::int64_t tiles = signature.result.shape[0].value() * TiledAxis(op, signature, 0, side).tiles *

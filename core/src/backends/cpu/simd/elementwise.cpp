@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise.cpp"
 #include <hwy/foreach_target.h>  // before any other part of Highway
 
+#include "backends/cpu/simd/delivery-inl.hpp"
 #include "backends/cpu/simd/math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,6 +30,8 @@ HWY_FLATTEN void transform(const Function function, float* target, std::int64_t 
   for (; index + lanes <= count; index += lanes) store(function(load(sources + index)...), target + index);
   if (index < count) storeFirst(function(loadFirst(sources + index, count - index)...), target + index, count - index);
 }
+
+}  // namespace
 
 void map(const op::Unary& function, const float* source, float* target, std::int64_t count) {
   using Kind = op::Unary::Kind;
@@ -62,6 +65,8 @@ void map(const op::Unary& function, const float* source, float* target, std::int
       return each([=](Vector x) HWY_ATTR { return hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(x, splat(alpha)), x); });
   }
 }
+
+namespace {
 
 void zip(op::Binary::Kind kind, const float* left, const float* right, float* target, std::int64_t count) {
   using Kind = op::Binary::Kind;

@@ -1,12 +1,15 @@
 // The inner loops, compiled once for each instruction set. Each getter returns those for the best that the CPU has.
 #pragma once
 
+#include "backends/cpu/encoding.hpp"
 #include "core/op.hpp"
 
 #include <cstdint>
 #include <span>
 
 namespace lamina::detail::simd {
+
+using cpu::Encoding;
 
 /// Each may write over one of its sources. Booleans are 0 and 1.
 struct Elementwise {
@@ -39,10 +42,29 @@ struct Pixels {
 
 /// Where sums go, and what happens to them on the way. All but `output` may be null.
 struct Destination {
-  float* output;
+  void* output;
   const float* bias = nullptr;
-  const float* residual = nullptr;  ///< Laid out as the output is
+  const void* residual = nullptr;  ///< Laid out as the output is
   const op::Unary* clip = nullptr;
+  Encoding encoding{};
+  // Only a product takes these.
+  Encoding residualEncoding{};
+  const op::Unary* activation = nullptr;  ///< For an output that is not plain
+
+  bool isPlain() const { return encoding.isPlain() && residualEncoding.isPlain(); }
+  float* floats() const { return static_cast<float*>(output); }
+};
+
+/// What a product multiplies. Narrow weights are packed several depths to a 32-bit word, and so are narrow inputs,
+/// whose offsets and lengths then count words.
+enum class Arithmetic : std::uint8_t {
+  Float32,
+  HalfWeights,  ///< Floats by bfloat16
+  ByteWeights,  ///< Floats by int8
+  BFloat16,
+  Int8,         ///< Unsigned inputs by signed weights
+  Int8InPairs,  ///< The same, but the sizes of each two weights add up to at most 128, as their products meet in 16
+                ///< bits
 };
 
 struct ProductBlock {
@@ -51,7 +73,16 @@ struct ProductBlock {
   const float* panels;
   Destination destination;
   bool backwards = false;  ///< A hint to take the last columns first
+  // With int8 weights, each column's sums are scaled and then shifted by these, which are as wide as the panels.
+  const float* scales = nullptr;
+  const float* shifts = nullptr;
 };
+
+using Multiply = void (*)(const ProductBlock& block);
+
+/// Changes the encoding of some elements.
+using Convert = void (*)(const Encoding& from, const void* source, const Encoding& to, void* target,
+                         std::int64_t count);
 
 /// Rows of a matrix, on their way into panels.
 struct PanelRows {
@@ -67,7 +98,7 @@ struct PanelRows {
 
 struct Products {
   int panelWidth;
-  void (*multiply)(const ProductBlock& block);
+  Multiply multiply;
   void (*pack)(const PanelRows& rows);
 };
 
@@ -137,6 +168,9 @@ struct Windows {
 Elementwise elementwise();
 Reductions reductions();
 Products products();
+/// Null if the CPU has no instructions for it. Nothing is encoded as bfloat16 unless it has those for its products.
+Multiply narrowProducts(Arithmetic arithmetic);
+Convert conversion();
 /// For output tiles of 2×2 or 4×4.
 Winograd winograd(int tileSize);
 Windows windows();

@@ -19,6 +19,9 @@
 #include <utility>
 
 #define LAMINA_UNROLLED _Pragma("GCC unroll 36")
+// An instruction that Highway lacks is written in assembly, which unlike an intrinsic needs no target of its own.
+#define LAMINA_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+#define LAMINA_AVX2 (HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2)
 
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
@@ -32,7 +35,7 @@ using Vector = hn::Vec<Floats>;
 /// A constant, since the build leaves out the targets whose width is only known at run time.
 static_assert(!HWY_HAVE_SCALABLE);
 inline constexpr std::int64_t lanes = hn::MaxLanes(Floats());
-inline constexpr bool isAvx512 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+inline constexpr bool isAvx512 = LAMINA_AVX512;
 /// Elsewhere, masked loads and stores are slow or may fault.
 inline constexpr bool masksMemory = isAvx512 && !HWY_MEM_OPS_MIGHT_FAULT;
 inline constexpr int registerCount = isAvx512 || HWY_ARCH_ARM_A64 ? 32 : 16;
@@ -115,46 +118,6 @@ HWY_INLINE V clip(V x, V low, V high) {
   const V raised = hn::IfThenElse(hn::Lt(x, low), low, x);
   return hn::IfThenElse(hn::Gt(raised, high), high, raised);
 #endif
-}
-
-/// Adds the bias and the residual to some sums, clips them and stores them. Each of `rows` rows has vectors for
-/// `channel` on, and is for the pixel at `offsetOf(row)`.
-template <class Tag, int Rows, int Vectors, class OffsetOf>
-HWY_INLINE void deliver(Tag tag, hn::Vec<Tag> (&sums)[Rows][Vectors], int rows, const Destination& to,
-                        std::int64_t channel, const OffsetOf& offsetOf) {
-  constexpr int count = Rows * Vectors;
-  if (const float* const bias = to.bias) {
-    LAMINA_UNROLLED
-    for (int index = 0; index < count; ++index) {
-      auto& sum = sums[index % Rows][index / Rows];
-      sum = hn::Add(sum, hn::LoadU(tag, bias + channel + index / Rows * lanes));
-    }
-  }
-  if (const float* const residual = to.residual) {
-    LAMINA_UNROLLED
-    for (int index = 0; index < count; ++index) {
-      if (index / Vectors >= rows) break;
-      auto& sum = sums[index / Vectors][index % Vectors];
-      sum = hn::Add(sum, hn::LoadU(tag, residual + channel + offsetOf(index / Vectors) + index % Vectors * lanes));
-    }
-  }
-  if (to.clip != nullptr) {
-    const auto low = hn::Set(tag, to.clip->alpha);
-    const auto high = hn::Set(tag, to.clip->beta);
-    LAMINA_UNROLLED
-    for (int index = 0; index < count; ++index) {
-      auto& sum = sums[index / Vectors][index % Vectors];
-      sum = clip(sum, low, high);
-    }
-  }
-  float* const output = to.output + channel;
-  LAMINA_UNROLLED
-  for (int row = 0; row < Rows; ++row) {
-    if (row >= rows) break;
-    float* const target = output + offsetOf(row);
-    LAMINA_UNROLLED
-    for (int vector = 0; vector < Vectors; ++vector) hn::StoreU(sums[row][vector], tag, target + vector * lanes);
-  }
 }
 
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

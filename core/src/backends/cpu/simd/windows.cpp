@@ -5,7 +5,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/windows.cpp"
 #include <hwy/foreach_target.h>  // before any other part of Highway
 
-#include "backends/cpu/simd/vector-inl.hpp"
+#include "backends/cpu/simd/delivery-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
@@ -91,7 +91,7 @@ HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::in
     }
   }
   const int count = Checked ? static_cast<int>(std::min<std::int64_t>(group, line.last - first)) : group;
-  deliver(tag, totals, count, line.destination, channel, [=](int pixel) { return (first + pixel) * channels; });
+  deliver<true>(tag, totals, count, line.destination, channel, [=](int pixel) { return (first + pixel) * channels; });
 }
 
 template <class Fold>
@@ -125,6 +125,7 @@ HWY_INLINE void slide(const Line& line, std::int64_t channel, Vector low, Vector
     }
   }
   const Destination& to = line.destination;
+  const auto* const residual = static_cast<const float*>(to.residual);
   const Vector bias = to.bias != nullptr ? load(to.bias + channel) : splat(0);
   constexpr int open = (Size + Stride - 1) / Stride;
   constexpr std::int64_t ahead = 2 * cpu::cacheLineBytes;
@@ -151,9 +152,13 @@ HWY_INLINE void slide(const Line& line, std::int64_t channel, Vector low, Vector
       }
     }
     if (HWY_LIKELY(at >= line.first * channels)) {
-      cpu::prefetch(to.output + at, ahead);
-      store(clip(to.residual != nullptr ? hn::Add(sums[0], load(to.residual + at)) : sums[0], low, high),
-            to.output + at);
+      const Vector sum = clip(residual != nullptr ? hn::Add(sums[0], load(residual + at)) : sums[0], low, high);
+      if (HWY_LIKELY(to.encoding.isPlain())) {
+        cpu::prefetch(to.floats() + at, ahead);
+        store(sum, to.floats() + at);
+      } else {
+        storeEncoded(sum, to.encoding, to.output, at);
+      }
     }
     LAMINA_UNROLLED
     for (int next = 0; next < open; ++next) sums[next] = next + 1 < open ? sums[next + 1] : bias;

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/winograd.cpp"
 #include <hwy/foreach_target.h>  // before any other part of Highway
 
-#include "backends/cpu/simd/vector-inl.hpp"
+#include "backends/cpu/simd/delivery-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
@@ -197,8 +197,8 @@ HWY_FLATTEN void transformOutput(const float* source, std::int64_t matrixStep, c
           hn::Vec<Tag> sums[outputs][1];
           LAMINA_UNROLLED
           for (int column = 0; column < outputs; ++column) sums[column][0] = values[column];
-          deliver(tag, sums, patch.columns.last, to, channel,
-                  [&](int column) { return patch.origin + row * patch.rowStep + column * patch.columnStep; });
+          deliver<true>(tag, sums, patch.columns.last, to, channel,
+                        [&](int column) { return patch.origin + row * patch.rowStep + column * patch.columnStep; });
         });
   });
 }
