@@ -44,7 +44,7 @@ struct Arguments {
   bool json = false;
   int threads = 0;
   DeviceType device = DeviceType::Cpu;
-  Precision precision = Precision::Float32;
+  ComputePrecision precision = ComputePrecision::Float32;
   std::int64_t batchSize = 0;  ///< 0 for the command's default
   double seconds = 2;
   bool profile = false;

@@ -21,7 +21,7 @@ Model loadSide(const std::string& model, const std::string& other, LoadOptions o
 
 /// What a precision costs shows against the same model in float32.
 Arguments withOther(Arguments arguments) {
-  const bool isNarrow = arguments.precision != Precision::Float32;
+  const bool isNarrow = arguments.precision != ComputePrecision::Float32;
   if (isNarrow && arguments.inputs.empty()) throw UsageError("--precision needs --input, to run the models on");
   if (!arguments.other.empty()) return arguments;
   if (!isNarrow) throw UsageError("OTHER is required\nSee `lamina diff --help`.");
@@ -45,7 +45,7 @@ Config describe(const ModelDiff& found, const DiffOptions& options) {
   Config all{{"differences", std::move(differences)},
              {"compared_weights", options.compareWeights},
              {"divergence", found.divergence ? describe(*found.divergence) : ConfigValue()}};
-  if (options.precision == Precision::Float32) return all;
+  if (options.precision == ComputePrecision::Float32) return all;
   ConfigValue::List errors;
   for (const Divergence& layer : found.errors) errors.emplace_back(describe(layer));
   all.set("errors", std::move(errors));
@@ -63,7 +63,7 @@ void print(const ModelDiff& found, const DiffOptions& options) {
     fmt::print("The models have the same layers{}.\n", options.compareWeights ? " and weights" : "");
   }
   if (options.inputs.empty()) return;
-  if (options.precision != Precision::Float32) {
+  if (options.precision != ComputePrecision::Float32) {
     fmt::print("{:>9}  Layer, in {}\n", "Error", toString(options.precision));
     for (const auto& [layer, error] : found.errors) fmt::print("{:9.2e}  {}\n", error, printable(layer));
     return;

@@ -172,8 +172,9 @@ class CommandLine {
 
   CLI::Option* addPrecision(CLI::App& command,
                             const std::string& help = "Of the products with weights (default: float32)") {
-    static const std::map<std::string, Precision> precisions{
-        {"float32", Precision::Float32}, {"bfloat16", Precision::BFloat16}, {"int8", Precision::Int8}};
+    static const std::map<std::string, ComputePrecision> precisions{{"float32", ComputePrecision::Float32},
+                                                                    {"bfloat16", ComputePrecision::BFloat16},
+                                                                    {"int8", ComputePrecision::Int8}};
     const auto choose = [this](const std::string& name) { arguments_.precision = precisions.at(name); };
     return command.add_option_function<std::string>("--precision", choose, help)
         ->check(CLI::IsMember(precisions).description(""))

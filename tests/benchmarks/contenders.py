@@ -19,6 +19,9 @@ from peers import PEERS
 Timer = Callable[[float], float]
 Command = list[str | Path]
 
+# Where lamina is further from float32 than its precision allows. The race goes on, and fails at its end.
+too_rough: list[str] = []
+
 ONNXRUNTIME_ONCE = """
 import sys, numpy, onnxruntime
 options = onnxruntime.SessionOptions()
@@ -53,13 +56,14 @@ def checked_output(title: str, case: Case, layout: str) -> Iterator[Path]:
     if actual.shape != expected.shape:
         sys.exit(f"{case.name}: the output of {title} has the shape {actual.shape}, and Keras' has {expected.shape}")
     error = np.abs(actual - expected).max() / np.abs(expected).max()
-    if not error <= (allowed := TOLERANCES[case.precision]):  # this catches NaN too
-        complaint = f"{case.name}: {title} is {error:.1e} from Keras, relative to the largest; {allowed:.0e} is allowed"
-        if title == "lamina" or case.precision == "float32":
-            sys.exit(complaint)
-        print(complaint, file=sys.stderr)
-    elif title == "lamina" and case.precision != "float32":
-        print(f"{case.name}: lamina is {error:.1e} from Keras", file=sys.stderr)
+    allowed = TOLERANCES[case.precision]
+    report = f"{case.name}: {title} is {error:.1e} from Keras, relative to the largest; {allowed:.0e} is allowed"
+    if case.precision != "float32":
+        print(report, file=sys.stderr)
+        if title == "lamina" and not error <= allowed:
+            too_rough.append(report)
+    elif not error <= allowed:  # this catches NaN too
+        sys.exit(report)
 
 
 def lamina_command(lamina: Path, subcommand: str, case: Case, threads: int, *options: str | Path) -> Command:

@@ -166,6 +166,8 @@ def main() -> None:
         prepare(case)
     compare = compare_cold_starts if options.cold_start else compare_threads if options.scaling else compare_peers
     print_conditions((time_summaries if options.summary else compare)(cases, options), options)
+    if contenders.too_rough:
+        sys.exit("\n".join(contenders.too_rough))
 
 
 if __name__ == "__main__":

@@ -16,14 +16,15 @@ TEST_CASE("functions of floats match their twins") {
     const Tensor& x = in[0];
     return Tensors{ops::abs(x),      ops::sqrt(x),        ops::exp(x),       ops::log(x),         ops::tanh(x),
                    ops::sigmoid(x),  ops::softplus(x),    ops::silu(x),      ops::gelu(x, false), ops::relu(x),
-                   ops::hardSilu(x), ops::hardSigmoid(x), ops::leakyRelu(x), ops::elu(x, 0.5F)};
+                   ops::hardSilu(x), ops::hardSigmoid(x), ops::leakyRelu(x), ops::elu(x, 0.5F),   ops::mish(x),
+                   ops::erf(x),      ops::sin(x),         ops::cos(x),       ops::floor(x),       ops::round(x)};
   };
   forAll(30,
          [&] { return compareWithTwins(all, {anyValues(anyShape(1, 3) + Shape{4}) * oneOf({0.001F, 1.0F, 8.0F})}); });
 
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  for (const float extreme :
-       {0.0F, 1e-30F, -1e-30F, 30.0F, 80.0F, 89.0F, 500.0F, -500.0F, 3e38F, -3e38F, infinity, -infinity, NAN}) {
+  for (const float extreme : {0.0F, 0.49999997F, 0.55F, -2.5F, 999.0F, 1e6F, 1e-30F, -1e-30F, 30.0F, 80.0F, 89.0F,
+                              500.0F, -500.0F, 3e38F, -3e38F, infinity, -infinity, NAN}) {
     CAPTURE(extreme);
     CHECK_EQ(compareWithTwins(all, {Tensor::full({3}, extreme)}), "");
   }

@@ -81,6 +81,7 @@ double element(const op::Unary& op, const Operands& in, const Index& at) {
     case Softplus: return x > 100 ? x : std::log1p(std::exp(x));
     case Silu: return x / (1 + std::exp(-x));
     case Gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Mish: return x * std::tanh(std::log1p(std::exp(x)));
     case HardSilu: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
     case HardSigmoid: return std::clamp(op.alpha * x + 0.5, 0.0, 1.0);
     case LeakyRelu: return x < 0 ? op.alpha * x : x;
@@ -337,9 +338,9 @@ double element(const op::MaxPoolGradient& pool, const Operands& operands, const 
     forEachIndex(sizes, [&](const Index& tap) {
       Index place = pooled;
       for (std::size_t axis = 0; axis < tap.size(); ++axis) {
-        place[axis + 1] = pooled[axis + 1] * pool.window[axis].stride + tap[axis];
+        place[axis + 1] = pooled[axis + 1] * pool.window[axis].stride + tap[axis] - pool.window[axis].padding.before;
       }
-      if (winner.empty() || input[place] > input[winner]) winner = place;
+      if (input.has(place) && (winner.empty() || input[place] > input[winner])) winner = place;
     });
     if (winner == at) total += (*operands[2])[pooled];
   });

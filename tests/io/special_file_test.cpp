@@ -40,7 +40,7 @@ void checkSurvivesSaving(const Config& row) {
 }
 
 TEST_CASE("each special file gives Keras' numbers, and still does after saving") {
-  for (const char* listing : {"files.jsonl", "keras1.jsonl"}) {
+  for (const char* listing : {"files.jsonl", "keras1.jsonl", "early-int4.jsonl"}) {
     for (const Config& row : readCases(listing)) {
       INFO(row.get<std::string>("file"));
       CHECK_NOTHROW(checkSurvivesSaving(row));

@@ -10,7 +10,7 @@ namespace lamina::detail {
 
 /// A leave, not an order: a device keeps more precision where less would be no faster.
 struct Narrowing {
-  Precision precision = Precision::Float32;
+  ComputePrecision precision = ComputePrecision::Float32;
   // For int8, the range of the product's input.
   float low = 0;
   float high = 0;

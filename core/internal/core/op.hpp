@@ -57,6 +57,7 @@ struct Unary {
     Sigmoid,
     Softplus,
     Silu,
+    Mish,
     Gelu,
     HardSilu,
     HardSigmoid,  ///< clip(alpha * x + 0.5, 0, 1)
@@ -272,7 +273,7 @@ struct Pool {
   Window window;
 };
 
-/// Operands: the input of a max pool without padding, its result, and that result's cotangent. In each window, the
+/// Operands: the input of a max pool, its result, and that result's cotangent. In each window, the
 /// first of the largest elements takes the cotangent.
 struct MaxPoolGradient {
   static constexpr std::string_view name = "pool gradient";
@@ -285,6 +286,26 @@ struct MaxPoolGradient {
 struct Softmax {
   static constexpr std::string_view name = "softmax";
   bool logarithm = false;
+};
+
+/// The gradient of an average pool's input, from its cotangent, or with a kernel as the second operand that of a
+/// depthwise convolution's.
+struct WindowGradient {
+  static constexpr std::string_view name = "window gradient";
+  Window window;
+  Shape input;
+};
+
+/// The gradient of the input of a Resize, whose axis has `inputSize` elements.
+struct ResizeGradient {
+  static constexpr std::string_view name = "resize gradient";
+  Resize of;
+  std::int64_t inputSize = 0;
+};
+
+/// See `ops::rfft`, for the rows of a matrix. Results: the real parts and the imaginary ones.
+struct RealFourier {
+  static constexpr std::string_view name = "fourier";
 };
 
 /// See `normalize`. Operands: the input, and then the scale and the shift if it has them. Results: the output, and
@@ -342,12 +363,13 @@ struct Native {
 
 namespace lamina::detail {
 
-using Op = std::variant<op::Input, op::Constant, op::Result, op::Unary, op::Binary, op::Compare, op::Select, op::Cast,
-                        op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather, op::Put, op::ScatterAdd,
-                        op::Text, op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce, op::CumSum, op::Sort, op::Resize,
-                        op::Random, op::MatMul, op::Conv, op::ConvTranspose, op::KernelGradient, op::Pool,
-                        op::MaxPoolGradient, op::SumAcross, op::Softmax, op::Normalization, op::Attention,
-                        op::AttentionGradient, op::Recurrence, op::Call, op::Native>;
+using Op =
+    std::variant<op::Input, op::Constant, op::Result, op::Unary, op::Binary, op::Compare, op::Select, op::Cast,
+                 op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather, op::Put, op::ScatterAdd, op::Text,
+                 op::Hash, op::Concat, op::Pad, op::Scan, op::Reduce, op::CumSum, op::Sort, op::Resize, op::Random,
+                 op::MatMul, op::Conv, op::ConvTranspose, op::KernelGradient, op::Pool, op::MaxPoolGradient,
+                 op::SumAcross, op::Softmax, op::Normalization, op::Attention, op::AttentionGradient, op::Recurrence,
+                 op::WindowGradient, op::ResizeGradient, op::RealFourier, op::Call, op::Native>;
 
 inline std::string_view nameOf(const Op& op) {
   return std::visit([]<class Kind>(const Kind&) { return Kind::name; }, op);

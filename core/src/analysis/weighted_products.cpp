@@ -55,7 +55,7 @@ Graph narrowed(const Graph& graph, const Narrowings& narrowings, const Sources& 
     Node node = graph[id];
     if (isWeighted(node, sources)) {
       const Narrowing& given = narrowings.at(sources[node.operands[1]].weight);
-      *narrowingIn(node.op) = isInLoop ? Narrowing{std::min(given.precision, Precision::BFloat16)} : given;
+      *narrowingIn(node.op) = isInLoop ? Narrowing{std::min(given.precision, ComputePrecision::BFloat16)} : given;
     } else if (auto* scan = std::get_if<op::Scan>(&node.op)) {
       Sources inner(scan->carries + scan->sequences);
       while (inner.size() < node.operands.size()) inner.push_back(sources[node.operands[inner.size()]]);

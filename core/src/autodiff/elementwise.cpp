@@ -29,6 +29,11 @@ Tensor throughClip(const op::Unary& clip, const Tensor& y, const Tensor& cotange
   return apply(source->op, {y, maxima, passed}, y.type());
 }
 
+Tensor mishSlope(const Tensor& x) {
+  const Tensor gate = tanh(softplus(x));
+  return gate + x * sigmoid(x) * (1 - square(gate));
+}
+
 Tensor normalDensity(const Tensor& x) {
   return exp(square(x) * -0.5F) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
 }
@@ -65,6 +70,7 @@ Gradients differentiate(const op::Unary& op, const Backward& node) {
     case Sigmoid: return {g * y * (1 - y)};
     case Softplus: return {g * sigmoid(x)};
     case Silu: return {g * (y + sigmoid(x) * (1 - y))};
+    case Mish: return {g * mishSlope(x)};
     case Gelu: return {g * ((erf(x / std::numbers::sqrt2) + 1) * 0.5F + x * normalDensity(x))};
     case HardSilu: return {g * (hardSigmoid(x) + where(isBetween(x, -3, 3), x / 6, 0))};
     case HardSigmoid: return {where(isBetween(y, 0, 1), g * op.alpha, 0)};

@@ -1,6 +1,7 @@
 // These ops copy elements, so their gradients add each copy's back to its source.
 #include "autodiff/rules.hpp"
 #include "ir/resize_table.hpp"
+#include "ops/composites.hpp"
 #include "ops/rules.hpp"
 
 namespace lamina::detail {
@@ -95,14 +96,18 @@ Gradients differentiate(const op::Pad& op, const Backward& node) {
   return {gradient};
 }
 
-Gradients differentiate(const op::Resize& op, const Backward& node) {
-  const Shape& input = node.operands[0].shape();
-  ResizeTable table(op, input[op.axis].value());
-  const Shape taps{op.size, table.taps};
+Tensors define(const op::ResizeGradient& op, const Tensors& operands) {
+  const int axis = op.of.axis;
+  ResizeTable table(op.of, op.inputSize);
+  const Shape taps{op.of.size, table.taps};
   Tensor weights(taps, std::move(table.weights));
-  for (int axis = op.axis + 1; axis < input.rank(); ++axis) weights = expandDims(weights, -1);
-  return {scatterAdd(expandDims(node.cotangent(), op.axis + 1) * weights, Tensor::of(taps, std::move(table.sources)),
-                     input[op.axis], op.axis)};
+  for (int inner = axis + 1; inner < operands[0].rank(); ++inner) weights = expandDims(weights, -1);
+  return {scatterAdd(expandDims(operands[0], axis + 1) * weights, Tensor::of(taps, std::move(table.sources)),
+                     op.inputSize, axis)};
+}
+
+Gradients differentiate(const op::Resize& op, const Backward& node) {
+  return {applyComposite(op::ResizeGradient{op, node.operands[0].shape()[op.axis].value()}, {node.cotangent()})[0]};
 }
 
 }  // namespace lamina::detail

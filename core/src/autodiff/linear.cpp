@@ -2,12 +2,12 @@
 #include <lamina/core/error.hpp>
 
 #include "autodiff/rules.hpp"
+#include "core/outer_products.hpp"
 #include "ir/lists.hpp"
 #include "ops/composites.hpp"
 #include "ops/rules.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace lamina::detail {
 
@@ -54,17 +54,25 @@ Tensor mirroredInputGradient(const Shape& input, const Tensor& kernel, Tensor co
   return convolve(cotangent, reshape(transpose(taps, {0, 3, 2, 1}), sizes + Shape{groupFilters, input.back()}), window);
 }
 
-Tensor averagePoolGradient(const Shape& input, const Tensor& cotangent, const op::Window& window) {
-  Shape sizes;
-  for (const op::WindowAxis& along : window) sizes.append(along.size);
-  const Tensor populations =
-      convolve(Tensor::full(input.with(0, 1).with(-1, 1), 1), Tensor::full(sizes + Shape{1, 1}, 1), window);
-  return convInputGradient(input, Tensor::full(sizes + Shape{1, input.back()}, 1), cotangent / populations, window);
-}
-
 }  // namespace
 
+Tensors define(const op::WindowGradient& op, const Tensors& operands) {
+  const Shape& input = op.input;
+  if (operands.size() > 1) return {mirroredInputGradient(input, operands[1], operands[0], op.window)};
+  Shape sizes;
+  for (const op::WindowAxis& along : op.window) sizes.append(along.size);
+  const Tensor populations =
+      convolve(Tensor::full(input.with(0, 1).with(-1, 1), 1), Tensor::full(sizes + Shape{1, 1}, 1), op.window);
+  return {mirroredInputGradient(input, Tensor::full(sizes + Shape{1, input.back()}, 1), operands[0] / populations,
+                                op.window)};
+}
+
 Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor& cotangent, op::Window window) {
+  // A stride's zeros are not worth inserting, and a depthwise convolution has no transposed form.
+  const bool isDepthwise = kernel.shape()[-2] == 1 && kernel.shape().back() == input.back() && input.back() != 1;
+  if (isDepthwise && std::ranges::any_of(window, [](const op::WindowAxis& along) { return along.stride > 1; })) {
+    return applyComposite(op::WindowGradient{std::move(window), input}, {cotangent, kernel})[0];
+  }
   // The transposed convolution has neither groups nor Winograd's method, which repays the mirroring on many pixels.
   const auto suitsWinograd = [](const op::WindowAxis& along) { return along.size == 3 && along.stride == 1; };
   const bool isLarge = input.slice(0, -1).product().valueOr(0) >= 1024;
@@ -92,7 +100,7 @@ Gradients differentiate(const op::MatMul&, const Backward& node) {
   const Tensor ofLeft = sumTo(matmul(g, transposed(right)), left.shape());
   if (right.rank() > 2) return {ofLeft, sumTo(matmul(transposed(left), g), right.shape())};
   const auto rowsOf = [](const Tensor& x) { return reshape(x, {x.shape().slice(0, -1).product(), x.shape().back()}); };
-  return {ofLeft, matmul(transposed(rowsOf(left)), rowsOf(g))};
+  return {ofLeft, OuterProducts{rowsOf(left), rowsOf(g)}.sum()};
 }
 
 Gradients differentiate(const op::Attention& op, const Backward& node) {
@@ -121,20 +129,9 @@ Gradients differentiate(const op::KernelGradient& op, const Backward& node) {
 
 Gradients differentiate(const op::Pool& op, const Backward& node) {
   const Tensor& x = node.operands[0];
-  if (op.kind == op::Pool::Kind::Average) return {averagePoolGradient(x.shape(), node.cotangent(), op.window)};
-  op::MaxPoolGradient gradient{op.window};
-  std::vector<Margin> margins(1);
-  std::vector<int> head;
-  std::vector<int> tail;
-  for (op::WindowAxis& along : gradient.window) {
-    margins.push_back(std::exchange(along.padding, {}));
-    head.push_back(margins.back().before);
-    tail.push_back(margins.back().after);
-  }
-  head.push_back(0);
-  tail.push_back(0);
-  const Tensor padded = pad(x, head, tail, {.value = -std::numeric_limits<float>::infinity()});
-  return {crop(apply(gradient, {padded, node.result(), node.cotangent()}, padded.type()), margins)};
+  if (op.kind == op::Pool::Kind::Average)
+    return {applyComposite(op::WindowGradient{op.window, x.shape()}, {node.cotangent()})[0]};
+  return {apply(op::MaxPoolGradient{op.window}, {x, node.result(), node.cotangent()}, x.type())};
 }
 
 Gradients differentiate(const op::MaxPoolGradient&, const Backward& node) {

@@ -1,6 +1,7 @@
 #include "autodiff/rules.hpp"
 #include "ops/rules.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace lamina::detail {
@@ -40,6 +41,33 @@ Gradients differentiate(const op::Softmax& op, const Backward& node) {
   const Tensor& y = node.result();
   const Tensor& g = node.cotangent();
   return {op.logarithm ? g - exp(y) * sum(g, {-1}, true) : y * (g - sum(g * y, {-1}, true))};
+}
+
+// Each use of x has a subtraction of its own, which costs less than keeping the result of one.
+Gradients differentiate(const op::Normalization& op, const Backward& node) {
+  if (node.cotangents[1] || node.cotangents[2]) return differentiateDefinition(op, node);
+  const Tensor& x = node.operands[0];
+  const Tensor& g = node.cotangent();
+  const Shape& moments = node.results[2].shape();
+  if (g.shape() != x.shape() || x.shape().product() == 0) return differentiateDefinition(op, node);
+  const auto centred = [&] { return op.isCentred ? x - node.results[1] : x; };
+  const Tensor factor = rsqrt(node.results[2] + op.epsilon);
+  const std::int64_t count = (x.shape().product() / moments.product()).value();
+
+  // Where the weights are no more than the moments, as over a batch, two sums serve all three gradients.
+  const auto isSmall = [&](const Tensor& weight) { return broadcastShapes(weight.shape(), moments) == moments; };
+  const bool areSmall = std::all_of(node.operands.begin() + 1, node.operands.end(), isSmall);
+  const auto scaled = [&] { return op.hasScale && !areSmall ? g * node.operands[1] : g; };
+  const Tensor total = sum(scaled(), op.axes, true);
+  const Tensor covariance = sum(scaled() * centred(), op.axes, true) * factor;
+  const Tensor rest = scaled() - centred() * (covariance * factor / count);
+  const Tensor slope = op.hasScale && areSmall ? factor * node.operands[1] : factor;
+
+  Gradients gradients{(op.isCentred ? rest - total / count : rest) * slope};
+  if (op.hasScale)
+    gradients.emplace_back(sumTo(areSmall ? covariance : g * centred() * factor, node.operands[1].shape()));
+  if (op.hasShift) gradients.emplace_back(sumTo(areSmall ? total : g, node.operands.back().shape()));
+  return gradients;
 }
 
 Gradients differentiate(const op::CumSum&, const Backward& node) {

@@ -38,6 +38,7 @@ Gradients differentiate(const op::Pad& op, const Backward& node);
 Gradients differentiate(const op::Resize& op, const Backward& node);
 Gradients differentiate(const op::Reduce& op, const Backward& node);
 Gradients differentiate(const op::Softmax& op, const Backward& node);
+Gradients differentiate(const op::Normalization& op, const Backward& node);
 Gradients differentiate(const op::CumSum& op, const Backward& node);
 Gradients differentiate(const op::Sort& op, const Backward& node);
 Gradients differentiate(const op::MatMul& op, const Backward& node);

@@ -3,6 +3,8 @@
 #include "ops/scan.hpp"
 
 #include "autodiff/linearization.hpp"
+#include "core/outer_products.hpp"
+#include "core/tensor_access.hpp"
 #include "ir/lists.hpp"
 
 #include <algorithm>
@@ -23,6 +25,17 @@ std::vector<bool> haveValues(const Gradients& cotangents) {
   return flags;
 }
 
+/// Adds a traced tensor to the list, unless it is there.
+std::size_t placeIn(Tensors& list, const Tensor& tensor) {
+  const auto isSame = [&](const Tensor& other) {
+    return TensorAccess::graph(other) == TensorAccess::graph(tensor) &&
+           TensorAccess::node(other) == TensorAccess::node(tensor);
+  };
+  const std::size_t place = std::ranges::find_if(list, isSame) - list.begin();
+  if (place == list.size()) list.push_back(tensor);
+  return place;
+}
+
 class BackwardLoop {
  public:
   BackwardLoop(const op::Scan& op, const Backward& node)
@@ -38,7 +51,7 @@ class BackwardLoop {
     }
   }
 
-  Gradients run() const {
+  Gradients run() {
     ScanValues last{{}, historyOfSteps()};
     for (std::size_t item = op_->carries; item < node_->cotangents.size(); ++item) {
       if (node_->cotangents[item]) last.items.push_back(*node_->cotangents[item]);
@@ -53,6 +66,13 @@ class BackwardLoop {
     Gradients gradients(node_->operands.size());
     for (std::size_t index = 0; index < carried_.size(); ++index) gradients[carried_[index]] = first.carries[index];
     for (std::size_t index = 0; index < collected_.size(); ++index) gradients[collected_[index]] = first.items[index];
+    const auto allRows = [&](std::size_t item) {
+      const Shape& shape = first.items[item].shape();
+      return ops::reshape(first.items[item], {shape[0] * shape[1], shape[2]});
+    };
+    for (const auto& [operand, inputs, cotangents] : deferred_) {
+      gradients[operand] = OuterProducts{allRows(inputs), allRows(cotangents)}.sum();
+    }
     return gradients;
   }
 
@@ -87,7 +107,7 @@ class BackwardLoop {
   }
 
   /// It carries the cotangents of the carries, and then the running totals for what the body takes from outside.
-  ScanValues step(const ScanValues& later) const {
+  ScanValues step(const ScanValues& later) {
     Tensors inputs = node_->operands;
     const auto [read, rest] = splitAt(later.items, read_.size());
     for (std::size_t index = 0; index < read.size(); ++index) inputs[read_[index]] = read[index];
@@ -100,11 +120,18 @@ class BackwardLoop {
       return gradients[operand] ? *gradients[operand] : zerosFor(operand);
     };
     ScanValues earlier{later.carries};
+    for (const std::size_t operand : collected_) earlier.items.push_back(gradientOf(operand));
     for (std::size_t index = 0; index < carried_.size(); ++index) {
       const Tensor gradient = gradientOf(carried_[index]);
-      earlier.carries[index] = index < floatCarries ? gradient : later.carries[index] + gradient;
+      if (index < floatCarries) {
+        earlier.carries[index] = gradient;
+      } else if (const std::optional<OuterProducts> factors = outerProductsOf(gradient)) {
+        deferred_.push_back(
+            {carried_[index], placeIn(earlier.items, factors->inputs), placeIn(earlier.items, factors->cotangents)});
+      } else {
+        earlier.carries[index] = later.carries[index] + gradient;
+      }
     }
-    for (const std::size_t operand : collected_) earlier.items.push_back(gradientOf(operand));
     return earlier;
   }
 
@@ -117,6 +144,14 @@ class BackwardLoop {
   std::vector<std::size_t> carried_;    // whose gradients are carries of the way back
   std::vector<std::size_t> collected_;  // whose gradients are its items
   std::vector<std::size_t> read_;       // that change from step to step, and that it reads
+
+  /// A matrix whose gradient is one product after the loop, of two of its items, and not a sum of thin ones.
+  struct Deferred {
+    std::size_t operand;
+    std::size_t inputs;
+    std::size_t cotangents;
+  };
+  std::vector<Deferred> deferred_;
 };
 
 }  // namespace

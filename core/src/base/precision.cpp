@@ -4,7 +4,7 @@
 
 namespace lamina {
 
-std::string_view toString(Precision precision) {
+std::string_view toString(ComputePrecision precision) {
   constexpr std::array precisionNames{"float32", "bfloat16", "int8"};
   return precisionNames.at(static_cast<std::size_t>(precision));
 }

@@ -4,7 +4,6 @@
 #include "ops/rules.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 namespace lamina::ops {
@@ -19,7 +18,7 @@ Tensor elu(const Tensor& x, float alpha) { return applyUnary({Function::Elu, alp
 Tensor celu(const Tensor& x, float alpha) { return where(greater(x, 0), x, expm1(minimum(x, 0.0F) / alpha) * alpha); }
 Tensor selu(const Tensor& x) { return elu(x, 1.6732632423543772F) * 1.0507009873554805F; }
 Tensor silu(const Tensor& x) { return applyUnary({Function::Silu}, x); }
-Tensor mish(const Tensor& x) { return x * tanh(softplus(x)); }
+Tensor mish(const Tensor& x) { return applyUnary({Function::Mish}, x); }
 
 Tensor gelu(const Tensor& x, bool approximate) {
   if (!approximate) return applyUnary({Function::Gelu}, x);

@@ -11,6 +11,9 @@ Tensors define(const op::Normalization& op, const Tensors& operands);
 Tensors define(const op::Attention& op, const Tensors& operands);
 Tensors define(const op::AttentionGradient& op, const Tensors& operands);
 Tensors define(const op::Recurrence& op, const Tensors& operands);
+Tensors define(const op::WindowGradient& op, const Tensors& operands);
+Tensors define(const op::ResizeGradient& op, const Tensors& operands);
+Tensors define(const op::RealFourier& op, const Tensors& operands);
 Tensors define(const op::Call& op, const Tensors& operands);
 
 template <class Kind>

@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
+#include "ops/composites.hpp"
 #include "ops/rules.hpp"
 
 #include <bit>
@@ -122,8 +123,11 @@ ComplexTensor rfft(const Tensor& x, std::optional<int> length) {
   const Dim size = length ? Dim(*length) : x.shape().back();
   checkLength(size);
   const Tensor signal = size.isKnown() ? withLength(toFloat(x), size.value()) : x;
-  const ComplexTensor whole = fft({signal, broadcastTo(beside(signal, Tensor::zeros({})), signal.shape())});
-  return onBothParts(whole, [&](const Tensor& part) { return sliceAxis(part, -1, {.stop = size.valueOr(0) / 2 + 1}); });
+  const Shape shape = signal.shape().with(-1, size / 2 + 1);
+  const bool onlyHasType = !signal.hasValues() && !TensorAccess::graph(signal);
+  if (onlyHasType || !size.isKnown()) return {TensorAccess::abstract({shape}), TensorAccess::abstract({shape})};
+  const Tensors parts = applyComposite(op::RealFourier{}, {reshape(signal, {-1, size})});
+  return {reshape(parts[0], shape), reshape(parts[1], shape)};
 }
 
 Tensor irfft(const ComplexTensor& x, std::optional<int> length) {
@@ -150,3 +154,10 @@ Tensor extractSequences(const Tensor& x, int length, int stride) {
 }
 
 }  // namespace lamina::ops
+
+lamina::Tensors lamina::detail::define(const op::RealFourier& /*op*/, const Tensors& operands) {
+  const Tensor& rows = operands[0];
+  const ComplexTensor whole = ops::fft({rows, ops::broadcastTo(beside(rows, Tensor::zeros({})), rows.shape())});
+  const Range half{.stop = rows.shape().back().value() / 2 + 1};
+  return {ops::sliceAxis(whole.real, -1, half), ops::sliceAxis(whole.imaginary, -1, half)};
+}

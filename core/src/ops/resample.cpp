@@ -10,6 +10,21 @@ using namespace detail;
 
 namespace {
 
+/// Windows that overlap much are pooled an axis at a time. With the last axis first, a tie has the same winner.
+std::vector<op::Window> inCheapestParts(const op::Window& window) {
+  std::vector<op::Window> parts;
+  double whole = 1;
+  double apart = 0;
+  double outputs = 1;  // of a part, for each of the result
+  for (std::size_t axis = 0; axis < window.size(); ++axis) {
+    (*parts.emplace(parts.begin(), window.size()))[axis] = window[axis];
+    whole *= window[axis].size;
+    apart += outputs * (window[axis].size + 4);
+    outputs *= window[axis].stride;
+  }
+  return apart < whole ? parts : std::vector<op::Window>{window};
+}
+
 Tensor pool(op::Pool::Kind kind, const Tensor& x, const Sizes& poolSize, const PoolOpOptions& options) {
   const int rank = spatialRank(x.shape());
   if (options.padding != Padding::Valid && options.padding != Padding::Same && options.padding != Padding::TheanoSame) {
@@ -24,8 +39,12 @@ Tensor pool(op::Pool::Kind kind, const Tensor& x, const Sizes& poolSize, const P
     along.padding.before = paddingAmount(theanoPoolMargin(along.size));
     along.padding.after = along.size - 1 - along.padding.before;
   }
-  const Shape shape = windowedShape(input.shape(), window);
-  return fromChannelsLast(apply(op::Pool{kind, window}, {input}, {shape}), options.dataFormat);
+  windowedShape(input.shape(), window);  // so that an error tells of the whole window
+  Tensor pooled = input;
+  for (const op::Window& part : inCheapestParts(window)) {
+    pooled = apply(op::Pool{kind, part}, {pooled}, {windowedShape(pooled.shape(), part)});
+  }
+  return fromChannelsLast(pooled, options.dataFormat);
 }
 
 /// Window i runs from floor(i * size / count) to ceil((i + 1) * size / count).

@@ -23,6 +23,28 @@ Replacement mergeTransposes(Graph& graph, const Node& node, const op::Transpose&
   return std::ranges::is_sorted(both.axes) ? operand.operands[0] : graph.add({both, operand.operands, node.type});
 }
 
+/// Repeating along one axis, and then along one outside it, is one broadcast.
+Replacement mergeRepeats(Graph& graph, const Node& node) {
+  const Node& reshaped = graph[node.operands[0]];
+  const Shape& second = node.type.shape;
+  if (second.rank() != 3 || reshaped.as<op::Reshape>() == nullptr || reshaped.type.shape != second.with(1, 1))
+    return std::nullopt;
+  const Node& inner = graph[reshaped.operands[0]];
+  if (inner.as<op::Broadcast>() == nullptr || second.elementCount() == 0) return std::nullopt;
+  const Shape& first = inner.type.shape;
+  const Shape& source = graph[inner.operands[0]].type.shape;
+  if (source.rank() != first.rank() || first.rank() < 1 || first.rank() + 2 > Shape::maxRank || source[0] != first[0] ||
+      first[0].value() % second[0].value() != 0) {
+    return std::nullopt;
+  }
+  const auto add = [&](Op op, NodeId operand, const Shape& shape) {
+    return graph.add({std::move(op), {operand}, {shape, node.type.dtype}});
+  };
+  const Shape from = Shape{second[0], 1, first[0] / second[0]} + source.slice(1);
+  const Shape to = Shape{second[0], second[1], first[0] / second[0]} + first.slice(1);
+  return add(op::Reshape{second}, add(op::Broadcast{to}, add(op::Reshape{from}, inner.operands[0], from), to), second);
+}
+
 /// The one transpose that all the operands come from, constants apart.
 const op::Transpose* commonTranspose(const Graph& graph, const Node& node) {
   const op::Transpose* common = nullptr;
@@ -75,6 +97,7 @@ Replacement simplifyLayout(Rewriter& rewriter, const Node& node) {
   Graph& graph = rewriter.graph;
   if (node.as<op::Reshape>() != nullptr) return mergeReshapes(graph, node);
   if (const auto* transpose = node.as<op::Transpose>()) return mergeTransposes(graph, node, *transpose);
+  if (node.as<op::Broadcast>() != nullptr) return mergeRepeats(graph, node);
   return sinkTranspose(graph, node);
 }
 

@@ -153,6 +153,7 @@ Argument Translator::translate(const op::Unary& /*op*/) {
     case Sigmoid: return unary("Sigmoid", operand());
     case Softplus: return unary("Softplus", operand());
     case Silu: return unary("Silu", operand());
+    case Mish: return binary("Multiply", operand(), unary("Tanh", unary("Softplus", operand())));
     case HardSilu: return unary("HardSilu", operand());
     case Gelu: return add("Gelu", {{"x", operand()}, {"approximate", false}});
     case LeakyRelu: return add("LeakyRelu", {{"x", operand()}, {"negative_slope", alpha}});

@@ -29,24 +29,14 @@ MelSpectrogramOptions validated(const MelSpectrogramOptions& options) {
   return options;
 }
 
-/// (fft length, 1), with the window in its middle.
+/// Of the transform's length, with the window in its middle.
 Tensor taper(const MelSpectrogramOptions& options) {
   if (!options.window) return Tensor::full({}, 1);
   const int length = options.sequenceLength.value_or(options.fftLength);
   // TensorFlow's windows are periodic only at even lengths.
   const std::vector<double> window = signalWindow(*options.window, length, length % 2 == 0);
   const int spare = options.fftLength - length;
-  return ops::pad(Tensor({length, 1}, {window.begin(), window.end()}), {spare / 2, 0}, {spare - spare / 2, 0});
-}
-
-/// The kernel of a convolution that gives the real parts of each frame's transform, and then the imaginary ones.
-Tensor fourierKernel(const MelSpectrogramOptions& options) {
-  const int length = options.fftLength;
-  const Tensor steps = ops::cast(ops::arange(length), DType::Int64);
-  const Tensor turns = ops::mod(ops::expandDims(steps, -1) * ops::arange(length / 2 + 1), length);
-  const Tensor angles = steps * (2 * std::numbers::pi / length);
-  const Tensor waves = ops::concatenate({ops::take(ops::cos(angles), turns), ops::take(ops::sin(angles), turns)}, -1);
-  return ops::expandDims(waves * taper(options), 1);
+  return ops::pad(Tensor({length}, {window.begin(), window.end()}), {spare / 2}, {spare - spare / 2});
 }
 
 /// (frequencies, mel bins): a triangle for each bin, evenly spaced in mels.
@@ -92,14 +82,16 @@ Tensor MelSpectrogram::transform(const Tensor& x, Context& context) const {
   checkRank(x.shape(), 2);
   const int half = options_.fftLength / 2;
   const bool runs = Evaluation::of(context).computesValues();
-  const Tensor kernel =
-      runs ? fourierKernel(options_) : TensorAccess::abstract({{options_.fftLength, 1, Dim(half + 1) * 2}});
+  const Tensor window = runs ? taper(options_) : TensorAccess::abstract({{options_.fftLength}});
   const Tensor filters = runs ? melFilters(options_) : TensorAccess::abstract({{half + 1, options_.numMelBins}});
 
   const Tensor centred = ops::pad(x, {half}, {half}, {.mode = PadMode::Reflection});
-  const Tensors squares = ops::split(
-      ops::square(ops::conv(ops::expandDims(centred, -1), kernel, {.strides = options_.sequenceStride})), 2, -1);
-  const Tensor power = squares[0] + squares[1];
+  if (centred.shape().back().valueOr(options_.fftLength) < options_.fftLength) {
+    fail<ShapeError>("the signal {} is too short for a frame of {}", x.shape(), options_.fftLength);
+  }
+  const ComplexTensor spectrum =
+      ops::rfft(ops::extractSequences(centred, options_.fftLength, options_.sequenceStride) * window);
+  const Tensor power = ops::square(spectrum.real) + ops::square(spectrum.imaginary);
   Tensor mels = ops::matmul(options_.magExp == 2 ? power : ops::power(power, options_.magExp / 2), filters);
   if (options_.powerToDb) {
     mels =

@@ -26,11 +26,11 @@ CalibrationPtr calibrationOf(const Model& model);
 void setCalibration(const Model& model, CalibrationPtr calibration);
 
 struct Rounding {
-  Precision precision = Precision::Float32;
+  ComputePrecision precision = ComputePrecision::Float32;
   CalibrationPtr calibration{};  ///< For int8
 
   /// Throws ValueError for int8 if the model was never calibrated.
-  static Rounding of(const Model& model, Precision precision);
+  static Rounding of(const Model& model, ComputePrecision precision);
 
   /// For the weights that a trace has as constants. Throws ValueError if one has changed since the calibration.
   Narrowings narrowingsFor(const WeightView& weights) const;

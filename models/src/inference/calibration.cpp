@@ -79,7 +79,7 @@ class Calibrator {
     if (!traced_ || types != types_ || textLengths != textLengths_) {
       traced_.emplace(*model_, batch);
       ranges_ = compileRanges(*device_, traced_->trace, traced_->outputs,
-                              Rounding{Precision::BFloat16}.narrowingsFor(traced_->evaluation.weights));
+                              Rounding{ComputePrecision::BFloat16}.narrowingsFor(traced_->evaluation.weights));
       types_ = std::move(types);
       textLengths_ = std::move(textLengths);
     }
@@ -93,7 +93,7 @@ class Calibrator {
                          quote(pathOf(fingerprint)));
       }
       Narrowing& range = measured_[fingerprint];
-      range = {Precision::Int8, std::min(range.low, low), std::max(range.high, high)};
+      range = {ComputePrecision::Int8, std::min(range.low, low), std::max(range.high, high)};
     }
   }
 
@@ -101,27 +101,27 @@ class Calibrator {
     std::vector<std::uint64_t> chosen;
     for (const auto& [fingerprint, range] : measured_) chosen.push_back(fingerprint);
     const Tensors exact = predict(samples, nullptr);
-    const auto errorOf = [&](std::span<const std::uint64_t> some, Precision others) {
+    const auto errorOf = [&](std::span<const std::uint64_t> some, ComputePrecision others) {
       return errorAgainst(exact, predict(samples, calibrationWith(some, others)));
     };
-    CalibrationReport report{.error = errorOf(chosen, Precision::BFloat16)};
+    CalibrationReport report{.error = errorOf(chosen, ComputePrecision::BFloat16)};
     if (report.error > options_->tolerance) {
       std::map<std::uint64_t, double> harms;
-      for (const std::uint64_t& one : chosen) harms[one] = errorOf({&one, 1}, Precision::Float32);
+      for (const std::uint64_t& one : chosen) harms[one] = errorOf({&one, 1}, ComputePrecision::Float32);
       std::ranges::sort(chosen, {}, [&](std::uint64_t one) { return std::pair(harms.at(one), one); });
       std::size_t enough = 0;
       for (std::size_t tooMany = chosen.size(); tooMany - enough > 1;) {
         const std::size_t count = std::midpoint(enough, tooMany);
-        (errorOf(std::span(chosen).first(count), Precision::BFloat16) <= options_->tolerance ? enough : tooMany) =
-            count;
+        (errorOf(std::span(chosen).first(count), ComputePrecision::BFloat16) <= options_->tolerance ? enough
+                                                                                                    : tooMany) = count;
       }
       chosen.resize(enough);
-      report.error = errorOf(chosen, Precision::BFloat16);
+      report.error = errorOf(chosen, ComputePrecision::BFloat16);
     }
-    const CalibrationPtr calibration = calibrationWith(chosen, Precision::BFloat16);
+    const CalibrationPtr calibration = calibrationWith(chosen, ComputePrecision::BFloat16);
     for (const auto& [path, fingerprint] : weights_) {
       if (!measured_.contains(fingerprint)) continue;
-      (calibration->at(fingerprint).precision == Precision::Int8 ? report.int8Weights : report.keptWeights)
+      (calibration->at(fingerprint).precision == ComputePrecision::Int8 ? report.int8Weights : report.keptWeights)
           .push_back(path);
     }
     setCalibration(*model_, calibration);
@@ -133,7 +133,7 @@ class Calibrator {
     return std::ranges::find(weights_, fingerprint, &Weights::value_type::second)->first;
   }
 
-  CalibrationPtr calibrationWith(std::span<const std::uint64_t> inInt8, Precision others) const {
+  CalibrationPtr calibrationWith(std::span<const std::uint64_t> inInt8, ComputePrecision others) const {
     Calibration calibration;
     for (const auto& [path, fingerprint] : weights_) calibration[fingerprint] = {others};
     for (const std::uint64_t fingerprint : inInt8) calibration[fingerprint] = measured_.at(fingerprint);
@@ -142,7 +142,7 @@ class Calibrator {
 
   Tensors predict(const Tensors& samples, const CalibrationPtr& calibration) {
     const BatchTrace traced(*model_, samples);
-    const Rounding rounding{calibration ? Precision::Int8 : Precision::Float32, calibration};
+    const Rounding rounding{calibration ? ComputePrecision::Int8 : ComputePrecision::Float32, calibration};
     ProgramOptions options;
     options.narrowings = rounding.narrowingsFor(traced.evaluation.weights);
     // The last trial lasts until this one has taken over the weights that it packed.

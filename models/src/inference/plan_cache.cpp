@@ -26,7 +26,8 @@ PlanCache::Plan PlanCache::findOrMake(const PlanKey& key, const Maker& make) {
   dropChanged([](const auto& part, std::uint64_t version) { return part->latestVersion() != version; }, dropped);
   dropIf([](const Entry& entry) { return entry.plan->premises().areOutdated(); }, dropped);
   // Only constants are narrowed, and a result must not depend on how often its weights have changed.
-  const StateParts restless = key.rounding.precision == Precision::Float32 ? restlessness_.parts() : StateParts();
+  const StateParts restless =
+      key.rounding.precision == ComputePrecision::Float32 ? restlessness_.parts() : StateParts();
 
   const auto endTurn = [&, turn = beingMade_.insert(beingMade_.end(), key)] {
     lock.lock();

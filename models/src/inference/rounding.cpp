@@ -25,8 +25,8 @@ void setCalibration(const Model& model, CalibrationPtr calibration) {
   ModelGraph::of(model).calibration() = std::move(calibration);
 }
 
-Rounding Rounding::of(const Model& model, Precision precision) {
-  if (precision != Precision::Int8) return {precision};
+Rounding Rounding::of(const Model& model, ComputePrecision precision) {
+  if (precision != ComputePrecision::Int8) return {precision};
   CalibrationPtr ranges = calibrationOf(model);
   if (!ranges) {
     fail<ValueError>("int8 needs the ranges of the activations, and the model {} has none: calibrate it first",
@@ -36,7 +36,7 @@ Rounding Rounding::of(const Model& model, Precision precision) {
 }
 
 Narrowings Rounding::narrowingsFor(const WeightView& weights) const {
-  if (precision == Precision::Float32) return {};
+  if (precision == ComputePrecision::Float32) return {};
   Narrowings narrowings;
   for (const auto& [variable, value] : weights.constants()) {
     if (value.dtype() != DType::Float32) continue;

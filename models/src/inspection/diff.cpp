@@ -228,7 +228,7 @@ ModelDiff diff(const Model& first, const Model& second, const DiffOptions& optio
   const auto diverges = [&](const Divergence& layer) { return !(layer.error <= options.tolerance); };
   if (const auto earliest = std::ranges::find_if(errors, diverges); earliest != errors.end())
     found.divergence = *earliest;
-  if (options.precision != Precision::Float32) found.errors = std::move(errors);
+  if (options.precision != ComputePrecision::Float32) found.errors = std::move(errors);
   return found;
 }
 

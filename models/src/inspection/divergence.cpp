@@ -26,7 +26,7 @@ class Probe {
 
   const std::vector<CallSite>& sites() const { return sites_; }
 
-  std::vector<Tensors> run(const Tensors& inputs, int threads, Precision precision) const {
+  std::vector<Tensors> run(const Tensors& inputs, int threads, ComputePrecision precision) const {
     const Tensors all = tapped_.predict(inputs, {.threads = threads, .precision = precision});
     std::vector<Tensors> bySite;
     auto next = all.begin();
@@ -114,7 +114,7 @@ std::vector<Divergence> measureDivergences(const Model& first, const Model& seco
     Tensors inputs = options.inputs;
     for (Tensor& input : inputs) input = samples == 1 ? input : ops::slice(input, {{sample, sample + 1}});
     const std::vector<Tensors> ones =
-        withContext("the first model", [&] { return left.run(inputs, options.threads, Precision::Float32); });
+        withContext("the first model", [&] { return left.run(inputs, options.threads, ComputePrecision::Float32); });
     const std::vector<Tensors> others =
         withContext("the second model", [&] { return right.run(inputs, options.threads, options.precision); });
     for (std::size_t pair = 0; pair < pairs.size(); ++pair) {

@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/backpropagation.hpp"
+#include "core/outer_products.hpp"
 #include "core/sparse_rows.hpp"
 #include "layers/penalties.hpp"
 
@@ -48,6 +49,11 @@ class Learner {
       const std::optional<SparseRows> sparse = maySkipRows ? sparseRowsOf(*gradient) : std::nullopt;
       proposal.gradient = sparse ? sparse->rows : share.combine(*gradient);
       if (sparse) proposal.rows = sparse->indices;
+      // That of one sample is quicker to multiply out where it is used than to read.
+      if (const auto factors = outerProductsOf(*proposal.gradient); factors && factors->inputs.shape()[0] == 1) {
+        proposal.gradient = ops::reshape(factors->inputs, {-1, 1});
+        proposal.factor = factors->cotangents;
+      }
     }
     if (proposals_.empty()) throw ValueError("the loss depends on no trainable weight");
 

@@ -13,7 +13,7 @@ namespace {
 template <class Proposals, class Visit>
 void forEachTensorIn(Proposals& proposals, const Visit& visit) {
   for (auto& proposal : proposals) {
-    for (auto* tensor : {&proposal.assigned, &proposal.gradient, &proposal.rows}) {
+    for (auto* tensor : {&proposal.assigned, &proposal.gradient, &proposal.rows, &proposal.factor}) {
       if (*tensor) visit(**tensor);
     }
   }
@@ -87,7 +87,10 @@ void Update::advance(Trace& trace, const std::vector<Proposal>& proposals, const
       use(index, values);
       continue;
     }
-    updates.push_back({values[0], *proposal.gradient, {values.begin() + 1, values.end()}, proposal.path});
+    updates.push_back({values[0],
+                       proposal.factor ? *proposal.gradient * *proposal.factor : *proposal.gradient,
+                       {values.begin() + 1, values.end()},
+                       proposal.path});
     owners.push_back(index);
   }
   Tensors shared = groups.back();

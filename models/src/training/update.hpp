@@ -13,7 +13,8 @@ struct Proposal {
   std::string path;
   std::optional<Tensor> assigned{};  ///< By a layer, before the optimizer's step
   std::optional<Tensor> gradient{};
-  std::optional<Tensor> rows{};  ///< If set, the gradient has just these. See SparseRows
+  std::optional<Tensor> rows{};    ///< If set, the gradient has just these. See SparseRows
+  std::optional<Tensor> factor{};  ///< If set, the gradient is a column, which this row multiplies
 };
 
 /// The second half of a training step, which writes over the weights and the optimizer's slots. The first half works

@@ -62,13 +62,7 @@ class Cpu final : public Device {
  public:
   DeviceType type() const override { return DeviceType::Cpu; }
 
-  bool supports(const Op& op, std::span<const TensorType> operands) const override {
-    // Attention over nothing is left to its definition.
-    const bool isAttention =
-        std::holds_alternative<op::Attention>(op) || std::holds_alternative<op::AttentionGradient>(op);
-    const auto isEmpty = [](const TensorType& operand) { return operand.shape.product() == 0; };
-    return hasKernel(op) && !(isAttention && std::ranges::any_of(operands, isEmpty));
-  }
+  bool supports(const Op& op, std::span<const TensorType> operands) const override { return hasKernel(op, operands); }
 
   std::shared_ptr<const Program> compile(Graph graph, const ProgramOptions& options) override {
     return std::make_shared<const CpuProgram>(std::move(graph), options);

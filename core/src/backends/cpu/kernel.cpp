@@ -42,8 +42,17 @@ Kernel prepareAny(const Op& op, const Signature& signature) {
   return own ? std::visit(choose, *own) : std::visit(choose, op);
 }
 
-bool hasKernel(const Op& op) {
-  return std::visit([]<class Kind>(const Kind&) { return Prepared<Kind> || !Composite<Kind>; }, op);
+bool hasKernel(const Op& op, std::span<const TensorType> operands) {
+  return std::visit(
+      [&]<class Kind>(const Kind& kind) {
+        if constexpr (!Composite<Kind>) return true;
+        // A composite of nothing is left to its definition.
+        if (std::ranges::any_of(operands, [](const TensorType& operand) { return operand.shape.product() == 0; }))
+          return false;
+        if constexpr (requires { suits(kind, operands); }) return suits(kind, operands);
+        return Prepared<Kind>;
+      },
+      op);
 }
 
 }  // namespace lamina::detail::cpu

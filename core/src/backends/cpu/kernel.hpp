@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace lamina::detail::cpu {
@@ -90,14 +91,26 @@ Kernel prepare(const op::KernelGradient& op, const Signature& signature);
 Kernel prepare(const op::Pool& op, const Signature& signature);
 Kernel prepare(const native::Chain& op, const Signature& signature);
 Kernel prepare(const op::MaxPoolGradient& op, const Signature& signature);
+Kernel prepare(const op::WindowGradient& op, const Signature& signature);
+Kernel prepare(const op::ResizeGradient& op, const Signature& signature);
+Kernel prepare(const native::Resizes& op, const Signature& signature);
+Kernel prepare(const native::Reduction& op, const Signature& signature);
+Kernel prepare(const native::Pack& op, const Signature& signature);
+Kernel prepare(const op::RealFourier& op, const Signature& signature);
+Kernel prepare(const op::Normalization& op, const Signature& signature);
 Kernel prepare(const op::Attention& op, const Signature& signature);
 Kernel prepare(const op::AttentionGradient& op, const Signature& signature);
 
 /// Chooses among the above, which may assume that some result is not empty.
 Kernel prepareAny(const Op& op, const Signature& signature);
 
-/// Whether there is one of them for the op.
-bool hasKernel(const Op& op);
+/// Whether one of them takes the op with such operands, and is worth preferring to a composite's definition.
+bool hasKernel(const Op& op, std::span<const TensorType> operands);
+
+// For the composites whose kernels take only some.
+bool suits(const op::Softmax& op, std::span<const TensorType> operands);
+bool suits(const op::Normalization& op, std::span<const TensorType> operands);
+bool suits(const op::RealFourier& op, std::span<const TensorType> operands);
 
 constexpr std::int64_t divideRoundingUp(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
 

@@ -4,6 +4,7 @@
 #include "core/graph.hpp"
 #include "ir/view.hpp"
 
+#include <array>
 #include <optional>
 #include <variant>
 
@@ -24,6 +25,27 @@ struct Formula {
   std::vector<Step> steps;  ///< The last gives the result
 };
 
+/// A reduction of what a formula gives, which is then never stored.
+struct Reduction {
+  static constexpr std::string_view name = op::Reduce::name;
+  Formula formula;
+  op::Reduce reduce;
+  Shape shape;  ///< Of the formula's result, as the reduction's axes count it
+};
+
+/// Two adjacent axes, the outer one first, that are resampled in one pass.
+struct Resizes {
+  static constexpr std::string_view name = op::Resize::name;
+  using Step = std::variant<op::Resize, op::ResizeGradient>;
+  std::array<Step, 2> steps;
+};
+
+/// A matrix in the panels that a product reads, for a loop that multiplies by it at every step.
+struct Pack {
+  static constexpr std::string_view name = "pack";
+  View matrix;
+};
+
 /// Work fused into a product: activation(product * scale + bias + residual). `scale` and the bias have one value for
 /// each element of the last axis. The bias and then the residual follow the product's own two operands.
 struct Epilogue {
@@ -41,6 +63,7 @@ struct MatMul {
   // Transposes of the operands that are read in place. The left one's rows are contiguous.
   std::optional<View> left{};
   std::optional<View> right{};
+  bool isPacked = false;  ///< The right operand is a Pack, of a matrix with the shape of `right`
   Narrowing narrowing{};
 };
 
@@ -81,7 +104,7 @@ struct Chain {
   std::shared_ptr<const std::string> firstOrigin{};
 };
 
-using Op = std::variant<Formula, MatMul, Conv, ConvTranspose, Chain>;
+using Op = std::variant<Formula, Reduction, Resizes, Pack, MatMul, Conv, ConvTranspose, Chain>;
 
 /// Nothing unless the op is one of these, or a plain product, which stands for one with nothing fused into it.
 std::optional<Op> of(const detail::Op& op);

@@ -1,4 +1,4 @@
-// Preparing a model for Precision::Int8.
+// Preparing a model for ComputePrecision::Int8.
 #pragma once
 
 #include <lamina/models/model.hpp>

@@ -34,10 +34,10 @@ struct Divergence {
 
 struct DiffOptions {
   bool compareWeights = true;
-  Tensors inputs{};                          ///< To run both models on
-  double tolerance = 1e-4;                   ///< For `Divergence::error`. Weights are compared exactly
-  int threads = 0;                           ///< 0 means one for each core
-  Precision precision = Precision::Float32;  ///< At which the second model runs
+  Tensors inputs{};                                        ///< To run both models on
+  double tolerance = 1e-4;                                 ///< For `Divergence::error`. Weights are compared exactly
+  int threads = 0;                                         ///< 0 means one for each core
+  ComputePrecision precision = ComputePrecision::Float32;  ///< At which the second model runs
 };
 
 /// What `diff` gives. There is a divergence only if it was given inputs.

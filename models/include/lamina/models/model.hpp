@@ -58,7 +58,7 @@ struct PredictOptions {
   int threads = 0;              ///< 0 means one for each core
   bool verbose = false;         ///< Shows a progress bar on standard error, if that is a terminal
   DeviceType device = DeviceType::Cpu;
-  Precision precision = Precision::Float32;
+  ComputePrecision precision = ComputePrecision::Float32;
 };
 
 /// The layers that lead from some Symbols to others. It is a layer itself, so models nest.

@@ -22,7 +22,7 @@ struct SessionOptions {
   DeviceType device = DeviceType::Cpu;
   /// Lets `runFirst` take any number of samples from this one up. Each number is compiled, and all share their memory.
   std::optional<std::int64_t> fewestSamples{};
-  Precision precision = Precision::Float32;
+  ComputePrecision precision = ComputePrecision::Float32;
 };
 
 /// What one layer took of one run. A layer that was fused into another, or needs no work, has no profile.

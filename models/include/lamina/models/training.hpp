@@ -78,7 +78,7 @@ struct EvaluateOptions {
   TensorList sampleWeight{};
   int threads = 0;
   DeviceType device = DeviceType::Cpu;
-  Precision precision = Precision::Float32;
+  ComputePrecision precision = ComputePrecision::Float32;
 };
 
 struct TrainOnBatchOptions {

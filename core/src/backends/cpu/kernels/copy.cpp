@@ -1,5 +1,7 @@
 // Transposing, broadcasting, slicing and concatenating are all copies between strided arrays.
+#include "backends/cpu/kernels/short_copy.hpp"
 #include "backends/cpu/kernels/strided_loop.hpp"
+#include "backends/cpu/simd/routines.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 
@@ -16,19 +18,25 @@ StridedLoop copying(const View& from, const View& to) {
   int last = from.shape.rank() - 1;
   while (last > 0 && from.shape[last] == 1) --last;
   const bool isScattered = last >= 0 && std::max(std::abs(from.strides[last]), to.strides[last]) > 1;
-  return {{to, from}, tileElements, isScattered ? scatteredRow : tileElements};
+  return {{to, from}, tileElements, isScattered ? scatteredRow : tileElements, StridedLoop::Order::Any};
 }
 
 template <class T>
-void copyTile(const T* source, T* target, const StridedLoop::Tile& tile) {
+void copyTile(const T* source, T* target, const StridedLoop::Tile& tile, const simd::Copies& routines) {
   const std::int64_t columns = tile.columns;
   const std::int64_t targetStep = tile.columnStep[0];
   const std::int64_t sourceStep = tile.columnStep[1];
+  if constexpr (std::same_as<T, float>) {
+    if (targetStep == 1 && sourceStep > 1 && tile.rowStep[1] == 1) {
+      return routines.transpose(source + tile.start[1], sourceStep, columns, tile.rows, target + tile.start[0],
+                                tile.rowStep[0]);
+    }
+  }
   for (std::int64_t row = 0; row < tile.rows; ++row) {
     const T* from = source + tile.at(1, row, 0);
     T* to = target + tile.at(0, row, 0);
     if (targetStep == 1 && sourceStep == 1) {
-      std::copy_n(from, columns, to);
+      copyShort(from, columns, to);
     } else {
       for (std::int64_t column = 0; column < columns; ++column) to[column * targetStep] = from[column * sourceStep];
     }
@@ -38,10 +46,10 @@ void copyTile(const T* source, T* target, const StridedLoop::Tile& tile) {
 /// One copy for each operand.
 Kernel copyKernel(DType dtype, const std::vector<StridedLoop>& copies) {
   const auto kernelFor = [&]<class T>(T) {
-    return Kernel{[copies](const Launch& launch) {
+    return Kernel{[copies, routines = simd::copies()](const Launch& launch) {
       for (std::size_t operand = 0; operand < copies.size(); ++operand) {
         copies[operand].forEachTile(*launch.pool, [&](const StridedLoop::Tile& tile) {
-          copyTile(launch.operand<T>(operand), launch.result<T>(), tile);
+          copyTile(launch.operand<T>(operand), launch.result<T>(), tile, routines);
         });
       }
     }};

@@ -64,6 +64,14 @@ Kernel prepare(const op::Unary& op, const Signature& signature) { return formula
 Kernel prepare(const op::Binary& op, const Signature& signature) {
   if (signature.result.dtype == DType::Float32 && op.isCheap()) return formulaKernel(op, signature);
   return visitNumeric(signature.result.dtype, [&]<class T>(T) {
+    // Ids and offsets are worth loops that do not ask for the kind.
+    if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+      using enum op::Binary::Kind;
+      if (op.kind == Add)
+        return mapElements<T, T, T>(signature, [](T left, T right) { return combine(Add, left, right); });
+      if (op.kind == Multiply)
+        return mapElements<T, T, T>(signature, [](T left, T right) { return combine(Multiply, left, right); });
+    }
     return mapElements<T, T, T>(signature, [op](T left, T right) { return combine(op.kind, left, right); });
   });
 }

@@ -1,165 +1,157 @@
-// A formula is interpreted one tile at a time. Each step is a call to a vector loop, and a tile is long enough to hide
-// the call, yet short enough that all its values stay in the first cache.
 #include "backends/cpu/kernels/formula.hpp"
 
-#include "backends/cpu/kernels/strided_loop.hpp"
-#include "backends/cpu/simd/routines.hpp"
-#include "core/memory.hpp"
+#include "backends/cpu/kernels/short_copy.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace lamina::detail::cpu {
 namespace {
 
 using Tile = StridedLoop::Tile;
 
-constexpr std::int64_t tileElements = 512;
-constexpr std::size_t maxOperands = native::Formula::maxOperands;
-constexpr std::size_t maxValues = maxOperands + native::Formula::maxSteps;
-
-/// One thread's values for the tile at hand: the operands', and then the steps'.
-struct Workspace {
-  /// The part of an operand that its buffer holds. One that is broadcast needs writing out only once.
-  struct Held {
-    std::int64_t start;
-    std::int64_t rows;
-    std::int64_t columns;
-  };
-
-  alignas(bufferAlignment) std::array<std::array<float, tileElements>, maxValues> buffers;
-  std::array<const float*, maxValues> values;
-  std::array<Held, maxOperands> held;
-};
-
 template <class T>
-void writeOut(const T* source, const Tile& tile, std::size_t view, float* target) {
+void writeTile(const T* source, const Tile& tile, std::size_t view, float* target) {
   const std::int64_t step = tile.columnStep[view];
   const std::int64_t columns = tile.columns;
   for (std::int64_t row = 0; row < tile.rows; ++row, target += columns) {
     const T* first = source + tile.at(view, row, 0);
     if (step == 0) {
-      std::fill_n(target, columns, *first);
+      // What is written past a row's end is the next one's to mend.
+      const auto value = static_cast<float>(*first);
+      for (std::int64_t column = 0; column < columns; column += 4) std::fill_n(target + column, 4, value);
     } else if (step == 1) {
-      std::copy_n(first, columns, target);
+      if constexpr (std::same_as<T, float>) {
+        copyShort(first, columns, target);
+      } else {
+        std::copy_n(first, columns, target);
+      }
     } else {
       for (std::int64_t column = 0; column < columns; ++column) target[column] = first[column * step];
     }
   }
 }
 
-StridedLoop loopOf(std::vector<View> operands, const Shape& result) {
-  operands.insert(operands.begin(), View::whole(result));
-  return {operands, tileElements, tileElements};
+StridedLoop loopOf(std::vector<View> operands) {
+  operands.insert(operands.begin(), View::whole(operands[0].shape));
+  return {operands, FormulaEvaluator::tileElements, FormulaEvaluator::tileElements};
 }
 
-/// A buffer for each step. It takes over that of a step whose value is done with, so that few are in use.
-std::vector<std::size_t> assignBuffers(const native::Formula& formula) {
-  const std::size_t operands = formula.views.size();
-  std::array<std::size_t, maxValues> lastReaders{};
-  for (std::size_t step = 0; step < formula.steps.size(); ++step) {
-    for (const int argument : formula.steps[step].arguments) lastReaders[argument] = step;
+/// The slots are numbered as the formula's values are.
+std::vector<simd::Instruction> programOf(const native::Formula& formula) {
+  using Code = simd::Instruction::Code;
+  const auto after = [](Code first, auto kind) {
+    return static_cast<Code>(static_cast<int>(first) + static_cast<int>(kind));
+  };
+  std::vector<simd::Instruction> program;
+  std::set<int> readSlots;
+  std::vector<std::size_t> ends;  // of each step's instructions
+  int held = -1;
+  for (const native::Formula::Step& step : formula.steps) {
+    std::vector<int> arguments = step.arguments;
+    simd::Instruction own{Code::Select};
+    if (const auto* unary = std::get_if<op::Unary>(&step.function)) own = {.code = Code::Map, .function = *unary};
+    if (const auto* binary = std::get_if<op::Binary>(&step.function)) own.code = after(Code::Add, binary->kind);
+    if (const auto* compare = std::get_if<op::Compare>(&step.function)) own.code = after(Code::Equal, compare->kind);
+    if ((own.code == Code::Add || own.code == Code::Multiply) && arguments[1] == held)
+      std::swap(arguments[0], arguments[1]);
+    if (arguments[0] != held) program.push_back({Code::Load, arguments[0]});
+    readSlots.insert(arguments.begin() + (arguments[0] == held ? 1 : 0), arguments.end());
+    arguments.resize(3);
+    program.push_back({own.code, arguments[1], arguments[2], own.function});
+    held = static_cast<int>(formula.views.size() + ends.size());
+    ends.push_back(program.size());
   }
-  std::array<std::size_t, maxValues> busyUntil{};
-  std::vector<std::size_t> buffers;
-  for (std::size_t step = 0; step < formula.steps.size(); ++step) {
-    std::size_t buffer = operands;
-    while (busyUntil[buffer] > step) ++buffer;
-    busyUntil[buffer] = lastReaders[operands + step];
-    buffers.push_back(buffer);
+  for (; !ends.empty(); ends.pop_back(), --held) {
+    if (readSlots.contains(held))
+      program.insert(program.begin() + static_cast<std::ptrdiff_t>(ends.back()), {Code::Store, held});
   }
-  return buffers;
+  return program;
 }
-
-class FormulaKernel {
- public:
-  FormulaKernel(const native::Formula& formula, const Signature& signature)
-      : steps_(formula.steps),
-        buffers_(assignBuffers(formula)),
-        loop_(loopOf(formula.views, signature.result.shape)),
-        encodings_(signature.encodings),
-        resultEncoding_(signature.resultEncoding) {
-    for (const TensorType& operand : signature.operands) dtypes_.push_back(operand.dtype);
-    encodings_.resize(dtypes_.size());
-  }
-
-  void operator()(const Launch& launch) const {
-    const std::int64_t cost = (loop_.tileElements() / 4 + 1) * std::ssize(steps_);
-    launch.pool->forRanges(loop_.tileCount(), cost, [&](std::int64_t first, std::int64_t last) {
-      Workspace workspace;
-      for (std::size_t operand = 0; operand < dtypes_.size(); ++operand) workspace.held[operand] = {};
-      loop_.forTiles(first, last, [&](const Tile& tile) { compute(launch, tile, workspace); });
-    });
-  }
-
- private:
-  /// The tile's elements of an operand, as adjacent floats.
-  const float* read(const Launch& launch, const Tile& tile, std::size_t operand, Workspace& workspace) const {
-    const std::size_t view = operand + 1;
-    const bool isFloat = dtypes_[operand] == DType::Float32;
-    const Encoding& encoding = encodings_[operand];
-    const bool isWhole = tile.columnStep[view] == 1 && (tile.rows == 1 || tile.rowStep[view] == tile.columns);
-    if (isFloat && isWhole && encoding.isPlain()) return launch.operand(operand) + tile.start[view];
-    float* const buffer = workspace.buffers[operand].data();
-    Workspace::Held& held = workspace.held[operand];
-    if (held.start == tile.start[view] && held.columns == tile.columns && held.rows >= tile.rows) return buffer;
-    held = {tile.start[view], tile.rows, tile.columns};
-    if (!encoding.isPlain()) {
-      const std::int64_t rows = isWhole ? 1 : tile.rows;
-      for (std::int64_t row = 0; row < rows; ++row) {
-        convert_(encoding, encoding.at(launch.operands[operand], tile.at(view, row, 0)), {},
-                 buffer + row * tile.columns, tile.rows / rows * tile.columns);
-      }
-    } else if (isFloat) {
-      writeOut(launch.operand(operand), tile, view, buffer);
-    } else {
-      writeOut(launch.operand<unsigned char>(operand), tile, view, buffer);
-    }
-    return buffer;
-  }
-
-  void compute(const Launch& launch, const Tile& tile, Workspace& workspace) const {
-    const std::size_t operands = dtypes_.size();
-    for (std::size_t operand = 0; operand < operands; ++operand) {
-      workspace.values[operand] = read(launch, tile, operand, workspace);
-    }
-    const std::int64_t count = tile.rows * tile.columns;
-    for (std::size_t index = 0; index < steps_.size(); ++index) {
-      const native::Formula::Step& step = steps_[index];
-      const auto argument = [&](std::size_t place) { return workspace.values[step.arguments[place]]; };
-      float* const target = index + 1 == steps_.size() && resultEncoding_.isPlain()
-                                ? launch.result() + tile.start[0]
-                                : workspace.buffers[buffers_[index]].data();
-      if (const auto* unary = std::get_if<op::Unary>(&step.function)) {
-        routines_.map(*unary, argument(0), target, count);
-      } else if (const auto* binary = std::get_if<op::Binary>(&step.function)) {
-        routines_.zip(binary->kind, argument(0), argument(1), target, count);
-      } else if (const auto* compare = std::get_if<op::Compare>(&step.function)) {
-        routines_.compare(compare->kind, argument(0), argument(1), target, count);
-      } else {
-        routines_.select(argument(0), argument(1), argument(2), target, count);
-      }
-      workspace.values[operands + index] = target;
-    }
-    if (resultEncoding_.isPlain()) return;
-    convert_({}, workspace.values[operands + steps_.size() - 1], resultEncoding_,
-             resultEncoding_.at(launch.output, tile.start[0]), count);
-  }
-
-  simd::Elementwise routines_ = simd::elementwise();
-  std::vector<native::Formula::Step> steps_;
-  std::vector<std::size_t> buffers_;
-  std::vector<DType> dtypes_;
-  StridedLoop loop_;
-  simd::Convert convert_ = simd::conversion();
-  std::vector<Encoding> encodings_;
-  Encoding resultEncoding_;
-};
 
 }  // namespace
 
+FormulaEvaluator::FormulaEvaluator(const native::Formula& formula, const Signature& signature)
+    : program_(programOf(formula)),
+      steps_(formula.steps.size()),
+      loop_(loopOf(formula.views)),
+      encodings_(signature.encodings),
+      resultEncoding_(signature.resultEncoding) {
+  for (const TensorType& operand : signature.operands) dtypes_.push_back(operand.dtype);
+  encodings_.resize(dtypes_.size());
+}
+
+void FormulaEvaluator::operator()(const Launch& launch) const {
+  const std::int64_t cost = (loop_.tileElements() / 4 + 1) * static_cast<std::int64_t>(steps_);
+  launch.pool->forRanges(loop_.tileCount(), cost, [&](std::int64_t first, std::int64_t last) {
+    Workspace workspace;
+    loop_.forTiles(first, last, [&](const Tile& tile) {
+      if (resultEncoding_.isPlain()) return compute(launch, tile, launch.result() + tile.start[0], workspace);
+      float* const result = workspace.buffers.back().data();
+      compute(launch, tile, result, workspace);
+      convert_({}, result, resultEncoding_, resultEncoding_.at(launch.output, tile.start[0]), tile.rows * tile.columns);
+    });
+  });
+}
+
+void FormulaEvaluator::evaluate(const Launch& launch, std::int64_t first, std::int64_t count, float* target,
+                                Workspace& workspace) const {
+  loop_.forElements(first, count,
+                    [&](const Tile& tile) { compute(launch, tile, target + (tile.start[0] - first), workspace); });
+}
+
+/// The tile's elements of an operand, as adjacent floats.
+const float* FormulaEvaluator::writeOut(const Launch& launch, const Tile& tile, std::size_t operand,
+                                        Workspace& workspace) const {
+  const std::size_t view = operand + 1;
+  float* const buffer = workspace.buffers[operand].data();
+  Workspace::Held& held = workspace.held[operand];
+  if (held.start == tile.start[view] && held.columns == tile.columns && held.rows >= tile.rows) return buffer;
+  held = {tile.start[view], tile.rows, tile.columns};
+  if (const Encoding& encoding = encodings_[operand]; !encoding.isPlain()) {
+    const std::int64_t pieces = tile.rowStep[view] == tile.columns ? 1 : tile.rows;
+    for (std::int64_t piece = 0; piece < pieces; ++piece) {
+      convert_(encoding, encoding.at(launch.operands[operand], tile.at(view, piece, 0)), {},
+               buffer + piece * tile.columns, tile.rows / pieces * tile.columns);
+    }
+  } else if (dtypes_[operand] == DType::Float32) {
+    writeTile(launch.operand(operand), tile, view, buffer);
+  } else {
+    writeTile(launch.operand<unsigned char>(operand), tile, view, buffer);
+  }
+  return buffer;
+}
+
+void FormulaEvaluator::compute(const Launch& launch, const Tile& tile, float* result, Workspace& workspace) const {
+  using Kind = simd::Slot::Kind;
+  // Long rows are taken one by one, so that an operand need be in order only along each.
+  const std::int64_t pieces = tile.columns >= simd::Slot::temporaryLength ? tile.rows : 1;
+  const std::int64_t count = tile.rows / pieces * tile.columns;
+  const std::size_t operands = dtypes_.size();
+  std::array<simd::Slot, maxOperands + maxSteps> slots;
+  std::array<std::int64_t, maxOperands> pieceSteps;
+  for (std::size_t operand = 0; operand < operands; ++operand) {
+    const std::int64_t step = tile.columnStep[operand + 1];
+    const std::int64_t rowStep = tile.rowStep[operand + 1];
+    const bool isInPlace = dtypes_[operand] == DType::Float32 && encodings_[operand].isPlain() &&
+                           (step == 0 || step == 1) && (pieces == tile.rows || rowStep == step * tile.columns);
+    slots[operand] = {
+        isInPlace ? launch.operand(operand) + tile.start[operand + 1] : writeOut(launch, tile, operand, workspace),
+        isInPlace && step == 0 ? Kind::Scalar : Kind::Stream};
+    pieceSteps[operand] = isInPlace ? rowStep : count;
+  }
+  for (std::size_t step = 0; step < steps_; ++step)
+    slots[operands + step] = {workspace.temporaries[step].data(), Kind::Temporary};
+  for (std::int64_t piece = 0; piece < pieces; ++piece) {
+    for (std::size_t operand = 0; piece > 0 && operand < operands; ++operand)
+      slots[operand].values += pieceSteps[operand];
+    routines_.run(program_, slots.data(), result + piece * count, count);
+  }
+}
+
 Kernel prepare(const native::Formula& op, const Signature& signature) {
-  Kernel kernel{FormulaKernel(op, signature)};
+  Kernel kernel{FormulaEvaluator(op, signature)};
   for (int operand = 0; operand < std::ssize(op.views); ++operand) {
     const TensorType& type = signature.operands[operand];
     const bool matchesResult = type.dtype == DType::Float32 &&

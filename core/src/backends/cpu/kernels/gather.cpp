@@ -1,5 +1,6 @@
 // Reading the slices at some indices, replacing them, and adding to them.
 #include "backends/cpu/kernel.hpp"
+#include "backends/cpu/kernels/short_copy.hpp"
 #include "core/compact.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
@@ -42,6 +43,35 @@ struct Table {
   std::int64_t indexCount;
 };
 
+/// Constant indices that mostly count up, as those of a signal's frames do, are copied a run at a time. Nothing for
+/// any others, or if one is out of range.
+std::optional<Kernel> gatherRuns(const Table& table, const Tensor& indices) {
+  struct Run {
+    std::int64_t source;
+    std::int64_t target;
+    std::int64_t count;
+  };
+  constexpr std::int64_t shortestOnAverage = 8;
+  std::vector<Run> runs;
+  for (std::int64_t place = 0; const std::int64_t index : indices.values<std::int64_t>()) {
+    if (index < 0 || index >= table.size || std::ssize(runs) > table.indexCount / shortestOnAverage)
+      return std::nullopt;
+    if (runs.empty() || runs.back().source + runs.back().count != index) runs.push_back({index, place, 0});
+    ++runs.back().count;
+    ++place;
+  }
+  const auto copy = [table, runs](const Launch& launch) {
+    const std::int64_t count = std::ssize(runs);
+    launch.pool->forEach(table.outer * count, table.indexCount / count * table.rowBytes / 16, [&](std::int64_t task) {
+      const auto [source, target, length] = runs[task % count];
+      std::copy_n(launch.operand<std::byte>(0) + (task / count * table.size + source) * table.rowBytes,
+                  length * table.rowBytes,
+                  launch.result<std::byte>() + (task / count * table.indexCount + target) * table.rowBytes);
+    });
+  };
+  return Kernel{.run = copy, .packedOperands = {1}};
+}
+
 /// Widens only the rows that it takes.
 template <class T>
 Kernel gatherFromBytes(const op::Gather& op, const Table& table, const Tensor& compact) {
@@ -64,14 +94,22 @@ Kernel prepare(const op::Gather& op, const Signature& signature) {
     return (source->dtype() == DType::Int32 ? gatherFromBytes<std::int32_t>
                                             : gatherFromBytes<float>)(op, {signature, op.axis}, *source);
   }
+  if (const Tensor* indices = signature.constants[1]) {
+    if (std::optional<Kernel> kernel = gatherRuns({signature, op.axis}, *indices)) return std::move(*kernel);
+  }
   return {[op, table = Table(signature, op.axis)](const Launch& launch) {
     const std::int64_t count = table.indexCount;
     const std::int64_t rowBytes = table.rowBytes;
     const Indices indices(launch, count, table.size, op.countsFromEnd);
-    launch.pool->forEach(table.outer * count, rowBytes / 16 + 1, [&](std::int64_t row) {
-      const std::int64_t source = row / count * table.size + indices[row % count];
-      std::copy_n(launch.operand<std::byte>(0) + source * rowBytes, rowBytes,
-                  launch.result<std::byte>() + row * rowBytes);
+    launch.pool->forRanges(table.outer * count, rowBytes / 16 + 1, [&](std::int64_t first, std::int64_t last) {
+      const std::byte* block = launch.operand<std::byte>(0) + first / count * table.size * rowBytes;
+      std::byte* target = launch.result<std::byte>() + first * rowBytes;
+      for (std::int64_t place = first % count; first < last; ++first, target += rowBytes) {
+        copyShort(block + indices[place] * rowBytes, rowBytes, target);
+        if (++place < count) continue;
+        place = 0;
+        block += table.size * rowBytes;
+      }
     });
   }};
 }

@@ -1,26 +1,107 @@
-#include "backends/cpu/kernel.hpp"
+// Resizing and its gradient both make each place along an axis from a few others.
+#include "backends/cpu/shares.hpp"
 #include "backends/cpu/simd/routines.hpp"
 #include "ir/resize_table.hpp"
 
-#include <span>
+#include <numeric>
 
 namespace lamina::detail::cpu {
+namespace {
 
-Kernel prepare(const op::Resize& op, const Signature& signature) {
-  const Shape& input = signature.operands[0].shape;
-  const std::int64_t outer = input.slice(0, op.axis).elementCount();
-  const std::int64_t inner = input.slice(op.axis + 1).elementCount();
-  const std::int64_t from = input[op.axis].value();
-  const std::int64_t to = op.size.value();
-  ResizeTable table(op, from);
-  for (std::int64_t& source : table.sources) source *= inner;
-  return {[=, blend = simd::windows().blend](const Launch& launch) {
-    launch.pool->forEach(outer * to, inner * table.taps / 4, [&](std::int64_t row) {
-      const std::int64_t first = row % to * table.taps;
-      blend(launch.operand(0) + row / to * from * inner, std::span(table.sources).subspan(first, table.taps),
-            &table.weights[first], launch.result() + row * inner, inner);
+/// One axis, each of whose places has `inner` elements.
+class ResampledAxis {
+ public:
+  ResampledAxis(const op::Resize& op, const Shape& input, std::int64_t inner)
+      : axis(op.axis), from(input[axis].value()), to(op.size.value()) {
+    ResizeTable table(op, from);
+    for (std::int64_t place = 0; place <= to; ++place) starts_.push_back(place * table.taps);
+    sources_ = std::move(table.sources);
+    weights_ = std::move(table.weights);
+    for (std::int64_t& source : sources_) source *= inner;
+  }
+
+  /// The transpose of that table.
+  ResampledAxis(const op::ResizeGradient& op, const Shape& input, std::int64_t inner)
+      : axis(op.of.axis), from(input[axis].value()), to(op.inputSize), starts_(to + 1) {
+    const ResizeTable table(op.of, to);
+    for (const std::int64_t source : table.sources) ++starts_[source + 1];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    sources_.resize(table.sources.size());
+    weights_.resize(table.sources.size());
+    std::vector<std::int64_t> next = starts_;
+    for (std::int64_t tap = 0; tap < std::ssize(table.sources); ++tap) {
+      const std::int64_t place = next[table.sources[tap]]++;
+      sources_[place] = tap / table.taps * inner;
+      weights_[place] = table.weights[tap];
+    }
+  }
+
+  simd::Resampling table() const { return {starts_, sources_.data(), weights_.data()}; }
+  std::int64_t taps() const { return std::ssize(sources_) / to + 1; }
+
+  int axis;
+  std::int64_t from;
+  std::int64_t to;
+
+ private:
+  std::vector<std::int64_t> starts_;
+  std::vector<std::int64_t> sources_;
+  std::vector<float> weights_;
+};
+
+int axisOf(const op::Resize& op) { return op.axis; }
+int axisOf(const op::ResizeGradient& op) { return op.of.axis; }
+
+ResampledAxis resampled(const native::Resizes::Step& step, const Shape& input) {
+  return std::visit(
+      [&](const auto& op) { return ResampledAxis(op, input, input.slice(axisOf(op) + 1).elementCount()); }, step);
+}
+
+Kernel resamplingKernel(const native::Resizes::Step& step, const Shape& input) {
+  return {[input, along = resampled(step, input), resample = simd::windows().resample](const Launch& launch) {
+    const std::int64_t inner = input.slice(along.axis + 1).elementCount();
+    const std::int64_t places = input.slice(0, along.axis).elementCount() * along.to;
+    launch.pool->forRanges(places, inner * along.taps() / 4 + 1, [&](std::int64_t first, std::int64_t last) {
+      for (std::int64_t count = 0; first < last; first += count) {
+        count = std::min(last - first, along.to - first % along.to);
+        resample(along.table(), launch.operand(0) + first / along.to * along.from * inner, first % along.to, count,
+                 launch.result() + first * inner, inner);
+      }
     });
   }};
+}
+
+}  // namespace
+
+Kernel prepare(const op::Resize& op, const Signature& signature) {
+  return resamplingKernel(op, signature.operands[0].shape);
+}
+
+Kernel prepare(const op::ResizeGradient& op, const Signature& signature) {
+  return resamplingKernel(op, signature.operands[0].shape);
+}
+
+// Each line is blended from the input's, and then resampled along its length while it is in cache.
+Kernel prepare(const native::Resizes& op, const Signature& signature) {
+  const Shape& input = signature.operands[0].shape;
+  const ResampledAxis down = resampled(op.steps[0], input);
+  const ResampledAxis across = resampled(op.steps[1], input);
+  const std::int64_t inner = input.slice(across.axis + 1).elementCount();
+  const std::int64_t lineSize = across.from * inner;
+  const Shares shares(input.slice(0, down.axis).elementCount() * down.to,
+                      (lineSize * down.taps() + across.to * inner * across.taps()) / 4,
+                      lineSize * std::int64_t{sizeof(float)});
+  const auto run = [=, resample = simd::windows().resample](const Launch& launch) {
+    shares.run(launch, [&](std::int64_t first, std::int64_t last, std::byte* scratch) {
+      auto* const blended = reinterpret_cast<float*>(scratch);
+      for (std::int64_t line = first; line < last; ++line) {
+        resample(down.table(), launch.operand(0) + line / down.to * down.from * lineSize, line % down.to, 1, blended,
+                 lineSize);
+        resample(across.table(), blended, 0, across.to, launch.result() + line * across.to * inner, inner);
+      }
+    });
+  };
+  return {run, shares.scratchBytes()};
 }
 
 }  // namespace lamina::detail::cpu

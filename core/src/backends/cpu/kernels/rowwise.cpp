@@ -31,6 +31,39 @@ void orderOf(const T* row, std::int32_t* order, std::int64_t length) {
 
 }  // namespace
 
+// The definition works on many very short rows at once.
+bool suits(const op::Softmax& /*op*/, std::span<const TensorType> operands) {
+  const Shape& shape = operands[0].shape;
+  return shape.back().value() > 4 || shape.slice(0, -1).elementCount() < 256;
+}
+
+bool suits(const op::Normalization& op, std::span<const TensorType> operands) {
+  const Shape& shape = operands[0].shape;
+  const auto isRow = [&](const TensorType& weight) {
+    return weight.shape.rank() > 0 && weight.shape.rank() <= shape.rank() && weight.shape.back() == shape.back() &&
+           weight.shape.product() == shape.back();
+  };
+  constexpr std::int64_t longest = 1 << 14;  // for sums that are not taken by halves
+  return op.axes.size() == 1 && shape.resolveAxis(op.axes[0]) == shape.rank() - 1 && shape.back().value() > 4 &&
+         shape.back().value() <= longest && std::ranges::all_of(operands.subspan(1), isRow);
+}
+
+Kernel prepare(const op::Normalization& op, const Signature& signature) {
+  const Shape& shape = signature.result.shape;
+  return {[op, rows = shape.slice(0, -1).elementCount(), length = shape.back().value(),
+           normalize = simd::reductions().normalize](const Launch& launch) {
+    const float* const scale = op.hasScale ? launch.operand(1) : nullptr;
+    const float* const shift = op.hasShift ? launch.operand(op.hasScale ? 2 : 1) : nullptr;
+    if (!op.isCentred) *launch.result(1) = 0;
+    launch.pool->forEach(rows, length, [&](std::int64_t row) {
+      const auto [mean, variance] =
+          normalize(op, launch.operand(0) + row * length, scale, shift, launch.result() + row * length, length);
+      if (op.isCentred) launch.result(1)[row] = mean;
+      launch.result(2)[row] = variance;
+    });
+  }};
+}
+
 Kernel prepare(const op::Softmax& op, const Signature& signature) {
   return mapRows<float>(
       signature, [op, softmax = simd::reductions().softmax](const float* row, float* result, std::int64_t length) {

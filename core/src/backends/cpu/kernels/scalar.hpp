@@ -46,7 +46,7 @@ T flooredQuotient(T left, T right) {
 
 /// Integers wrap around.
 template <class T>
-T combine(op::Binary::Kind kind, T left, T right) {
+[[gnu::always_inline]] inline T combine(op::Binary::Kind kind, T left, T right) {
   using Wide = std::conditional_t<std::integral<T>, std::uint64_t, T>;
   using Signed = std::conditional_t<std::integral<T>, std::int64_t, T>;
   const auto a = static_cast<Wide>(left);

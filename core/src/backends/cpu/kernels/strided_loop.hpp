@@ -28,8 +28,12 @@ class StridedLoop {
     }
   };
 
+  /// Only in the order of the elements is each tile a stretch of a contiguous view.
+  enum class Order : std::uint8_t { OfElements, Any };
+
   /// A tile has at most `tileElements`, in rows of at most `tileColumns`.
-  StridedLoop(const std::vector<View>& views, std::int64_t tileElements, std::int64_t tileColumns);
+  StridedLoop(const std::vector<View>& views, std::int64_t tileElements, std::int64_t tileColumns,
+              Order order = Order::OfElements);
 
   std::int64_t tileCount() const { return tileCount_; }
   std::int64_t tileElements() const { return axes_[0].tileSize * axes_[1].tileSize; }
@@ -48,6 +52,24 @@ class StridedLoop {
     }
   }
 
+  /// Visits tiles that cover the elements [first, first + count), in their order.
+  template <class Visit>
+  void forElements(std::int64_t first, std::int64_t count, const Visit& visit) const {
+    Tile tile{0, 0, starts_, axes_[1].step, axes_[0].step};
+    Strides position{};
+    for (std::size_t axis = 0; first > 0; first /= axes_[axis++].size)
+      move(axis, first % axes_[axis].size, position, tile.start);
+    for (;;) {
+      tile.columns = std::min({axes_[0].tileSize, axes_[0].size - position[0], count});
+      const bool hasWholeRows = tile.columns == axes_[0].size;
+      tile.rows = hasWholeRows ? std::min(axes_[1].tileSize, axes_[1].size - position[1]) : 1;
+      if (tile.rows * tile.columns > count) tile.rows = count / tile.columns;
+      visit(tile);
+      if ((count -= tile.rows * tile.columns) == 0) return;
+      skip(hasWholeRows ? 1 : 0, hasWholeRows ? tile.rows : tile.columns, position, tile.start);
+    }
+  }
+
   template <class Visit>
   void forEachTile(ThreadPool& pool, const Visit& visit) const {
     pool.forRanges(tileCount_, tileElements() / 4 + 1,
@@ -63,6 +85,7 @@ class StridedLoop {
 
   void move(std::size_t axis, std::int64_t distance, Strides& position, PerView& start) const;
   void seek(std::int64_t tile, Strides& position, PerView& start) const;
+  void skip(std::size_t axis, std::int64_t distance, Strides& position, PerView& start) const;
   void advance(Strides& position, PerView& start) const;
 
   std::size_t viewCount_;

@@ -30,6 +30,17 @@ Replacement readTransposesInPlace(Graph& graph, Node node, native::MatMul matmul
   return graph.add(std::move(node));
 }
 
+/// -1 for a node that resamples none.
+int resizedAxisOf(const Node& node) {
+  if (const auto* gradient = node.as<op::ResizeGradient>()) return gradient->of.axis;
+  return node.as<op::Resize>() != nullptr ? node.as<op::Resize>()->axis : -1;
+}
+
+native::Resizes::Step asResizeStep(const Node& node) {
+  if (const auto* gradient = node.as<op::ResizeGradient>()) return *gradient;
+  return std::get<op::Resize>(node.op);
+}
+
 }  // namespace
 
 Replacement transposeWeightsInPlace(Rewriter& rewriter, const Node& node) {
@@ -40,6 +51,37 @@ Replacement transposeWeightsInPlace(Rewriter& rewriter, const Node& node) {
     return std::nullopt;
   }
   return readTransposesInPlace(rewriter.graph, node, native::as<native::MatMul>(node).value());
+}
+
+Replacement sumOuterProductsInPlace(Rewriter& rewriter, const Node& node) {
+  constexpr std::int64_t fewestRows = 256;  // fewer are quickly transposed
+  Graph& graph = rewriter.graph;
+  if (node.as<op::MatMul>() == nullptr || node.type.shape.rank() != 2) return std::nullopt;
+  const Node& left = graph[node.operands[0]];
+  const auto* turn = left.as<op::Transpose>();
+  if (turn == nullptr || turn->axes != std::vector{1, 0} || left.type.shape[1].value() < fewestRows ||
+      graph.constant(node.operands[1]) != nullptr || node.type.shape.elementCount() == 0) {
+    return std::nullopt;
+  }
+  const auto asSample = [&](NodeId rows) {
+    const Shape shape = Shape{1} + graph[rows].type.shape;
+    return graph.add({op::Reshape{shape}, {rows}, {shape}});
+  };
+  const NodeId sums = graph.add({op::KernelGradient{op::Window(1), node.type.shape[0].value()},
+                                 {asSample(left.operands[0]), asSample(node.operands[1])},
+                                 {Shape{1} + node.type.shape}});
+  return graph.add({op::Reshape{node.type.shape}, {sums}, node.type});
+}
+
+Replacement joinResizes(Rewriter& rewriter, const Node& node) {
+  const Node& before = rewriter.graph[node.operands[0]];
+  const int first = resizedAxisOf(before);
+  const int second = resizedAxisOf(node);
+  if (std::min(first, second) < 0 || std::abs(first - second) != 1 || !rewriter.isUsedOnce(node.operands[0]))
+    return std::nullopt;
+  const native::Resizes both{
+      {asResizeStep(first < second ? before : node), asResizeStep(first < second ? node : before)}};
+  return rewriter.graph.add({native::wrap(both, 0), before.operands, node.type});
 }
 
 Replacement avoidCopies(Rewriter& rewriter, const Node& node) {

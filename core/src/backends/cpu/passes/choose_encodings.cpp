@@ -19,7 +19,12 @@ Appetite appetiteOf(const native::Formula& formula, const Signature& /*signature
 Appetite appetiteOfNode(const Graph& graph, const Node& node) {
   if (node.type.shape.elementCount() == 0) return {};
   if (const std::optional<native::Op> own = native::of(node.op)) {
-    return std::visit([&](const auto& op) { return appetiteOf(op, signatureOf(graph, node)); }, *own);
+    return std::visit(
+        [&](const auto& op) {
+          if constexpr (requires { appetiteOf(op, Signature()); }) return appetiteOf(op, signatureOf(graph, node));
+          return Appetite();
+        },
+        *own);
   }
   if (const auto* pool = node.as<op::Pool>()) return cpu::appetiteOf(*pool, signatureOf(graph, node));
   return {};

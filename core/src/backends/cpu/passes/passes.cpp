@@ -6,16 +6,20 @@ namespace lamina::detail::cpu {
 
 std::span<const Pass> passesInOrder() {
   // Each clears the way for the next: constants and transposes hide a convolution's neighbours from it.
-  static constexpr std::array<Pass, 10> passes{{{"transpose weights in place", rewriting<transposeWeightsInPlace>},
+  static constexpr std::array<Pass, 14> passes{{{"transpose weights in place", rewriting<transposeWeightsInPlace>},
                                                 {"fold constants", rewriting<foldConstants>},
                                                 {"simplify layout", rewriting<simplifyLayout>},
                                                 {"fold padding", rewriting<foldPadding>},
+                                                {"sum outer products in place", rewriting<sumOuterProductsInPlace>},
                                                 {"fuse epilogues", rewriting<fuseEpilogue>},
                                                 {"hoist strides", hoistStrides},
                                                 {"sink projections", rewriting<sinkProjections>},
+                                                {"pack before loops", rewriting<packBeforeLoops>},
+                                                {"join resizes", rewriting<joinResizes>},
                                                 {"chain windows", rewriting<chainWindows>},
                                                 {"avoid copies", rewriting<avoidCopies>},
-                                                {"fuse elementwise ops", fuseElementwise}}};
+                                                {"fuse elementwise ops", fuseElementwise},
+                                                {"fuse reductions", rewriting<fuseReduction>}}};
   return passes;
 }
 

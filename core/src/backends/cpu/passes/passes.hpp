@@ -23,6 +23,15 @@ Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
 /// Where a convolution's result is only read by 1×1 convolutions with one stride, has it compute just those pixels.
 Graph hoistStrides(const Graph& graph);
 
+/// Sums the outer products of many rows where they lie, as a convolution's kernel gradient does.
+Replacement sumOuterProductsInPlace(Rewriter& rewriter, const Node& node);
+
+/// Packs, once before a loop, the matrices that change from run to run but not from step to step.
+Replacement packBeforeLoops(Rewriter& rewriter, const Node& node);
+
+/// Resamples two adjacent axes in one pass.
+Replacement joinResizes(Rewriter& rewriter, const Node& node);
+
 /// Joins convolutions and pools into chains, where what passes between them would not stay in cache.
 Replacement chainWindows(Rewriter& rewriter, const Node& node);
 
@@ -32,6 +41,9 @@ Replacement avoidCopies(Rewriter& rewriter, const Node& node);
 /// Turns connected elementwise ops, with the slices and broadcasts that they read, into formulas. The nodes that those
 /// replace stay behind, unused.
 Graph fuseElementwise(const Graph& graph);
+
+/// Moves a formula into the one reduction that reads it.
+Replacement fuseReduction(Rewriter& rewriter, const Node& node);
 
 /// After the passes: for each node, the encoding that its readers want, if they agree and its kernel can write it.
 std::vector<Encoding> chooseEncodings(const Graph& graph);

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/product/channelwise.hpp"
 #include "backends/cpu/product/scheme.hpp"
+#include "backends/cpu/product/thin.hpp"
 #include "backends/cpu/product/winograd.hpp"
 
 namespace lamina::detail::cpu {
@@ -9,6 +10,7 @@ namespace {
 
 template <class Op>
 Appetite productAppetite(const Op& op, const Signature& signature) {
+  if (hasFewColumns(signature)) return {};
   const Encoding input = schemeOf(op, signature).input;
   Appetite appetite{std::vector<std::optional<Encoding>>(signature.operands.size(), Encoding()), true,
                     !input.isPlain()};

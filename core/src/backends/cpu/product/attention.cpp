@@ -114,7 +114,7 @@ class AttentionGradientKernel : AttentionBlocks {
     for (std::int64_t row = 0; row < block.steps.count(); ++row) {
       const float* const share = shares + row * scoreStep() + seen.first;
       float* const cotangent = cotangents + row * scoreStep() + seen.first;
-      zip_(op::Binary::Kind::Multiply, cotangent, share, cotangent, seen.count());
+      elementwise_.zip(simd::Instruction::Code::Multiply, cotangent, share, cotangent, seen.count());
       const float total = reductions.along(op::Binary::Kind::Add, cotangent, seen.count());
       for (std::int64_t key = 0; key < seen.count(); ++key) cotangent[key] -= share[key] * total;
       if (!passesHidden_) zeroHidden(launch, block, block.steps.first + row, seen, cotangent - seen.first, shares);
@@ -125,7 +125,7 @@ class AttentionGradientKernel : AttentionBlocks {
   bool passesHidden_;  // or has zeroed their shares already
   std::array<std::int64_t, 4> panelFloats_;
   std::int64_t workerFloats_;
-  decltype(simd::Elementwise::zip) zip_ = simd::elementwise().zip;
+  simd::Elementwise elementwise_ = simd::elementwise();
 };
 
 }  // namespace

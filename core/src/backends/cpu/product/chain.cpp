@@ -1,6 +1,7 @@
 // A chain runs a band of rows at a time, so that what one link gives the next is still in cache. On a band, a link is
 // an ordinary op on a smaller tensor. The rows that two bands' windows share are kept, not computed again.
 #include "backends/cpu/product/appetite.hpp"
+#include "backends/cpu/shares.hpp"
 #include "core/memory.hpp"
 
 #include <algorithm>
@@ -108,27 +109,24 @@ class ChainKernel {
     }
     bandRows_ = chooseBandRows(chain);
     bands_ = divideRoundingUp(links_.back().rows(), bandRows_);
-    bandCost_ = static_cast<std::int64_t>(chain.flops / 16) / (samples_ * bands_) + bandRows_ * links_[0].rowSize();
+    const std::int64_t bandCost =
+        static_cast<std::int64_t>(chain.flops / 16) / (samples_ * bands_) + bandRows_ * links_[0].rowSize();
     for (std::size_t link = 0; link < links_.size(); ++link) prepareLink(link, firstOperands[link]);
     shareBytes_ += kernelScratchBytes_;
+    shares_ = {samples_ * bands_, bandCost, shareBytes_};
   }
 
-  std::int64_t scratchBytes() const { return std::min(mostShares, samples_ * bands_) * shareBytes_; }
+  std::int64_t scratchBytes() const { return shares_.scratchBytes(); }
   const std::vector<int>& packedOperands() const { return packedOperands_; }
 
   void operator()(const Launch& launch) const {
     // Each thread takes one stretch of bands, since the first of a stretch has more to compute.
-    const std::int64_t bands = samples_ * bands_;
-    const std::int64_t shares = std::min({mostShares, bands, launch.pool->threadsFor(bands, bandCost_)});
-    launch.pool->forEach(shares, bandCost_ * bands, [&](std::int64_t share) {
-      runBands(launch, static_cast<std::byte*>(launch.scratch) + share * shareBytes_, share * bands / shares,
-               (share + 1) * bands / shares);
+    shares_.run(launch, [&](std::int64_t first, std::int64_t last, std::byte* scratch) {
+      runBands(launch, scratch, first, last);
     });
   }
 
  private:
-  static constexpr std::int64_t mostShares = 16;  // each has its own buffers
-
   /// The rows of one link's result that the next link reads for a band, and those of them that are new.
   struct Piece {
     Rows needed;
@@ -220,7 +218,7 @@ class ChainKernel {
   std::int64_t samples_;
   std::int64_t bandRows_ = 0;
   std::int64_t bands_ = 0;  // of each sample
-  std::int64_t bandCost_ = 0;
+  Shares shares_;
   // A thread's share of the scratch memory holds each link's buffer, and then the scratch of the link that is running.
   std::array<std::int64_t, maxLinks> bufferOffsets_{};
   std::int64_t kernelScratchBytes_ = 0;

@@ -46,6 +46,14 @@ class Epilogue {
       map_(*activation_, static_cast<float*>(output) + first, static_cast<float*>(output) + first, count);
   }
 
+  /// To the `columns` of the pixels at some offsets.
+  void activatePixels(void* output, std::span<const std::int64_t> offsets, std::int64_t columns) const {
+    for (std::int64_t first = 0, last = 1; activatesLater() && first < std::ssize(offsets); first = last++) {
+      while (last < std::ssize(offsets) && offsets[last] == offsets[last - 1] + columns) ++last;
+      activate(output, offsets[first], (last - first) * columns);
+    }
+  }
+
  private:
   static constexpr int biasOperand = 2;
 

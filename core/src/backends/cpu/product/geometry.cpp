@@ -58,13 +58,6 @@ std::vector<std::int64_t> tapOffsets(const op::Window& window, const StagedInput
   return offsets;
 }
 
-simd::Interval stepsInside(std::int64_t start, int step, int count, std::int64_t size) {
-  const auto stepsBefore = [=](std::int64_t position) {
-    return static_cast<int>(std::clamp<std::int64_t>(divideRoundingUp(position - start, step), 0, count));
-  };
-  return {stepsBefore(0), stepsBefore(size)};
-}
-
 std::vector<std::int64_t> outerSum(const std::vector<std::int64_t>& outer, const std::vector<std::int64_t>& inner) {
   std::vector<std::int64_t> sums;
   sums.reserve(outer.size() * inner.size());

@@ -23,6 +23,10 @@ class PixelGrid {
   /// Adds an axis inside those so far. There may be four.
   void addAxis(std::int64_t size, std::int64_t inputStep, std::int64_t outputStep);
   std::int64_t size() const { return size_; }
+  /// Whether the pixels are one row with these steps.
+  bool isRow(std::int64_t inputStep, std::int64_t outputStep) const {
+    return axes_[0].size == size_ && axes_[0].inputStep == inputStep && axes_[0].outputStep == outputStep;
+  }
   /// Fills in the offsets of `count` pixels, from number `first` on.
   void locate(std::int64_t first, int count, Offsets& offsets) const;
 
@@ -42,9 +46,6 @@ PixelGrid windowGrid(const op::Window& window, const StagedInput& input, const S
 
 /// Each element of a window, in row-major order, as an offset from its first.
 std::vector<std::int64_t> tapOffsets(const op::Window& window, const StagedInput& input);
-
-/// Which of `count` positions, `step` apart from `start` on, are in [0, size).
-simd::Interval stepsInside(std::int64_t start, int step, int count, std::int64_t size);
 
 /// Every sum of one of `outer` and one of `inner`, in row-major order.
 std::vector<std::int64_t> outerSum(const std::vector<std::int64_t>& outer, const std::vector<std::int64_t>& inner);

@@ -1,7 +1,6 @@
 // Each weight's gradient is a sum over the output's pixels. As a product, its rows are the weights of one filter, and
 // its depth is the pixels, so the input is read in place and the cotangent is packed a block at a time.
-#include "backends/cpu/kernel.hpp"
-#include "backends/cpu/product/geometry.hpp"
+#include "backends/cpu/product/thin.hpp"
 #include "core/memory.hpp"
 
 #include <algorithm>
@@ -29,6 +28,8 @@ class KernelGradientKernel {
     const std::int64_t width = isDepthwise_ ? filters_ : filters_ / groups;
     for (std::int64_t group = 0; group * width < filters_; ++group)
       addBlocks(group * groupChannels, group * width, width);
+    groupSize_ = std::clamp<std::int64_t>(
+        std::min(cachedSums * std::ssize(blocks_) / size_, shares_ * std::ssize(blocks_) / 8), 1, 64);
   }
 
   std::int64_t scratchBytes() const {
@@ -40,10 +41,13 @@ class KernelGradientKernel {
     float* const sums =
         shares_ == 1 ? launch.result() : static_cast<float*>(launch.scratch) + input_.scratchBytes() / sizeof(float);
     const std::int64_t blocks = std::ssize(blocks_);
-    launch.pool->forEach(
-        shares_ * blocks, pixels_.size() / shares_ * (size_ / blocks / 16 + 1), [&](std::int64_t task) {
-          sumUp(blocks_[task % blocks], task / blocks, input, launch.operand(1), sums + task / blocks * size_);
-        });
+    const std::int64_t groups = divideRoundingUp(blocks, groupSize_);
+    launch.pool->forEach(shares_ * groups, pixels_.size() / shares_ * (size_ / groups / 16 + 1),
+                         [&](std::int64_t task) {
+                           const std::int64_t first = task % groups * groupSize_;
+                           sumUp(std::span(blocks_).subspan(first, std::min(groupSize_, blocks - first)), task / groups,
+                                 input, launch.operand(1), sums + task / groups * size_);
+                         });
     if (shares_ == 1) return;
     launch.pool->forRanges(size_, shares_ / 16 + 1, [&](std::int64_t first, std::int64_t last) {
       across_(op::Binary::Kind::Add, sums + first, shares_, size_, last - first, launch.result() + first);
@@ -55,6 +59,7 @@ class KernelGradientKernel {
   // depend on that of the threads, and so neither does the rounding.
   static constexpr std::int64_t fewestPixels = 768;
   static constexpr std::int64_t mostSpareFloats = 1 << 20;
+  static constexpr std::int64_t cachedSums = 1 << 16;
   static constexpr std::int64_t mostColumns = 64;  // a whole number of panels on every target
 
   /// Some weights of some filters, whose sums stay in cache.
@@ -77,32 +82,56 @@ class KernelGradientKernel {
     }
   }
 
-  void sumUp(const Block& block, std::int64_t share, const float* input, const float* cotangent, float* sums) const {
-    input += block.firstChannel;
-    cotangent += block.firstFilter;
-    sums += block.firstFilter;
-    const std::span rowInputs = std::span(rowInputs_).subspan(block.firstRow, block.rows);
-    const std::span rowOutputs = std::span(rowOutputs_).subspan(block.firstRow, block.rows);
-    for (const std::int64_t row : rowOutputs) std::fill_n(sums + row, block.filters, 0.0F);
-
+  void sumUp(std::span<const Block> blocks, std::int64_t share, const float* input, const float* cotangent,
+             float* sums) const {
+    for (const Block& block : blocks) {
+      for (const std::int64_t row : std::span(rowOutputs_).subspan(block.firstRow, block.rows)) {
+        std::fill_n(sums + block.firstFilter + row, block.filters, 0.0F);
+      }
+    }
     const std::int64_t end = (share + 1) * pixels_.size() / shares_;
     for (std::int64_t first = share * pixels_.size() / shares_; first < end; first += PixelGrid::blockSize) {
       const int count = static_cast<int>(std::min<std::int64_t>(PixelGrid::blockSize, end - first));
       PixelGrid::Offsets at;
       pixels_.locate(first, count, at);
-      if (isDepthwise_) {
-        correlate_({input, at.input.data(), at.output.data(), count, rowInputs, block.filters}, cotangent,
-                   sums + rowOutputs[0], filters_);
-        continue;
+      // The products each fetch a part of the next pixels' inputs and cotangents.
+      const std::int64_t parts = std::ssize(blocks);
+      const std::int64_t inputPart = count > 1 ? (at.input[1] - at.input[0]) * count / parts : 0;
+      const std::int64_t cotangentPart = filters_ * count / parts;
+      for (std::int64_t part = 0; part < parts; ++part) {
+        const std::array<simd::Upcoming, 2> upcoming{
+            {{input, at.input[count - 1] + rowInputs_.back() + part * inputPart, inputPart},
+             {cotangent, (first + count) * filters_ + part * cotangentPart, cotangentPart}}};
+        add(blocks[part], at, count, input, cotangent, sums, upcoming);
       }
-      alignas(bufferAlignment) std::array<float, PixelGrid::blockSize * mostColumns> panels;
-      products_.pack({cotangent + first * filters_, count, filters_, block.filters, 1, nullptr, panels.data(),
-                      std::int64_t{count} * products_.panelWidth});
-      products_.multiply({{input, rowInputs.data(), rowOutputs.data(), static_cast<int>(block.rows),
-                           std::span(at.input).first(count), block.filters},
-                          1,
-                          panels.data(),
-                          {.output = sums, .residual = sums}});
+    }
+  }
+
+  void add(const Block& block, const PixelGrid::Offsets& at, int count, const float* input, const float* cotangent,
+           float* sums, const std::array<simd::Upcoming, 2>& upcoming) const {
+    input += block.firstChannel;
+    cotangent += block.firstFilter;
+    sums += block.firstFilter;
+    if (isDepthwise_) {
+      return correlate_({input, at.input.data(), at.output.data(), count,
+                         std::span(rowInputs_).subspan(block.firstRow, block.rows), block.filters},
+                        cotangent, sums + rowOutputs_[block.firstRow], filters_);
+    }
+    alignas(bufferAlignment) std::array<float, PixelGrid::blockSize * mostColumns> panels;
+    products_.pack({cotangent + at.output[0], count, filters_, block.filters, 1, nullptr, panels.data(),
+                    std::int64_t{count} * products_.panelWidth});
+    // In two halves, each of whole tiles.
+    const std::int64_t half = std::min(divideRoundingUp(block.rows, 12) * 6, block.rows);
+    for (const bool isSecond : {false, true}) {
+      const std::int64_t row = block.firstRow + (isSecond ? half : 0);
+      const auto rows = static_cast<int>(isSecond ? block.rows - half : half);
+      if (rows == 0) return;
+      products_.multiply({.pixels = {input, &rowInputs_[row], &rowOutputs_[row], rows, std::span(at.input).first(count),
+                                     block.filters},
+                          .segmentLength = 1,
+                          .panels = panels.data(),
+                          .destination = {.output = sums, .residual = sums},
+                          .upcoming = upcoming[isSecond ? 1 : 0]});
     }
   }
 
@@ -119,11 +148,13 @@ class KernelGradientKernel {
   std::vector<std::int64_t> rowInputs_;
   std::vector<std::int64_t> rowOutputs_;
   std::vector<Block> blocks_;
+  std::int64_t groupSize_ = 1;  // how many blocks take turns on the same pixels, while those are in cache
 };
 
 }  // namespace
 
 Kernel prepare(const op::KernelGradient& op, const Signature& signature) {
+  if (std::optional<Kernel> thin = fewFiltersKernel(op, signature)) return std::move(*thin);
   KernelGradientKernel kernel(op, signature);
   const std::int64_t scratchBytes = kernel.scratchBytes();
   return {std::move(kernel), scratchBytes};

@@ -1,4 +1,4 @@
-#include "backends/cpu/product/product.hpp"
+#include "backends/cpu/product/thin.hpp"
 
 namespace lamina::detail::cpu {
 
@@ -15,7 +15,7 @@ Kernel prepare(const native::MatMul& op, const Signature& signature) {
   const std::int64_t columns = result.back().value();
 
   // Against a single right matrix, the rows of all the left ones make one product.
-  const bool sharesRight = !op.left && signature.operands[1].shape.elementCount() == depth * columns;
+  const bool sharesRight = !op.left && (op.isPacked || signature.operands[1].shape.elementCount() == depth * columns);
   const Shape batches = sharesRight ? Shape{} : result.slice(0, -2);
   const std::int64_t rows = result.slice(batches.rank(), -1).elementCount();
 
@@ -39,7 +39,22 @@ Kernel prepare(const native::MatMul& op, const Signature& signature) {
                        .columnStep = right.strides[rowAxis + 1],
                        .columns = columns};
   }
-  return productKernel(std::move(input), std::move(products), op.epilogue, signature);
+  if (sharesRight && !op.isPacked) {
+    if (std::optional<Kernel> thin = fewRowsKernel(products[0], op.epilogue, signature)) return std::move(*thin);
+  }
+  return productKernel(std::move(input), std::move(products), op.epilogue, signature, op.isPacked);
+}
+
+Kernel prepare(const native::Pack& op, const Signature& /*signature*/) {
+  const View& view = op.matrix;
+  const WeightMatrix matrix{.segments = {0},
+                            .segmentLength = view.shape[0].value(),
+                            .rowStep = view.strides[0],
+                            .columnStep = view.strides[1],
+                            .columns = view.shape[1].value()};
+  return {[layout = PackedLayout({matrix})](const Launch& launch) {
+    layout.pack(launch.operand(0), nullptr, launch.result(), *launch.pool);
+  }};
 }
 
 }  // namespace lamina::detail::cpu

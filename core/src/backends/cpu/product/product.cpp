@@ -2,6 +2,7 @@
 
 #include "backends/cpu/product/epilogue.hpp"
 #include "backends/cpu/product/narrow_weights.hpp"
+#include "backends/cpu/product/thin.hpp"
 
 #include <algorithm>
 
@@ -43,22 +44,27 @@ Blocking chooseBlocking(const Product& product, int panelWidth, std::int64_t fir
 class ProductKernel {
  public:
   ProductKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
-                const Signature& signature)
+                const Signature& signature, bool isPacked)
       : input_(std::move(input)),
         products_(std::move(products)),
         epilogue_(epilogue, signature),
         layout_(matricesOf(products_)) {
-    const Tensor* weights = signature.constants[weightsOperand];
-    isConstant_ = weights != nullptr;
+    const Tensor* weights = isPacked ? nullptr : signature.constants[weightsOperand];
+    packsEachRun_ = !isPacked && weights == nullptr;
     if (const Scheme& scheme = input_.scheme(); !scheme.isPlain()) {
       narrow_.emplace(matricesOf(products_), input_.channels(), scheme, *weights, epilogue.scale);
       routines_.multiply = simd::narrowProducts(scheme.arithmetic);
       for (Product& product : products_) {
         product.weights.segmentLength = product.weights.segmentLength / input_.channels() * input_.pixelSize();
       }
-    } else if (isConstant_) {
+    } else if (weights != nullptr) {
       packed_ = layout_.packShared(*weights, epilogue.scale);
     }
+    const auto isLarge = [](const TensorType& type, const Encoding& encoding) {
+      return type.shape.elementCount() * encoding.bytes() > 2 * native::Chain::cacheBytes;
+    };
+    isInputLarge_ = isLarge(signature.operands[0], input_.scheme().input);
+    isOutputLarge_ = isLarge(signature.result, signature.resultEncoding);
     std::int64_t cost = 0;
     for (const Product& product : products_) {
       tasks_ = blockings_.emplace_back(chooseBlocking(product, routines_.panelWidth, tasks_)).lastTask();
@@ -66,17 +72,19 @@ class ProductKernel {
     }
     taskCost_ = cost / tasks_;
     packsAsItGoes_ =
-        !isConstant_ && std::ranges::all_of(blockings_, [](const Blocking& cut) { return cut.blocks == 1; });
+        packsEachRun_ && std::ranges::all_of(blockings_, [](const Blocking& cut) { return cut.blocks == 1; });
     const PixelGrid& first = products_[0].pixels;
     first.locate(0, static_cast<int>(std::min<std::int64_t>(first.size(), PixelGrid::blockSize)), firstOffsets_);
   }
 
-  std::int64_t scratchBytes() const { return input_.scratchBytes() + (isConstant_ ? 0 : layout_.bytes()); }
+  std::int64_t scratchBytes() const { return input_.scratchBytes() + (packsEachRun_ ? layout_.bytes() : 0); }
 
   void operator()(const Launch& launch) const {
     const float* input = input_.read(launch);
-    const float* const packed = isConstant_ ? packed_.get() : packingRoom(launch);
-    if (!isConstant_ && !packsAsItGoes_) {
+    const float* const packed = packed_         ? packed_.get()
+                                : packsEachRun_ ? packingRoom(launch)
+                                                : launch.operand(weightsOperand);
+    if (packsEachRun_ && !packsAsItGoes_) {
       layout_.pack(launch.operand(weightsOperand), nullptr, packingRoom(launch), *launch.pool);
     }
     launch.pool->forRanges(tasks_, taskCost_, [&](std::int64_t task, std::int64_t last) {
@@ -151,16 +159,16 @@ class ProductKernel {
         panels,
         destination,
         launch.backwards};
+    if (pixels > 1) {
+      const auto leadOf = [&](const auto& at) { return at[pixels - 1] - at[0] + at[1] - at[0]; };
+      constexpr std::int64_t widestStrip = 128;
+      if (isInputLarge_ && !product.segments.empty()) work.inputLead = leadOf(offsets.input);
+      if (isOutputLarge_)
+        work.outputLead = product.weights.columns > 2 * widestStrip ? widestStrip : leadOf(offsets.output);
+    }
     if (narrow_) narrow_->lendTo(work, index, columns.first);
     routines_.multiply(work);
-    if (epilogue_.activatesLater()) activate(destination.output, offsets, pixels, columns.count);
-  }
-
-  void activate(void* output, const PixelGrid::Offsets& offsets, int pixels, std::int64_t columns) const {
-    for (int first = 0, last = 1; first < pixels; first = last++) {
-      while (last < pixels && offsets.output[last] == offsets.output[last - 1] + columns) ++last;
-      epilogue_.activate(output, offsets.output[first], (last - first) * columns);
-    }
+    epilogue_.activatePixels(destination.output, std::span(offsets.output).first(pixels), columns.count);
   }
 
   simd::Products routines_ = simd::products();
@@ -168,27 +176,32 @@ class ProductKernel {
   std::vector<Product> products_;
   Epilogue epilogue_;
   PackedLayout layout_;
-  bool isConstant_ = false;  // the weights are then packed in one of these two
+  bool packsEachRun_ = false;
+  // Constant weights are in one of these.
   std::shared_ptr<const float> packed_;
   std::optional<NarrowWeights> narrow_;
   std::vector<Blocking> blockings_;
   std::int64_t tasks_ = 0;
   std::int64_t taskCost_ = 0;
   bool packsAsItGoes_ = false;
+  bool isInputLarge_ = false;
+  bool isOutputLarge_ = false;
   PixelGrid::Offsets firstOffsets_{};  // a small layer has no other block, and would spend its time finding them
 };
 
 }  // namespace
 
 Kernel productKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
-                     const Signature& signature) {
+                     const Signature& signature, bool isPacked) {
+  if (std::optional<Kernel> thin = isPacked ? std::nullopt : fewColumnsKernel(input, products, epilogue, signature))
+    return std::move(*thin);
   Kernel kernel{.run = {},
                 .overwritableOperands = Epilogue(epilogue, signature).overwritableOperands(),
                 .name = input.scheme().name()};
-  ProductKernel product(std::move(input), std::move(products), epilogue, signature);
+  ProductKernel product(std::move(input), std::move(products), epilogue, signature, isPacked);
   kernel.scratchBytes = product.scratchBytes();
   kernel.run = std::move(product);
-  if (signature.constants[weightsOperand] != nullptr) kernel.packedOperands = {weightsOperand};
+  if (!isPacked && signature.constants[weightsOperand] != nullptr) kernel.packedOperands = {weightsOperand};
   return kernel;
 }
 

@@ -17,8 +17,9 @@ struct Product {
   WeightMatrix weights{};
 };
 
-/// Computes products that together write every element of the result once.
+/// Computes products that together write every element of the result once. With `isPacked`, the weights operand is
+/// in panels already.
 Kernel productKernel(StagedInput input, std::vector<Product> products, const native::Epilogue& epilogue,
-                     const Signature& signature);
+                     const Signature& signature, bool isPacked = false);
 
 }  // namespace lamina::detail::cpu

@@ -1,6 +1,7 @@
 #include "backends/cpu/product/scheme.hpp"
 
 #include "backends/cpu/product/epilogue.hpp"
+#include "backends/cpu/product/thin.hpp"
 #include "core/compact.hpp"
 
 namespace lamina::detail::cpu {
@@ -12,10 +13,10 @@ Scheme chooseScheme(const Narrowing& narrowing, const Signature& signature, Dim 
   constexpr std::int64_t fewestWeights = 256;
   constexpr std::int64_t deepestSum = 1 << 16;  // of products of two bytes, in 32 bits
   const Tensor* weights = signature.constants[weightsOperand];
-  if (weights == nullptr || weights->shape().elementCount() < fewestWeights) return {};
+  if (weights == nullptr || weights->shape().elementCount() < fewestWeights || hasFewColumns(signature)) return {};
   if (compactElements(*weights) != nullptr) return {Arithmetic::ByteWeights};
-  if (narrowing.precision == Precision::Float32) return {};
-  if (narrowing.precision == Precision::BFloat16) {
+  if (narrowing.precision == ComputePrecision::Float32) return {};
+  if (narrowing.precision == ComputePrecision::BFloat16) {
     if (simd::narrowProducts(Arithmetic::BFloat16) == nullptr) return {Arithmetic::HalfWeights};
     return {Arithmetic::BFloat16, {Encoding::Kind::BFloat16}};
   }
@@ -47,8 +48,9 @@ std::string_view Scheme::name() const {
 }
 
 Scheme schemeOf(const native::MatMul& op, const Signature& signature) {
-  const bool isOneMatrix = !op.left && signature.operands[weightsOperand].shape.elementCount() ==
-                                           (signature.operands[0].shape.back() * signature.result.shape.back()).value();
+  const bool isOneMatrix = !op.left && !op.isPacked &&
+                           signature.operands[weightsOperand].shape.elementCount() ==
+                               (signature.operands[0].shape.back() * signature.result.shape.back()).value();
   return isOneMatrix ? chooseScheme(op.narrowing, signature, signature.result.shape.back()) : Scheme();
 }
 

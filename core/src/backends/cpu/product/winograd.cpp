@@ -129,8 +129,8 @@ class WinogradKernel {
             down * width * channels,
             across * channels,
             channels,
-            stepsInside(row, down, side, height),
-            stepsInside(column, across, side, width)};
+            simd::stepsInside(row, down, side, height),
+            simd::stepsInside(column, across, side, width)};
   }
 
   simd::Patch inputPatch(std::int64_t tile) const {

@@ -14,26 +14,25 @@ HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
 
-template <class Function, class... Sources>
-HWY_FLATTEN void transform(const Function function, float* target, std::int64_t count, const Sources*... sources) {
+template <class Function>
+HWY_FLATTEN void transform(const Function function, float* target, std::int64_t count, const float* source) {
   std::int64_t index = 0;
   // Several vectors at once, since each one's steps depend on one another.
   constexpr int group = 4;
   for (; index + group * lanes <= count; index += group * lanes) {
     Vector results[group];
     LAMINA_UNROLLED
-    for (int vector = 0; vector < group; ++vector)
-      results[vector] = function(load(sources + index + vector * lanes)...);
+    for (int vector = 0; vector < group; ++vector) results[vector] = function(load(source + index + vector * lanes));
     LAMINA_UNROLLED
     for (int vector = 0; vector < group; ++vector) store(results[vector], target + index + vector * lanes);
   }
-  for (; index + lanes <= count; index += lanes) store(function(load(sources + index)...), target + index);
-  if (index < count) storeFirst(function(loadFirst(sources + index, count - index)...), target + index, count - index);
+  for (; index + lanes <= count; index += lanes) store(function(load(source + index)), target + index);
+  if (index < count) storeFirst(function(loadFirst(source + index, count - index)), target + index, count - index);
 }
 
 }  // namespace
 
-void map(const op::Unary& function, const float* source, float* target, std::int64_t count) {
+HWY_NOINLINE void map(const op::Unary& function, const float* source, float* target, std::int64_t count) {
   using Kind = op::Unary::Kind;
   const float alpha = function.alpha;
   const float beta = function.beta;
@@ -43,11 +42,20 @@ void map(const op::Unary& function, const float* source, float* target, std::int
   switch (function.kind) {
     case Kind::Log1p: return oneByOne([](float x) { return std::log1p(x); });
     case Kind::Expm1: return oneByOne([](float x) { return std::expm1(x); });
-    case Kind::Sin: return oneByOne([](float x) { return std::sin(x); });
-    case Kind::Cos: return oneByOne([](float x) { return std::cos(x); });
-    case Kind::Erf: return oneByOne([](float x) { return std::erf(x); });
-    case Kind::Floor: return oneByOne([](float x) { return std::floor(x); });
-    case Kind::Round: return oneByOne([](float x) { return std::nearbyint(x); });
+    case Kind::Sin:
+      return each([](Vector x) HWY_ATTR {
+        return ofAngles(x, [](Vector a) HWY_ATTR { return hn::Sin(Floats(), a); }, [](float a) { return std::sin(a); });
+      });
+    case Kind::Cos:
+      return each([](Vector x) HWY_ATTR {
+        return ofAngles(x, [](Vector a) HWY_ATTR { return hn::Cos(Floats(), a); }, [](float a) { return std::cos(a); });
+      });
+    case Kind::Erf: return each([](Vector x) HWY_ATTR { return erf(x); });
+    case Kind::Floor: return each([](Vector x) HWY_ATTR { return hn::Floor(x); });
+    case Kind::Round:
+      // Without vectors, Highway's misrounds some halves.
+      if (lanes == 1 || HWY_TARGET == HWY_EMU128) return oneByOne([](float x) { return std::nearbyint(x); });
+      return each([](Vector x) HWY_ATTR { return hn::Round(x); });
     case Kind::Abs: return each([](Vector x) HWY_ATTR { return hn::Abs(x); });
     case Kind::Sqrt: return each([](Vector x) HWY_ATTR { return hn::Sqrt(x); });
     case Kind::Exp: return each([](Vector x) HWY_ATTR { return exp(x); });
@@ -56,6 +64,7 @@ void map(const op::Unary& function, const float* source, float* target, std::int
     case Kind::Sigmoid: return each([](Vector x) HWY_ATTR { return timesSigmoid(splat(1), x); });
     case Kind::Softplus: return each([](Vector x) HWY_ATTR { return softplus(x); });
     case Kind::Silu: return each([](Vector x) HWY_ATTR { return timesSigmoid(x, x); });
+    case Kind::Mish: return each([](Vector x) HWY_ATTR { return mish(x); });
     case Kind::Gelu: return each([](Vector x) HWY_ATTR { return hn::Mul(x, normalCdf(x)); });
     case Kind::HardSilu: return each([](Vector x) HWY_ATTR { return hn::Mul(x, hardSigmoid(x, 1.0F / 6)); });
     case Kind::HardSigmoid: return each([=](Vector x) HWY_ATTR { return hardSigmoid(x, alpha); });
@@ -68,42 +77,96 @@ void map(const op::Unary& function, const float* source, float* target, std::int
 
 namespace {
 
-void zip(op::Binary::Kind kind, const float* left, const float* right, float* target, std::int64_t count) {
-  using Kind = op::Binary::Kind;
-  const auto each = [=](const auto& apply) HWY_ATTR { transform(apply, target, count, left, right); };
-  switch (kind) {
-    case Kind::Add: return each([](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); });
-    case Kind::Subtract: return each([](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); });
-    case Kind::Multiply: return each([](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); });
-    case Kind::Divide: return each([](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); });
-    case Kind::Maximum: return each([](Vector a, Vector b) HWY_ATTR { return maximum(a, b); });
-    case Kind::Minimum: return each([](Vector a, Vector b) HWY_ATTR { return minimum(a, b); });
-    case Kind::FloorDivide:
-    case Kind::Mod:
-    case Kind::Atan2:
-    case Kind::Power: break;
-  }
-}
-
-void compare(op::Compare::Kind kind, const float* left, const float* right, float* target, std::int64_t count) {
-  using Kind = op::Compare::Kind;
-  const auto each = [=](const auto& test) HWY_ATTR {
-    transform([test](Vector a, Vector b) HWY_ATTR { return hn::IfThenElseZero(test(a, b), splat(1)); }, target, count,
-              left, right);
+/// Runs the program on the elements from `first` on. With `IsPart`, they are fewer than its vectors hold.
+template <int Vectors, bool IsPart>
+HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
+                           std::int64_t count, float* target) {
+  using Code = Instruction::Code;
+  Vector values[Vectors] = {};
+  const auto read = [count](const float* source, int vector) HWY_ATTR {
+    return IsPart ? loadFirst(source + vector * lanes, std::max<std::int64_t>(count - vector * lanes, 0))
+                  : load(source + vector * lanes);
   };
-  switch (kind) {
-    case Kind::Equal: return each([](Vector a, Vector b) HWY_ATTR { return hn::Eq(a, b); });
-    case Kind::Less: return each([](Vector a, Vector b) HWY_ATTR { return hn::Lt(a, b); });
-    case Kind::LessEqual: return each([](Vector a, Vector b) HWY_ATTR { return hn::Le(a, b); });
+  const auto storeAll = [&](float* place) HWY_ATTR {
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < Vectors; ++vector) store(values[vector], place + vector * lanes);
+  };
+  const auto combine = [&](const Slot& slot, const auto& function) HWY_ATTR {
+    if (slot.kind == Slot::Kind::Scalar) {
+      const Vector scalar = splat(*slot.values);
+      LAMINA_UNROLLED
+      for (int vector = 0; vector < Vectors; ++vector) values[vector] = function(values[vector], scalar, vector);
+      return;
+    }
+    const float* const source = slot.values + (slot.kind == Slot::Kind::Stream ? first : 0);
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < Vectors; ++vector)
+      values[vector] = function(values[vector], read(source, vector), vector);
+  };
+  HWY_ALIGN std::array<float, std::size_t{Vectors} * lanes> spilled;
+  for (const Instruction& step : program) {
+    const Slot& slot = slots[step.slot];
+    const auto apply = [&](const auto& function) HWY_ATTR {
+      combine(slot, [&](Vector a, Vector b, int /*vector*/) HWY_ATTR { return function(a, b); });
+    };
+    const auto test = [&](const auto& holds) HWY_ATTR {
+      apply([&](Vector a, Vector b) HWY_ATTR { return hn::IfThenElseZero(holds(a, b), splat(1)); });
+    };
+    switch (step.code) {
+      case Code::Load: apply([](Vector /*a*/, Vector b) HWY_ATTR { return b; }); break;
+      case Code::Store: storeAll(const_cast<float*>(slot.values)); break;
+      case Code::Add: apply([](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); }); break;
+      case Code::Subtract: apply([](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); }); break;
+      case Code::Multiply: apply([](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); }); break;
+      case Code::Divide: apply([](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); }); break;
+      case Code::Maximum: apply([](Vector a, Vector b) HWY_ATTR { return maximum(a, b); }); break;
+      case Code::Minimum: apply([](Vector a, Vector b) HWY_ATTR { return minimum(a, b); }); break;
+      case Code::Equal: test([](Vector a, Vector b) HWY_ATTR { return hn::Eq(a, b); }); break;
+      case Code::Less: test([](Vector a, Vector b) HWY_ATTR { return hn::Lt(a, b); }); break;
+      case Code::LessEqual: test([](Vector a, Vector b) HWY_ATTR { return hn::Le(a, b); }); break;
+      case Code::Select:
+        storeAll(spilled.data());
+        apply([](Vector /*a*/, Vector b) HWY_ATTR { return b; });
+        combine(slots[step.otherSlot], [&](Vector a, Vector b, int vector) HWY_ATTR {
+          return hn::IfThenElse(hn::Eq(load(&spilled[vector * lanes]), splat(0)), b, a);
+        });
+        break;
+      case Code::Map:
+        if (step.function.kind == op::Unary::Kind::Clip) {
+          LAMINA_UNROLLED
+          for (Vector& value : values) value = clamp(value, step.function.alpha, step.function.beta);
+          break;
+        }
+        storeAll(spilled.data());
+        map(step.function, spilled.data(), spilled.data(), (count + lanes - 1) / lanes * lanes);
+        LAMINA_UNROLLED
+        for (int vector = 0; vector < Vectors; ++vector) values[vector] = load(&spilled[vector * lanes]);
+    }
+  }
+  if (!IsPart) return storeAll(target + first);
+  LAMINA_UNROLLED
+  for (int vector = 0; vector < Vectors; ++vector) {
+    const std::int64_t left = count - vector * lanes;
+    if (left <= 0) break;
+    left >= lanes ? store(values[vector], target + first + vector * lanes)
+                  : storeFirst(values[vector], target + first + vector * lanes, left);
   }
 }
 
-void select(const float* condition, const float* ifTrue, const float* ifFalse, float* target, std::int64_t count) {
-  transform([](Vector holds, Vector a, Vector b) HWY_ATTR { return hn::IfThenElse(hn::Eq(holds, splat(0)), b, a); },
-            target, count, condition, ifTrue, ifFalse);
+HWY_FLATTEN void run(std::span<const Instruction> program, const Slot* slots, float* target, std::int64_t count) {
+  constexpr int most = 8;
+  static_assert(most * lanes <= Slot::temporaryLength);
+  std::int64_t first = 0;
+  for (; first + most * lanes <= count; first += most * lanes)
+    runStretch<most, false>(program, slots, first, most * lanes, target);
+  if (count - first >= most / 2 * lanes) {
+    runStretch<most / 2, false>(program, slots, std::exchange(first, first + most / 2 * lanes), most / 2 * lanes,
+                                target);
+  }
+  if (first < count) runStretch<most / 2, true>(program, slots, first, count - first, target);
 }
 
-Elementwise elementwiseRoutines() { return {map, zip, compare, select}; }
+Elementwise elementwiseRoutines() { return {map, run}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

@@ -77,22 +77,58 @@ HWY_INLINE Vector softplus(Vector x) {
   return hn::IfThenElse(hn::IsNaN(x), x, result);
 }
 
+HWY_INLINE Vector mish(Vector x) {
+  // The tanh of the softplus, from one exponential. It is 1 long before that overflows.
+  const Vector power = exp(clamp(x, -infinity, 20));
+  const Vector grown = hn::Mul(power, hn::Add(power, splat(2)));
+  return hn::Mul(x, hn::Div(grown, hn::Add(grown, splat(2))));
+}
+
 HWY_INLINE Vector elu(Vector x, float alpha) {
   return hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(splat(alpha), expm1(clamp(x, -30, 0))), x);
 }
 
 HWY_INLINE Vector hardSigmoid(Vector x, float slope) { return clamp(hn::MulAdd(x, splat(slope), splat(0.5F)), 0, 1); }
 
-/// The standard normal distribution function, to within 1e-7: Abramowitz and Stegun, formula 7.1.26.
-HWY_INLINE Vector normalCdf(Vector x) {
-  const Vector z = hn::Mul(hn::Abs(x), splat(std::numbers::sqrt2_v<float> / 2));
+/// 1 - erf(z) for z >= 0, to within 2e-7: Abramowitz and Stegun, formula 7.1.26.
+HWY_INLINE Vector erfc(Vector z) {
   const Vector t = hn::Div(splat(1), hn::MulAdd(z, splat(0.3275911F), splat(1)));
   Vector series = splat(1.061405429F);
   for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0.0F}) {
     series = hn::MulAdd(series, t, splat(coefficient));
   }
-  const Vector tail = hn::Mul(hn::Mul(series, splat(0.5F)), exp(hn::Neg(hn::Mul(z, z))));
+  return hn::Mul(series, exp(hn::Neg(hn::Mul(z, z))));
+}
+
+/// The standard normal distribution function.
+HWY_INLINE Vector normalCdf(Vector x) {
+  const Vector tail = hn::Mul(erfc(hn::Mul(hn::Abs(x), splat(std::numbers::sqrt2_v<float> / 2))), splat(0.5F));
   return hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail));
+}
+
+HWY_INLINE Vector erf(Vector x) {
+  // Near zero, Taylor's series keeps the relative error small.
+  const Vector square = hn::Mul(x, x);
+  Vector series = splat(-1.0F / 1320);
+  for (const float coefficient : {1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F}) {
+    series = hn::MulAdd(series, square, splat(coefficient));
+  }
+  return hn::IfThenElse(hn::Lt(square, splat(0.3F)),
+                        hn::Mul(hn::Mul(series, splat(2 * std::numbers::inv_sqrtpi_v<float>)), x),
+                        hn::CopySign(hn::Sub(splat(1), erfc(hn::Abs(x))), x));
+}
+
+/// Highway's sine and cosine hold only for moderate angles. A lane with another gets the `exact` one.
+template <class Fast>
+HWY_INLINE Vector ofAngles(Vector x, const Fast& fast, float (*exact)(float)) {
+  constexpr float moderate = 1000;
+  const auto isModerate = hn::Lt(hn::Abs(x), splat(moderate));
+  const Vector results = fast(hn::IfThenElseZero(isModerate, x));
+  if (hn::AllTrue(Floats(), isModerate)) return results;
+  std::array<float, lanes> values;
+  store(x, values.data());
+  for (float& value : values) value = exact(value);
+  return hn::IfThenElse(isModerate, results, load(values.data()));
 }
 
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

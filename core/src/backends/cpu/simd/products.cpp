@@ -10,46 +10,19 @@ HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
 namespace {
 
-/// A square of `lanes` columns, each `step` from the last, becomes as many rows of a panel.
-HWY_INLINE void transposeSquare(const float* source, std::int64_t step, float* target) {
-  Vector vectors[lanes];
-  LAMINA_UNROLLED
-  for (int at = 0; at < lanes; ++at) vectors[at] = load(source + at * step);
-#if HWY_TARGET != HWY_SCALAR
-  // Each round moves one bit of an element's lane into its vector's number, and one the other way.
-  LAMINA_UNROLLED
-  for (int bit = 1; bit < lanes; bit *= 2) {
-    Vector dealt[lanes];
-    LAMINA_UNROLLED
-    for (int at = 0; at < lanes / 2; ++at) {
-      dealt[at] = hn::ConcatEven(Floats(), vectors[2 * at + 1], vectors[2 * at]);
-      dealt[at + lanes / 2] = hn::ConcatOdd(Floats(), vectors[2 * at + 1], vectors[2 * at]);
-    }
-    LAMINA_UNROLLED
-    for (int at = 0; at < lanes; ++at) vectors[at] = dealt[at];
-  }
-#endif
-  LAMINA_UNROLLED
-  for (int at = 0; at < lanes; ++at) store(vectors[at], target + at * panelWidth);
-}
-
 /// Fills the first `count` columns of a panel from a matrix with any steps.
 void gatherPanel(const PanelRows& rows, const float* source, std::int64_t count, float* target) {
-  const std::int64_t squareRows = rows.rowStep == 1 ? rows.rows / lanes * lanes : 0;
-  const std::int64_t squareColumns = count / lanes * lanes;
-  for (std::int64_t lane = 0; lane < squareColumns; lane += lanes) {
-    for (std::int64_t row = 0; row < squareRows; row += lanes) {
-      transposeSquare(source + lane * rows.columnStep + row, rows.columnStep, target + row * panelWidth + lane);
-    }
-  }
-  for (std::int64_t lane = 0; lane < count; ++lane) {
-    for (std::int64_t row = lane < squareColumns ? squareRows : 0; row < rows.rows; ++row) {
-      target[row * panelWidth + lane] = source[row * rows.rowStep + lane * rows.columnStep];
-    }
+  if (rows.rowStep == 1) return transpose(source, rows.columnStep, count, rows.rows, target, panelWidth);
+  for (std::int64_t row = 0; row < rows.rows; ++row, source += rows.rowStep, target += panelWidth) {
+    std::int64_t lane = 0;
+    for (; rows.columnStep == 1 && lane < count; lane += lanes)
+      store(loadFirst(source + lane, count - lane), target + lane);
+    for (; lane < count; ++lane) target[lane] = source[lane * rows.columnStep];
   }
 }
 
 void pack(const PanelRows& rows) {
+  const std::int64_t ahead = rows.rowStep > 1024 ? rows.rows * rows.rowStep * 4 : 0;  // to the next band, across pages
   for (std::int64_t column = 0; column < rows.columns; column += panelWidth) {
     const float* source = rows.source + column * rows.columnStep;
     float* target = rows.target + column / panelWidth * rows.panelSize;
@@ -59,6 +32,7 @@ void pack(const PanelRows& rows) {
       for (std::int64_t row = 0; row < rows.rows; ++row) {
         LAMINA_UNROLLED
         for (std::int64_t lane = 0; lane < panelWidth; lane += lanes) {
+          cpu::prefetch(source + row * rows.rowStep + lane, ahead);
           store(load(source + row * rows.rowStep + lane), target + row * panelWidth + lane);
         }
       }

@@ -1,4 +1,7 @@
+#include "backends/cpu/prefetch.hpp"
 #include "backends/cpu/simd/routines.hpp"
+
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/reductions.cpp"
@@ -52,6 +55,40 @@ HWY_INLINE float foldLanes(const Combine& combine, Tag tag, hn::Vec<Tag> values)
 HWY_FLATTEN float along(op::Binary::Kind step, const float* source, std::int64_t count) {
   return withStep(step, [=](const auto& combine, float identity)
                             HWY_ATTR { return foldLanes(combine, Floats(), fold(combine, identity, source, count)); });
+}
+
+/// A vector's worth of very short rows, with one in each lane.
+template <int Count, class Combine>
+HWY_INLINE Vector foldInterleaved(const Combine& combine, const float* source) {
+  Vector parts[4] = {};
+  if constexpr (Count == 1) parts[0] = load(source);
+  if constexpr (Count == 2) hn::LoadInterleaved2(Floats(), source, parts[0], parts[1]);
+  if constexpr (Count == 3) hn::LoadInterleaved3(Floats(), source, parts[0], parts[1], parts[2]);
+  if constexpr (Count == 4) hn::LoadInterleaved4(Floats(), source, parts[0], parts[1], parts[2], parts[3]);
+  LAMINA_UNROLLED
+  for (int index = 1; index < Count; ++index) parts[0] = combine(parts[0], parts[index]);
+  return parts[0];
+}
+
+HWY_FLATTEN void alongRows(op::Binary::Kind step, const float* source, std::int64_t rows, std::int64_t count,
+                           float* target) {
+  withStep(step, [=](const auto& combine, float identity) HWY_ATTR {
+    if (count < 1 || count > 4) {
+      for (std::int64_t row = 0; row < rows; ++row) {
+        target[row] = foldLanes(combine, Floats(), fold(combine, identity, source + row * count, count));
+      }
+      return;
+    }
+    withCount<4>(count, [&](auto length) HWY_ATTR {
+      std::int64_t row = 0;
+      for (; row + lanes <= rows; row += lanes)
+        store(foldInterleaved<length()>(combine, source + row * count), target + row);
+      if (row == rows) return;
+      std::array<float, 4 * lanes> rest{};
+      std::copy(source + row * count, source + rows * count, rest.data());
+      storeFirst(foldInterleaved<length()>(combine, rest.data()), target + row, rows - row);
+    });
+  });
 }
 
 template <int Vectors, class Tag, class Combine>
@@ -113,7 +150,37 @@ HWY_FLATTEN void softmax(const float* source, float* target, std::int64_t count,
   }
 }
 
-Reductions reductionRoutines() { return {along, across, softmax}; }
+HWY_FLATTEN void divide(float* values, std::int64_t count, float divisor) {
+  for (std::int64_t at = 0; at < count; at += lanes) {
+    const Vector quotients = hn::Div(loadFirst(values + at, count - at), splat(divisor));
+    at + lanes <= count ? store(quotients, values + at) : storeFirst(quotients, values + at, count - at);
+  }
+}
+
+HWY_FLATTEN std::pair<float, float> normalize(const op::Normalization& op, const float* source, const float* scale,
+                                              const float* shift, float* target, std::int64_t count) {
+  const auto add = [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); };
+  const auto size = static_cast<float>(count);
+  const float mean = op.isCentred ? foldLanes(add, Floats(), fold(add, 0, source, count)) / size : 0;
+  Vector squares[2] = {splat(0), splat(0)};
+  for (std::int64_t at = 0; at < count; at += lanes) {
+    const Vector centred = hn::Sub(loadFirst(source + at, count - at, mean), splat(mean));
+    const Vector total = hn::MulAdd(centred, centred, squares[0]);
+    squares[0] = squares[1];
+    squares[1] = total;
+  }
+  const float variance = foldLanes(add, Floats(), add(squares[0], squares[1])) / size;
+  const float factor = 1 / std::sqrt(variance + op.epsilon);
+  forEachVector(count, [&](auto tag, std::int64_t at) HWY_ATTR {
+    cpu::prefetch(source + at, 4 * count * std::int64_t{sizeof(float)});
+    auto value = hn::Mul(hn::Sub(hn::LoadU(tag, source + at), hn::Set(tag, mean)), hn::Set(tag, factor));
+    if (scale != nullptr) value = hn::Mul(value, hn::LoadU(tag, scale + at));
+    hn::StoreU(shift != nullptr ? hn::Add(value, hn::LoadU(tag, shift + at)) : value, tag, target + at);
+  });
+  return {mean, variance};
+}
+
+Reductions reductionRoutines() { return {along, alongRows, across, softmax, divide, normalize}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE

@@ -46,7 +46,28 @@ struct Tile {
   // The tiles of a panel each fetch a share of the next, so that its first tile does not wait for main memory.
   std::int64_t ahead;  ///< In bytes from the panel
   std::int64_t aheadStep;
+  // The same for what is upcoming.
+  std::int64_t fetched = 0;
+  std::int64_t fetchStep = 0;
 };
+
+/// Fetches what the same tile of the next block will read and write.
+template <int Rows, int Vectors>
+HWY_INLINE void fetchAhead(const ProductBlock& block, const Tile& tile) {
+  const Destination& to = block.destination;
+  for (int row = tile.firstPixel; block.outputLead != 0 && row < tile.firstPixel + Rows; ++row) {
+    const std::int64_t at = block.pixels.outputOffsets[row] + tile.firstColumn + block.outputLead;
+    cpu::prefetch(to.output, at * to.encoding.bytes(), Vectors * lanes * to.encoding.bytes());
+    if (to.residual == nullptr || to.residual == to.output) continue;
+    cpu::prefetch(to.residual, at * to.residualEncoding.bytes(), Vectors * lanes * to.residualEncoding.bytes());
+  }
+  if (block.inputLead == 0 || tile.firstColumn > 0) return;
+  // The last segment is the one that no block has read yet. The CPU follows a long one by itself.
+  for (int row = tile.firstPixel; row < tile.firstPixel + Rows; ++row) {
+    const std::int64_t at = block.pixels.inputOffsets[row] + block.pixels.taps.back() + block.inputLead;
+    cpu::prefetch(block.pixels.input, at * 4, std::min<std::int64_t>(block.segmentLength, 256) * 4);
+  }
+}
 
 /// Adds the products of one row of the weights with the inputs of each row that it meets.
 template <class Method, int Rows, int Vectors>
@@ -111,7 +132,20 @@ HWY_INLINE void multiplyTile(const ProductBlock& block, Tile& tile) {
   const float* inputs[Rows];
   LAMINA_UNROLLED
   for (int row = 0; row < Rows; ++row) inputs[row] = pixels.input + pixels.inputOffsets[tile.firstPixel + row];
-  for (std::int64_t depth : pixels.taps) {
+  if constexpr (Rows > 3) fetchAhead<Rows, Vectors>(block, tile);
+  if constexpr (std::same_as<Method, FloatMethod>) {
+    if (block.segmentLength == 1) {
+      const float* const upcoming = tile.fetchStep != 0 ? block.upcoming.base : panel;
+      const std::int64_t fetchStep = tile.fetchStep;
+      std::int64_t fetched = std::exchange(tile.fetched, tile.fetched + fetchStep * std::ssize(pixels.taps));
+      for (const std::int64_t depth : pixels.taps) {
+        cpu::prefetch(upcoming, fetched += fetchStep);
+        accumulate<Method>(sums[0], inputs, depth, std::exchange(weights, weights + panelWidth), tile.panelSize);
+      }
+    }
+  }
+  const bool isDone = std::same_as<Method, FloatMethod> && block.segmentLength == 1;
+  for (std::int64_t depth : pixels.taps.first(isDone ? 0 : pixels.taps.size())) {
     const std::int64_t end = depth + block.segmentLength;
     for (; depth < end - (stride - 1) * step; depth += stride * step, weights += stride * panelWidth) {
       LAMINA_UNROLLED
@@ -157,6 +191,11 @@ HWY_INLINE int multiplyColumns(const ProductBlock& block, std::int64_t column) {
   constexpr std::int64_t rowBytes = Vectors * lanes * sizeof(float);
   Tile tile{0, column, panel, panelSize, rowBytes * depth, 0};
   if (count > 3) tile.aheadStep = 2 * rowBytes / prefetches<Vectors> / ((count + rows - 1) / rows) + 1;
+  if (block.upcoming.count > 0 && column == 0) {
+    tile.fetched = block.upcoming.first * 4;
+    tile.fetchStep =
+        std::min(cpu::cacheLineBytes, block.upcoming.count * 4 / (depth * ((count + rows - 1) / rows)) + 1);
+  }
   // Where the rows do not fill whole tiles, the last two tiles share what is left, since a short one is slow.
   const int whole = count / rows - (count % rows != 0 ? 1 : 0);
   if (whole > 0) multiplyTiles<Method, rows, Vectors>(block, tile, whole);

@@ -99,6 +99,19 @@ HWY_INLINE void forHalvesOf(Tag /*tag*/, std::int64_t first, std::int64_t last, 
   }
 }
 
+/// As `Copies::transpose`.
+void transpose(const float* source, std::int64_t sourceStep, std::int64_t rows, std::int64_t columns, float* target,
+               std::int64_t targetStep);
+
+/// Calls `work` with a number from 1 to `Most` as a constant.
+template <int Most, class Work>
+HWY_INLINE void withCount(std::int64_t count, const Work& work) {
+  if constexpr (Most > 1) {
+    if (count < Most) return withCount<Most - 1>(count, work);
+  }
+  work(std::integral_constant<int, Most>());
+}
+
 // Highway's Max and Min treat NaN differently on each architecture. These always keep it, so that it stays visible.
 template <class V>
 HWY_INLINE V maximum(V left, V right) {

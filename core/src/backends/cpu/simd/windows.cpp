@@ -13,6 +13,8 @@ namespace {
 
 /// How many pixels are folded at once, which hides the latency of each step.
 constexpr int group = 8;
+/// How far ahead a line's inputs are fetched, in bytes. The CPU does not foresee steps from pixel to pixel.
+constexpr std::int64_t lead = 4096;
 
 struct Convolving {
   static constexpr float identity = 0;
@@ -78,6 +80,7 @@ HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::in
         LAMINA_UNROLLED
         for (int pixel = 0; pixel < group; ++pixel, offset += line.along.stride * channels) {
           if (Checked && !isInside(offset, line.inputWidth * channels)) continue;
+          if (!Checked && !Fold::hasWeights && tap < line.along.stride) cpu::prefetch(inputs + offset, lead);
           totals[pixel][0] = Fold::step(totals[pixel][0], hn::LoadU(tag, inputs + offset), weight);
         }
       }
@@ -196,22 +199,69 @@ void depthwise(const Line& line) {
   }
 }
 
-HWY_FLATTEN void routeToMaxima(const Pixels& pixels, const float* maxima, const float* cotangents, float* gradient) {
-  for (int pixel = 0; pixel < pixels.count; ++pixel) {
-    const auto route = [&](auto tag, std::int64_t channel) HWY_ATTR {
-      const auto largest = hn::LoadU(tag, maxima + pixels.outputOffsets[pixel] + channel);
-      auto unplaced = hn::LoadU(tag, cotangents + pixels.outputOffsets[pixel] + channel);
-      for (const std::int64_t tap : pixels.taps) {
-        const std::int64_t at = pixels.inputOffsets[pixel] + tap + channel;
-        const auto wins = hn::Eq(hn::LoadU(tag, pixels.input + at), largest);
-        hn::StoreU(hn::Add(hn::LoadU(tag, gradient + at), hn::IfThenElseZero(wins, unplaced)), tag, gradient + at);
-        unplaced = hn::IfThenZeroElse(wins, unplaced);
-      }
-    };
-    std::int64_t channel = 0;
-    for (; channel + lanes <= pixels.channels; channel += lanes) route(Floats(), channel);
-    for (; channel < pixels.channels; ++channel) route(OneFloat(), channel);
+enum class Spreading : std::uint8_t { ToMaxima, Evenly, Weighted };
+
+/// For one pixel, whose taps [firstTap, lastTap) along the line are inside.
+template <Spreading Manner, int Vectors, class Tag>
+HWY_INLINE void spreadPixel(Tag tag, const BackLine& back, std::int64_t pixel, Interval taps, std::int64_t channel) {
+  const Line& line = back.line;
+  hn::Vec<Tag> shares[Vectors];
+  hn::Vec<Tag> maxima[Vectors];
+  LAMINA_UNROLLED
+  for (int vector = 0; vector < Vectors; ++vector) {
+    const std::int64_t at = pixel * line.channels + channel + vector * lanes;
+    shares[vector] = hn::LoadU(tag, back.cotangents + at);
+    if (Manner == Spreading::Evenly) shares[vector] = hn::Div(shares[vector], hn::Set(tag, population(line, pixel)));
+    maxima[vector] = Manner == Spreading::ToMaxima ? hn::LoadU(tag, back.maxima + at) : hn::Zero(tag);
   }
+  const std::int64_t origin = (pixel * line.along.stride - line.along.padding.before) * line.channels + channel;
+  for (std::int64_t plane = 0; plane < line.planes.count; ++plane) {
+    for (std::int64_t row = 0; row < line.rows.count; ++row) {
+      const std::int64_t start = origin + plane * line.planes.inputStep + row * line.rows.inputStep;
+      const std::int64_t firstWeight = plane * line.planes.weightStep + row * line.rows.weightStep + channel;
+      for (std::int64_t tap = taps.first; tap < taps.last; ++tap) {
+        LAMINA_UNROLLED
+        for (int vector = 0; vector < Vectors; ++vector) {
+          const std::int64_t at = start + tap * line.along.dilation * line.channels + vector * lanes;
+          auto share = shares[vector];
+          if constexpr (Manner == Spreading::ToMaxima) {
+            cpu::prefetch(line.input + at, lead);
+            const auto wins = hn::Eq(hn::LoadU(tag, line.input + at), maxima[vector]);
+            shares[vector] = hn::IfThenZeroElse(wins, share);
+            share = hn::IfThenElseZero(wins, share);
+          } else if constexpr (Manner == Spreading::Weighted) {
+            share = hn::Mul(share, hn::LoadU(tag, line.weights + firstWeight + tap * line.channels + vector * lanes));
+          }
+          hn::StoreU(hn::Add(hn::LoadU(tag, back.gradient + at), share), tag, back.gradient + at);
+        }
+      }
+    }
+  }
+}
+
+template <Spreading Manner>
+HWY_FLATTEN HWY_NOINLINE void spreadAs(const BackLine& given) {
+  const BackLine back = given;
+  const Line& line = back.line;
+  for (std::int64_t pixel = line.first; pixel < line.last; ++pixel) {
+    const std::int64_t start = pixel * line.along.stride - line.along.padding.before;
+    Interval taps{0, line.along.size};
+    if (start < 0 || start + line.along.extent() > line.inputWidth) {
+      taps = stepsInside(start, line.along.dilation, line.along.size, line.inputWidth);
+    }
+    std::int64_t channel = 0;
+    for (; channel + 2 * lanes <= line.channels; channel += 2 * lanes)
+      spreadPixel<Manner, 2>(Floats(), back, pixel, taps, channel);
+    const auto one = [&](auto tag, std::int64_t first)
+                         HWY_ATTR { spreadPixel<Manner, 1>(tag, back, pixel, taps, first); };
+    if (channel + lanes <= line.channels) one(Floats(), std::exchange(channel, channel + lanes));
+    if (channel < line.channels) forHalvesOf(Floats(), channel, line.channels, one);
+  }
+}
+
+void spread(const BackLine& back) {
+  if (back.maxima != nullptr) return spreadAs<Spreading::ToMaxima>(back);
+  back.line.weights != nullptr ? spreadAs<Spreading::Weighted>(back) : spreadAs<Spreading::Evenly>(back);
 }
 
 template <int Taps, class Tag>
@@ -248,20 +298,32 @@ HWY_FLATTEN void correlate(const Pixels& pixels, const float* cotangents, float*
   forHalvesOf(Floats(), channel, pixels.channels, allTaps);
 }
 
-void blend(const float* input, std::span<const std::int64_t> taps, const float* weights, float* output,
-           std::int64_t count) {
-  forEachVector(count, [&](auto tag, std::int64_t first) HWY_ATTR {
-    auto total = hn::Zero(tag);
-    for (std::size_t tap = 0; tap < taps.size(); ++tap) {
-      total = hn::MulAdd(hn::Set(tag, weights[tap]), hn::LoadU(tag, input + taps[tap] + first), total);
+HWY_FLATTEN void resample(const Resampling& given, const float* input, std::int64_t firstPlace, std::int64_t places,
+                          float* output, std::int64_t count) {
+  const Resampling axis = given;
+  for (std::int64_t place = firstPlace; place < firstPlace + places; ++place, output += count) {
+    const auto blend = [&, first = axis.starts[place], last = axis.starts[place + 1]](auto tag,
+                                                                                      const auto& read) HWY_ATTR {
+      auto total = hn::Zero(tag);
+      for (std::int64_t tap = first; tap < last; ++tap) {
+        total = hn::MulAdd(hn::Set(tag, axis.weights[tap]), read(input + axis.sources[tap]), total);
+      }
+      return total;
+    };
+    if (masksMemory && count < 4) {
+      const hn::CappedTag<float, 4> tag;
+      const auto wanted = hn::FirstN(tag, count);
+      hn::BlendedStore(blend(tag, [&](const float* row) HWY_ATTR { return hn::MaskedLoad(wanted, tag, row); }), wanted,
+                       tag, output);
+      continue;
     }
-    hn::StoreU(total, tag, output + first);
-  });
+    forEachVector(count, [&](auto tag, std::int64_t at) HWY_ATTR {
+      hn::StoreU(blend(tag, [&](const float* row) HWY_ATTR { return hn::LoadU(tag, row + at); }), tag, output + at);
+    });
+  }
 }
 
-Windows windowRoutines() {
-  return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, routeToMaxima, correlate, blend};
-}
+Windows windowRoutines() { return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, spread, correlate, resample}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
