@@ -1,9 +1,8 @@
-"""Time one Adam step of a small CNN at batch 128, in lamina and in Keras on TensorFlow with oneDNN, on one core.
+"""Times one Adam step in lamina and in Keras on its three back ends, on one core, after checking that the losses agree.
 
-usage: training.py LAMINA
+usage: training.py LAMINA [WORKLOAD...]
 
-Each contender runs in a process of its own, in turn. lamina's time is that of its whole process, with loading,
-compiling and saving. Keras' is that of a `fit` that follows another, which has traced the model.
+Each contender has a process of its own. They take turns, and the shortest step of each counts.
 """
 
 import json
@@ -11,73 +10,86 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from peers import shortest_milliseconds, wait_until_idle
 
-ROUNDS, STEPS, BATCH = 3, 60, 128
+BATCH_SIZES = {"mnist-cnn": 128, "MobileNetV2": 8, "transformer": 8, "lstm": 32}
+BACKENDS = ["tensorflow", "jax", "torch"]
+ROUNDS, SECONDS = 4, 0.6
 
 
-def prepare():
+def prepare(name: str) -> None:
     import keras
-    from keras import layers
+    import workloads
 
-    keras.utils.set_random_seed(0)
-    model = keras.Sequential([keras.Input((28, 28, 1))])
-    for filters in (32, 64):
-        model.add(layers.Conv2D(filters, 3, activation="relu"))
-        model.add(layers.MaxPooling2D())
-    model.add(layers.Flatten())
-    model.add(layers.Dense(10, activation="softmax"))
-    model.compile("adam", "sparse_categorical_crossentropy")
+    model, rng = workloads.build(name), np.random.default_rng(0)
+    count, classifies = BATCH_SIZES[name], name in ("mnist-cnn", "MobileNetV2")
+    model.compile(keras.optimizers.Adam(1e-5), "sparse_categorical_crossentropy" if classifies else "mse")
     model.save("model.keras")
-    rng = np.random.default_rng(0)
-    np.save("x.npy", rng.random((STEPS * BATCH, 28, 28, 1), "float32"))
-    np.save("y.npy", rng.integers(0, 10, STEPS * BATCH))
+    np.save("x.npy", workloads.samples(model, count, rng))
+    np.save("y.npy", rng.integers(0, 10, count) if classifies else rng.random((count, *model.output_shape[1:]), "float32"))
 
 
-def fit_in_keras():
+def serve() -> None:
+    """Prints the loss of the second step, and then the shortest step for each line that it reads."""
     import keras
 
     model, x, y = keras.saving.load_model("model.keras"), np.load("x.npy"), np.load("y.npy")
-    history = model.fit(x, y, BATCH, shuffle=False, verbose=0).history
-    start = time.perf_counter()
-    model.fit(x, y, BATCH, shuffle=False, verbose=0)
-    print(json.dumps({"history": history, "seconds": time.perf_counter() - start}))
+    reply = model.fit(x, y, len(x), epochs=2, shuffle=False, verbose=0).history["loss"][1]
+    while True:
+        wait_until_idle()
+        print(reply, flush=True)
+        if not sys.stdin.readline():
+            return
+        reply = shortest_milliseconds(lambda: model.train_on_batch(x, y), SECONDS)
 
 
-def measure(command):
-    """The first epoch's loss, milliseconds for each step, and the peak memory in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        report = json.loads(process.stdout.read())
-        usage = os.wait4(process.pid, 0)[2]
-    seconds = report.get("seconds", time.perf_counter() - start)
-    return report["history"]["loss"][0], 1000 * seconds / STEPS, usage.ru_maxrss / 1024
+def race(lamina: Path, name: str) -> np.ndarray:
+    def ours(command: str, flags: str) -> dict:
+        common = f"model.keras --batch-size {BATCH_SIZES[name]} --threads 1 --json"
+        return json.loads(subprocess.check_output([lamina, command, *f"{common} {flags}".split()], stderr=subprocess.DEVNULL))
+
+    def turn(worker: subprocess.Popen) -> float:
+        print(file=worker.stdin, flush=True)
+        return float(worker.stdout.readline())
+
+    subprocess.run([sys.executable, "-B", __file__, "--prepare", name], check=True, capture_output=True)
+    loss = ours("fit", "--input x.npy --target y.npy --epochs 2 --no-shuffle --output out.keras")["history"]["loss"][1]
+    with ExitStack() as stack:
+        workers = []
+        for backend in BACKENDS:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+            command, environment = [sys.executable, "-B", __file__, "--serve"], os.environ | {"KERAS_BACKEND": backend}
+            workers.append(stack.enter_context(subprocess.Popen(command, env=environment, **pipes)))
+            np.testing.assert_allclose(loss, float(workers[-1].stdout.readline()), rtol=2e-3)
+        rounds = [[ours("bench", f"--train --seconds {SECONDS}")["min_ms"], *map(turn, workers)] for _ in range(ROUNDS)]
+    return np.min(rounds, axis=0)
 
 
-def main(lamina):
-    os.environ |= {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": "1"}
-    os.environ |= {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
+def main(lamina: Path, names: list[str]) -> None:
+    os.environ |= {"KERAS_BACKEND": "tensorflow", "TF_ENABLE_ONEDNN_OPTS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    os.environ |= {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    subprocess.run([sys.executable, __file__, "--prepare"], check=True)
-    flags = f"--input x.npy --target y.npy --batch-size {BATCH} --no-shuffle --threads 1 --output out.keras --json"
-    commands = {"lamina": [lamina, "fit", "model.keras", *flags.split()], "Keras": [sys.executable, __file__, "--fit"]}
-    runs = np.array([[measure(command) for command in commands.values()] for _ in range(ROUNDS)])
-    np.testing.assert_allclose(runs[:, 0, 0], runs[:, 1, 0], rtol=1e-3)
-    best = runs.min(axis=0)
-    for name, (_, milliseconds, megabytes) in zip(commands, best, strict=True):
-        print(f"{name:8} {milliseconds:6.1f} ms for each step, {megabytes:5.0f} MB")
-    print(f"lamina's speed is {best[1, 1] / best[0, 1]:.2f} times that of Keras")
+    print("| ms | Batch | lamina | TensorFlow | JAX | PyTorch | Fastest peer / lamina |\n| --- |" + " --: |" * 6)
+    for name in names:
+        times = race(lamina, name)
+        cells = [name, BATCH_SIZES[name], *(f"{time:.3g}" for time in times), f"{times[1:].min() / times[0]:.2f}"]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    if part := {"--prepare": prepare, "--fit": fit_in_keras}.get(sys.argv[1]):
-        sys.exit(part())
-    executable = Path(sys.argv[1]).resolve()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        main(executable)
+    match sys.argv[1:]:
+        case ["--prepare", workload]:
+            prepare(workload)
+        case ["--serve"]:
+            serve()
+        case [executable, *chosen] if set(chosen) <= set(BATCH_SIZES):
+            path = Path(executable).resolve()
+            with tempfile.TemporaryDirectory() as scratch:
+                os.chdir(scratch)
+                main(path, chosen or list(BATCH_SIZES))
+        case _:
+            sys.exit(__doc__)

@@ -127,12 +127,17 @@ TEST_CASE("a large pool, which is taken an axis at a time, gives what its patche
 
 TEST_CASE("the gradient of resizing matches its twin") {
   forAll(30, [] {
+    const Shape input{pick(1, 2), pick(1, 9), pick(1, 9), oneOf({1, 2, 3, 5, 19})};
     const Shape sizes{pick(1, 14), pick(1, 14)};
     const ResizeOpOptions options{
         .interpolation = oneOf({Interpolation::Nearest, Interpolation::Bilinear, Interpolation::Bicubic}),
         .antialias = pick(0, 1) == 0};
-    return compareGradients([&](const Tensors& in) { return ops::resize(in[0], sizes, options); },
-                            {anyValues({pick(1, 2), pick(1, 9), pick(1, 9), oneOf({1, 2, 3, 5, 19})})});
+    const Function gradient = gradientsOf([&](const Tensors& in) { return ops::resize(in[0], sizes, options); });
+    const Tensors operands{anyValues(input), anyValues(input.with(1, sizes[0]).with(2, sizes[1]))};
+    if (options.interpolation == Interpolation::Bilinear) return compareWithTwins(gradient, operands);
+    // The others have no twin, but a linear function's gradient is its adjoint.
+    const auto dot = [](const Tensor& a, const Tensor& b) { return ops::sum(a * b) + 10; };
+    return difference(dot(runCompiled(gradient, operands, 2, {}, 3)[0], operands[0]), dot(ops::resize(operands[0], sizes, options), operands[1]));
   });
 }
 

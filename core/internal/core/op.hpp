@@ -303,7 +303,7 @@ struct ResizeGradient {
   std::int64_t inputSize = 0;
 };
 
-/// See `ops::rfft`, for the rows of a matrix. Results: the real parts and the imaginary ones.
+/// See `ops::rfft`. Results: the real parts and the imaginary ones.
 struct RealFourier {
   static constexpr std::string_view name = "fourier";
 };

@@ -123,11 +123,11 @@ ComplexTensor rfft(const Tensor& x, std::optional<int> length) {
   const Dim size = length ? Dim(*length) : x.shape().back();
   checkLength(size);
   const Tensor signal = size.isKnown() ? withLength(toFloat(x), size.value()) : x;
-  const Shape shape = signal.shape().with(-1, size / 2 + 1);
   const bool onlyHasType = !signal.hasValues() && !TensorAccess::graph(signal);
-  if (onlyHasType || !size.isKnown()) return {TensorAccess::abstract({shape}), TensorAccess::abstract({shape})};
-  const Tensors parts = applyComposite(op::RealFourier{}, {reshape(signal, {-1, size})});
-  return {reshape(parts[0], shape), reshape(parts[1], shape)};
+  if (onlyHasType || !size.isKnown())
+    return {bareWithLength(signal, size / 2 + 1), bareWithLength(signal, size / 2 + 1)};
+  const Tensors parts = applyComposite(op::RealFourier{}, {signal});
+  return {parts[0], parts[1]};
 }
 
 Tensor irfft(const ComplexTensor& x, std::optional<int> length) {

@@ -80,6 +80,10 @@ FormulaEvaluator::FormulaEvaluator(const native::Formula& formula, const Signatu
       resultEncoding_(signature.resultEncoding) {
   for (const TensorType& operand : signature.operands) dtypes_.push_back(operand.dtype);
   encodings_.resize(dtypes_.size());
+  const auto isFar = [](const TensorType& type) { return byteCount(type) > 2 * native::Chain::cacheBytes; };
+  for (std::size_t operand = 0; operand < dtypes_.size(); ++operand)
+    areFar_[operand] = isFar(signature.operands[operand]);
+  isResultFar_ = resultEncoding_.isPlain() && isFar(signature.result);
 }
 
 void FormulaEvaluator::operator()(const Launch& launch) const {
@@ -125,10 +129,14 @@ const float* FormulaEvaluator::writeOut(const Launch& launch, const Tile& tile, 
 
 void FormulaEvaluator::compute(const Launch& launch, const Tile& tile, float* result, Workspace& workspace) const {
   using Kind = simd::Slot::Kind;
-  // Long rows are taken one by one, so that an operand need be in order only along each.
-  const std::int64_t pieces = tile.columns >= simd::Slot::temporaryLength ? tile.rows : 1;
-  const std::int64_t count = tile.rows / pieces * tile.columns;
   const std::size_t operands = dtypes_.size();
+  // Long rows are taken one by one, if an operand would otherwise be written out anew for each tile.
+  bool goesByRows = false;
+  for (std::size_t view = 1; tile.rows > 1 && tile.columns >= simd::Slot::temporaryLength && view <= operands; ++view) {
+    goesByRows = goesByRows || (tile.rowStep[view] != 0 && tile.rowStep[view] != tile.columnStep[view] * tile.columns);
+  }
+  const std::int64_t pieces = goesByRows ? tile.rows : 1;
+  const std::int64_t count = goesByRows ? tile.columns : tile.rows * tile.columns;
   std::array<simd::Slot, maxOperands + maxSteps> slots;
   std::array<std::int64_t, maxOperands> pieceSteps;
   for (std::size_t operand = 0; operand < operands; ++operand) {
@@ -138,7 +146,9 @@ void FormulaEvaluator::compute(const Launch& launch, const Tile& tile, float* re
                            (step == 0 || step == 1) && (pieces == tile.rows || rowStep == step * tile.columns);
     slots[operand] = {
         isInPlace ? launch.operand(operand) + tile.start[operand + 1] : writeOut(launch, tile, operand, workspace),
-        isInPlace && step == 0 ? Kind::Scalar : Kind::Stream};
+        isInPlace && step == 0          ? Kind::Scalar
+        : isInPlace && areFar_[operand] ? Kind::FarStream
+                                        : Kind::Stream};
     pieceSteps[operand] = isInPlace ? rowStep : count;
   }
   for (std::size_t step = 0; step < steps_; ++step)
@@ -146,7 +156,7 @@ void FormulaEvaluator::compute(const Launch& launch, const Tile& tile, float* re
   for (std::int64_t piece = 0; piece < pieces; ++piece) {
     for (std::size_t operand = 0; piece > 0 && operand < operands; ++operand)
       slots[operand].values += pieceSteps[operand];
-    routines_.run(program_, slots.data(), result + piece * count, count);
+    routines_.run(program_, slots.data(), result + piece * count, count, isResultFar_);
   }
 }
 

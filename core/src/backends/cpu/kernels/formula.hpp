@@ -53,6 +53,8 @@ class FormulaEvaluator {
   StridedLoop loop_;
   std::vector<Encoding> encodings_;
   Encoding resultEncoding_;
+  std::array<bool, maxOperands> areFar_{};
+  bool isResultFar_;
 };
 
 /// The kernel of a formula with one step, which reads all the operands.

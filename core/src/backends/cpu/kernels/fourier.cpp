@@ -28,8 +28,8 @@ bool suits(const op::RealFourier& /*op*/, std::span<const TensorType> operands) 
 
 Kernel prepare(const op::RealFourier& /*op*/, const Signature& signature) {
   const simd::Fourier routines = simd::fourier();
-  const std::int64_t rows = signature.operands[0].shape[0].value();
-  const std::int64_t length = signature.operands[0].shape[1].value();
+  const std::int64_t rows = signature.operands[0].shape.slice(0, -1).elementCount();
+  const std::int64_t length = signature.operands[0].shape.back().value();
   std::vector<float> rotations;
   for (std::int64_t step = 0; step < length; ++step) {
     const double angle = -2 * std::numbers::pi * static_cast<double>(step) / static_cast<double>(length);

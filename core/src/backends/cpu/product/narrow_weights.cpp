@@ -11,6 +11,13 @@
 namespace lamina::detail::cpu {
 namespace {
 
+/// Inputs share a mean, which would add up a column's rounding errors. So a weight that is about halfway between two
+/// levels, which are `step` apart, takes the one that keeps the `error` of their sum small.
+float nudged(float weight, float error, float step) {
+  constexpr float most = 0.12F;
+  return weight - std::clamp(error * most, -most * step, most * step);
+}
+
 /// Turns one panel of floats into words.
 class PanelNarrower {
  public:
@@ -19,15 +26,23 @@ class PanelNarrower {
 
   /// `scales` and `shifts` are for int8.
   void narrow(std::span<const float> panel, float* scales, float* shifts, float* words) const {
+    std::vector<float> errors(width_);
     if (scheme_.depthsPerWord() == 2) {
-      return pack(panel, words, [](float weight, std::int64_t /*column*/) { return roundToBFloat16(weight) >> 16U; });
+      return pack(panel, words, [&](float weight, std::int64_t column) {
+        if (!std::isfinite(weight)) return roundToBFloat16(weight) >> 16U;
+        const std::uint32_t bits = roundToBFloat16(nudged(weight, errors[column], std::abs(weight) / 256));
+        errors[column] += std::bit_cast<float>(bits) - weight;
+        return bits >> 16U;
+      });
     }
     const std::vector<float> steps = stepsOf(panel);
     std::vector<std::int64_t> totals(width_);
     pack(panel, words, [&](float weight, std::int64_t column) {
       // A step that is not finite makes the column's results NaN, whatever its levels are.
-      const float level = weight / steps[column];
-      const int rounded = std::abs(level) <= 128 ? static_cast<int>(level + (level < 0 ? -0.5F : 0.5F)) : 0;
+      const float exact = weight / steps[column];
+      const float level = nudged(exact, errors[column], 1);
+      const int rounded = std::abs(exact) <= 128 ? static_cast<int>(level + (level < 0 ? -0.5F : 0.5F)) : 0;
+      errors[column] += static_cast<float>(rounded) - exact;
       totals[column] += rounded;
       return static_cast<std::uint32_t>(rounded) & 0xFFU;
     });
@@ -82,6 +97,10 @@ class PanelNarrower {
 std::uint32_t roundToBFloat16(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   return (std::isnan(value) ? bits | 0x400000U : bits + 0x7FFFU + (bits >> 16U & 1U)) & 0xFFFF0000U;
+}
+
+void halvePanel(std::span<const float> panel, std::int64_t width, float* words) {
+  PanelNarrower({simd::Arithmetic::BFloat16}, 2, width, false).narrow(panel, nullptr, nullptr, words);
 }
 
 NarrowWeights::NarrowWeights(std::vector<WeightMatrix> matrices, std::int64_t channels, const Scheme& scheme,

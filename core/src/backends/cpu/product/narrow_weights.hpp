@@ -32,6 +32,9 @@ class NarrowWeights {
   std::shared_ptr<const float> packed_;
 };
 
+/// Turns one panel of floats, with an even number of rows, into words of bfloat16.
+void halvePanel(std::span<const float> panel, std::int64_t width, float* words);
+
 /// The nearest bfloat16, in the upper half of a word.
 std::uint32_t roundToBFloat16(float value);
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/product/winograd.hpp"
 
 #include "backends/cpu/product/epilogue.hpp"
+#include "backends/cpu/product/narrow_weights.hpp"
 #include "backends/cpu/product/packed_cache.hpp"
 #include "backends/cpu/product/packing.hpp"
 #include "core/memory.hpp"
@@ -36,10 +37,17 @@ struct TiledAxis {
 /// An odd number of cache lines, so that the same element of each matrix does not fall into one set of the cache.
 std::int64_t staggered(std::int64_t floats) { return (divideRoundingUp(floats, cacheLine) | 1) * cacheLine; }
 
+/// The larger tiles' transforms would magnify the rounding of bfloat16 too much.
+bool isNarrow(const native::Conv& op, const Signature& signature, int tileSize) {
+  return tileSize == 2 && schemeOf(op, signature).arithmetic == simd::Arithmetic::BFloat16 &&
+         signature.operands[0].shape.back().value() % 2 == 0;
+}
+
 class WinogradKernel {
  public:
   WinogradKernel(const native::Conv& op, const Signature& signature, int tileSize)
-      : transforms_(simd::winograd(tileSize)),
+      : depthsPerWord_(isNarrow(op, signature, tileSize) ? 2 : 1),
+        transforms_(simd::winograd(tileSize, depthsPerWord_ == 2)),
         epilogue_(op.epilogue, signature),
         tileSize_(tileSize),
         places_(std::int64_t{tileSize + kernelSize - 1} * (tileSize + kernelSize - 1)),
@@ -49,18 +57,23 @@ class WinogradKernel {
         channels_(signature.operands[0].shape.back().value()),
         filters_(signature.result.shape.back().value()),
         blockTiles_(chooseBlockTiles()),
-        inputStep_(staggered(blockTiles_ * channels_)),
+        inputStep_(staggered(blockTiles_ * channels_ / depthsPerWord_)),
         outputStep_(staggered(blockTiles_ * filters_)),
-        weightStep_(staggered(divideRoundingUp(filters_, products_.panelWidth) * products_.panelWidth * channels_)),
+        weightStep_(staggered(divideRoundingUp(filters_, products_.panelWidth) * products_.panelWidth * channels_ /
+                              depthsPerWord_)),
         zeros_(channels_) {
     PixelGrid rows;
-    rows.addAxis(blockTiles_, channels_, filters_);
+    rows.addAxis(blockTiles_, channels_ / depthsPerWord_, filters_);
     rows.locate(0, static_cast<int>(blockTiles_), rowOffsets_);
+    if (depthsPerWord_ == 2) products_.multiply = simd::narrowProducts(simd::Arithmetic::BFloat16);
     if (signature.constants[weightsOperand] == nullptr) return;
-    weights_ = packShared(
-        *signature.constants[weightsOperand], op.epilogue.scale, {-tileSize, products_.panelWidth, channels_, filters_},
-        places_ * weightStep_ * std::int64_t{sizeof(float)},
-        [this](const float* kernel, const float* scale, float* packed) { pack(kernel, scale, packed); });
+    weights_ =
+        packShared(*signature.constants[weightsOperand], op.epilogue.scale,
+                   {-tileSize, products_.panelWidth, channels_, filters_, depthsPerWord_},
+                   places_ * weightStep_ * std::int64_t{sizeof(float)},
+                   [this](const float* kernel, const float* scale, float* packed) {
+                     depthsPerWord_ == 1 ? pack(kernel, scale, packed, weightStep_) : packNarrow(kernel, scale, packed);
+                   });
   }
 
   std::int64_t scratchBytes() const {
@@ -71,19 +84,19 @@ class WinogradKernel {
     auto* const inputs = static_cast<float*>(launch.scratch);
     float* const outputs = inputs + places_ * inputStep_;
     float* const ownWeights = outputs + places_ * outputStep_;
-    if (!weights_) pack(launch.operand(weightsOperand), nullptr, ownWeights);
+    if (!weights_) pack(launch.operand(weightsOperand), nullptr, ownWeights, weightStep_);
     const float* const weights = weights_ ? weights_.get() : ownWeights;
     for (std::int64_t first = 0; first < tiles_; first += blockTiles_) {
       const std::int64_t count = std::min(blockTiles_, tiles_ - first);
       launch.pool->forEach(count, places_ * channels_, [&](std::int64_t row) {
-        transforms_.transformInput(launch.operand(0), zeros_.data(), inputPatch(first + row), inputs + row * channels_,
-                                   inputStep_);
+        transforms_.transformInput(launch.operand(0), zeros_.data(), inputPatch(first + row),
+                                   inputs + rowOffsets_.input[row], inputStep_ * depthsPerWord_);
       });
       launch.pool->forEach(places_, count * channels_ * filters_ / 16, [&](std::int64_t place) {
         constexpr std::array<std::int64_t, 1> wholeRow{};
         products_.multiply({{inputs + place * inputStep_, rowOffsets_.input.data(), rowOffsets_.output.data(),
                              static_cast<int>(count), wholeRow, filters_},
-                            channels_,
+                            channels_ / depthsPerWord_,
                             weights + place * weightStep_,
                             {outputs + place * outputStep_}});
       });
@@ -104,12 +117,23 @@ class WinogradKernel {
     return std::min(tiles_, divideRoundingUp(evenShare, tileRows) * tileRows);
   }
 
-  void pack(const float* kernel, const float* scale, float* packed) const {
+  void pack(const float* kernel, const float* scale, float* packed, std::int64_t matrixStep) const {
     const std::int64_t width = products_.panelWidth;
     for (std::int64_t row = 0; row < channels_; row += bandRows) {
       transforms_.transformKernel({kernel + row * filters_, std::min(bandRows, channels_ - row), filters_, filters_, 1,
                                    scale, packed + row * width, channels_ * width},
-                                  channels_ * filters_, weightStep_);
+                                  channels_ * filters_, matrixStep);
+    }
+  }
+
+  void packNarrow(const float* kernel, const float* scale, float* packed) const {
+    const std::int64_t width = products_.panelWidth;
+    const std::int64_t panelSize = channels_ * width;
+    const std::int64_t size = divideRoundingUp(filters_, width) * panelSize;
+    std::vector<float> plain(places_ * size);
+    pack(kernel, scale, plain.data(), size);
+    for (std::int64_t at = 0; at < std::ssize(plain); at += panelSize) {
+      halvePanel(std::span(plain).subspan(at, panelSize), width, packed + at / size * weightStep_ + at % size / 2);
     }
   }
 
@@ -153,6 +177,7 @@ class WinogradKernel {
   }
 
   simd::Products products_ = simd::products();
+  std::int64_t depthsPerWord_;
   simd::Winograd transforms_;
   Epilogue epilogue_;
   int tileSize_;
@@ -201,7 +226,10 @@ std::optional<int> chooseWinogradTile(const native::Conv& op, const Signature& s
     const std::int64_t tiles = signature.result.shape[0].value() * TiledAxis(op, signature, 0, side).tiles *
                                TiledAxis(op, signature, 1, side).tiles;
     const int points = side + kernelSize - 1;
-    const double cost = points * points * (static_cast<double>(tiles) * perTile + fetchingWeight);
+    // Less than half is saved, so that the precise tiles win where the two are close.
+    const double saved = isNarrow(op, signature, side) ? 0.44 : 0;
+    const double cost =
+        points * points * (static_cast<double>(tiles) * (perTile - saved) + fetchingWeight * (1 - saved));
     if (cost < lowest) std::tie(lowest, best) = std::pair(cost, side);
   }
   return best;

@@ -1,3 +1,4 @@
+#include "backends/cpu/prefetch.hpp"
 #include "backends/cpu/simd/routines.hpp"
 
 #include <algorithm>
@@ -77,12 +78,21 @@ HWY_NOINLINE void map(const op::Unary& function, const float* source, float* tar
 
 namespace {
 
+template <int Vectors>
+HWY_INLINE void fetchAhead(const float* stream) {
+  constexpr std::int64_t lead = 4096;
+  LAMINA_UNROLLED
+  for (std::int64_t at = 0; at < Vectors * lanes * 4; at += cpu::cacheLineBytes) cpu::prefetch(stream, lead + at);
+}
+
 /// Runs the program on the elements from `first` on. With `IsPart`, they are fewer than its vectors hold.
 template <int Vectors, bool IsPart>
-HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
-                           std::int64_t count, float* target) {
+HWY_FLATTEN HWY_NOINLINE void runStretch(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
+                                         std::int64_t count, float* target, bool fetchesTarget) {
   using Code = Instruction::Code;
-  Vector values[Vectors] = {};
+  Vector values[Vectors];
+  LAMINA_UNROLLED
+  for (int vector = 0; vector < Vectors; ++vector) values[vector] = splat(0);
   const auto read = [count](const float* source, int vector) HWY_ATTR {
     return IsPart ? loadFirst(source + vector * lanes, std::max<std::int64_t>(count - vector * lanes, 0))
                   : load(source + vector * lanes);
@@ -91,6 +101,10 @@ HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slo
     LAMINA_UNROLLED
     for (int vector = 0; vector < Vectors; ++vector) store(values[vector], place + vector * lanes);
   };
+  const auto change = [&](const auto& function) HWY_ATTR {
+    LAMINA_UNROLLED
+    for (int vector = 0; vector < Vectors; ++vector) values[vector] = function(values[vector]);
+  };
   const auto combine = [&](const Slot& slot, const auto& function) HWY_ATTR {
     if (slot.kind == Slot::Kind::Scalar) {
       const Vector scalar = splat(*slot.values);
@@ -98,7 +112,8 @@ HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slo
       for (int vector = 0; vector < Vectors; ++vector) values[vector] = function(values[vector], scalar, vector);
       return;
     }
-    const float* const source = slot.values + (slot.kind == Slot::Kind::Stream ? first : 0);
+    const float* const source = slot.values + (slot.kind == Slot::Kind::Temporary ? 0 : first);
+    if (slot.kind == Slot::Kind::FarStream) fetchAhead<Vectors>(source);
     LAMINA_UNROLLED
     for (int vector = 0; vector < Vectors; ++vector)
       values[vector] = function(values[vector], read(source, vector), vector);
@@ -132,9 +147,17 @@ HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slo
         });
         break;
       case Code::Map:
+        // The functions of gates are worth a copy of their own here.
         if (step.function.kind == op::Unary::Kind::Clip) {
-          LAMINA_UNROLLED
-          for (Vector& value : values) value = clamp(value, step.function.alpha, step.function.beta);
+          change([&](Vector x) HWY_ATTR { return clamp(x, step.function.alpha, step.function.beta); });
+          break;
+        }
+        if (!IsPart && step.function.kind == op::Unary::Kind::Sigmoid) {
+          change([](Vector x) HWY_ATTR { return timesSigmoid(splat(1), x); });
+          break;
+        }
+        if (!IsPart && step.function.kind == op::Unary::Kind::Tanh) {
+          change([](Vector x) HWY_ATTR { return tanh(x); });
           break;
         }
         storeAll(spilled.data());
@@ -143,6 +166,7 @@ HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slo
         for (int vector = 0; vector < Vectors; ++vector) values[vector] = load(&spilled[vector * lanes]);
     }
   }
+  if (fetchesTarget) fetchAhead<Vectors>(target + first);
   if (!IsPart) return storeAll(target + first);
   LAMINA_UNROLLED
   for (int vector = 0; vector < Vectors; ++vector) {
@@ -153,17 +177,17 @@ HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slo
   }
 }
 
-HWY_FLATTEN void run(std::span<const Instruction> program, const Slot* slots, float* target, std::int64_t count) {
+void run(std::span<const Instruction> program, const Slot* slots, float* target, std::int64_t count, bool isFar) {
   constexpr int most = 8;
   static_assert(most * lanes <= Slot::temporaryLength);
   std::int64_t first = 0;
   for (; first + most * lanes <= count; first += most * lanes)
-    runStretch<most, false>(program, slots, first, most * lanes, target);
+    runStretch<most, false>(program, slots, first, most * lanes, target, isFar);
   if (count - first >= most / 2 * lanes) {
     runStretch<most / 2, false>(program, slots, std::exchange(first, first + most / 2 * lanes), most / 2 * lanes,
-                                target);
+                                target, isFar);
   }
-  if (first < count) runStretch<most / 2, true>(program, slots, first, count - first, target);
+  if (first < count) runStretch<most / 2, true>(program, slots, first, count - first, target, isFar);
 }
 
 Elementwise elementwiseRoutines() { return {map, run}; }

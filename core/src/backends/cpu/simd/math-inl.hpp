@@ -67,9 +67,21 @@ HWY_INLINE Vector log(Vector x) {
   return hn::IfThenElse(hn::Gt(x, splat(0)), aboveZero, atOrBelowZero);
 }
 
+/// It has an exponential of its own, in fewer steps, since only the sum of that and 1 has to be precise.
 HWY_INLINE Vector timesSigmoid(Vector factor, Vector x) {
-  const Exponential parts = exponential(clamp(hn::Neg(x), -87, 89));
-  return hn::Div(factor, hn::MulAdd(parts.power, hn::Add(parts.fraction, splat(1)), splat(1)));
+  const Vector bounded = clamp(x, -89, 87);
+  const Vector minusLog2e = splat(-std::numbers::log2e_v<float>);
+  const Vector rounder = splat(0x1.8p23F + 127);
+  const Vector rounded = hn::MulAdd(bounded, minusLog2e, rounder);
+  const Vector rest = hn::MulAdd(bounded, minusLog2e, hn::Sub(rounder, rounded));
+  // A minimax fit of 2^x on ±1/2, to a relative 1e-7.
+  Vector series = splat(0.00132647273F);
+  LAMINA_UNROLLED
+  for (const float coefficient : {0.00967151305F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F}) {
+    series = hn::MulAdd(series, rest, splat(coefficient));
+  }
+  const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded)));
+  return hn::Div(factor, hn::MulAdd(power, series, splat(1)));
 }
 
 HWY_INLINE Vector softplus(Vector x) {

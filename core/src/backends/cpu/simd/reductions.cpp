@@ -94,12 +94,14 @@ HWY_FLATTEN void alongRows(op::Binary::Kind step, const float* source, std::int6
 template <int Vectors, class Tag, class Combine>
 HWY_INLINE void foldRows(Tag tag, const Combine& combine, float identity, const float* source, std::int64_t rows,
                          std::int64_t stride, float* target) {
+  const std::int64_t ahead = rows * stride * std::int64_t{sizeof(float)};  // to the rows that are likely to be next
   hn::Vec<Tag> totals[Vectors];
   LAMINA_UNROLLED
   for (auto& total : totals) total = hn::Set(tag, identity);
   for (std::int64_t row = 0; row < rows; ++row) {
     LAMINA_UNROLLED
     for (int vector = 0; vector < Vectors; ++vector) {
+      if (Vectors > 1) cpu::prefetch(source + row * stride + vector * lanes, ahead);
       totals[vector] = combine(totals[vector], hn::LoadU(tag, source + row * stride + vector * lanes));
     }
   }

@@ -41,7 +41,8 @@ struct Instruction {
 
 /// Where a value of a formula is.
 struct Slot {
-  enum class Kind : std::uint8_t { Stream, Scalar, Temporary };
+  /// A far stream comes from beyond the second cache.
+  enum class Kind : std::uint8_t { Stream, FarStream, Scalar, Temporary };
   static constexpr std::int64_t temporaryLength = 128;  ///< The most that the accumulator holds
 
   const float* values;
@@ -51,12 +52,13 @@ struct Slot {
 /// Each may write over one of its sources.
 struct Elementwise {
   void (*map)(const op::Unary& function, const float* source, float* target, std::int64_t count);
-  void (*run)(std::span<const Instruction> program, const Slot* slots, float* target, std::int64_t count);
+  void (*run)(std::span<const Instruction> program, const Slot* slots, float* target, std::int64_t count,
+              bool isTargetFar);
 
   /// For a code of arithmetic.
   void zip(Instruction::Code code, const float* left, const float* right, float* target, std::int64_t count) const {
     const std::array<Slot, 2> slots{{{left, Slot::Kind::Stream}, {right, Slot::Kind::Stream}}};
-    run(std::array<Instruction, 2>{{{Instruction::Code::Load, 0}, {code, 1}}}, slots.data(), target, count);
+    run(std::array<Instruction, 2>{{{Instruction::Code::Load, 0}, {code, 1}}}, slots.data(), target, count, false);
   }
 };
 
@@ -232,7 +234,7 @@ struct Winograd {
   /// `rows` are those of the kernel's first tap, and the other taps' are `tapStep` apart.
   void (*transformKernel)(const PanelRows& rows, std::int64_t tapStep, std::int64_t matrixStep);
   /// `zeros` stands in for a pixel outside the image.
-  void (*transformInput)(const float* image, const float* zeros, const Patch& patch, float* target,
+  void (*transformInput)(const float* image, const float* zeros, const Patch& patch, void* target,
                          std::int64_t matrixStep);
   void (*transformOutput)(const float* source, std::int64_t matrixStep, const Patch& patch,
                           const Destination& destination);
@@ -318,8 +320,8 @@ Products products();
 /// Null if the CPU has no instructions for it. Nothing is encoded as bfloat16 unless it has those for its products.
 Multiply narrowProducts(Arithmetic arithmetic);
 Convert conversion();
-/// For output tiles of 2×2 or 4×4.
-Winograd winograd(int tileSize);
+/// For output tiles of 2×2 or 4×4. Those of 2×2 may have their inputs transformed to bfloat16.
+Winograd winograd(int tileSize, bool isNarrow);
 Windows windows();
 ThinProducts thinProducts();
 Copies copies();

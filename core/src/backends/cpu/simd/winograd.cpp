@@ -131,16 +131,17 @@ HWY_INLINE void transformSquare(const Read& read, const Transform& transform, co
 }
 
 /// Stores the rows of a transformed square in turn, each value in the next matrix.
-template <class Tag>
+template <class Tag, Encoding::Kind Kind = Encoding::Kind::Float32>
 struct Scatter {
-  float* target;
+  void* target;
+  std::int64_t first;
   std::int64_t matrixStep;
 
   template <int Points>
   HWY_INLINE void operator()(int row, const hn::Vec<Tag> (&values)[Points]) const {
-    float* next = target + row * Points * matrixStep;
+    std::int64_t next = first + row * Points * matrixStep;
     LAMINA_UNROLLED
-    for (const auto& value : values) hn::StoreU(value, Tag(), std::exchange(next, next + matrixStep));
+    for (const auto& value : values) storeAs<Kind>(value, Tag(), target, std::exchange(next, next + matrixStep));
   }
 };
 
@@ -155,13 +156,13 @@ HWY_FLATTEN void transformKernel(const PanelRows& rows, std::int64_t tapStep, st
       transformSquare<Vector, taps, Method::points>(
           [&](int y, int x) HWY_ATTR { return hn::Mul(loadFirst(source + (y * taps + x) * tapStep, count), scale); },
           [](const auto& in, auto& out) HWY_ATTR { Method::fromKernel(in, out); },
-          Scatter<Floats>{rows.target + panel * rows.panelSize + at, matrixStep});
+          Scatter<Floats>{rows.target, panel * rows.panelSize + at, matrixStep});
     }
   }
 }
 
-template <class Method>
-HWY_FLATTEN void transformInput(const float* image, const float* zeros, const Patch& patch, float* target,
+template <class Method, Encoding::Kind Kind>
+HWY_FLATTEN void transformInput(const float* image, const float* zeros, const Patch& patch, void* target,
                                 std::int64_t matrixStep) {
   constexpr int points = Method::points;
   const float* pixels[points][points];
@@ -176,7 +177,7 @@ HWY_FLATTEN void transformInput(const float* image, const float* zeros, const Pa
     transformSquare<hn::Vec<Tag>, points, points>(
         [&](int row, int column) HWY_ATTR { return hn::LoadU(tag, pixels[row][column] + channel); },
         [](const auto& in, auto& out) HWY_ATTR { Method::fromInput(in, out); },
-        Scatter<Tag>{target + channel, matrixStep});
+        Scatter<Tag, Kind>{target, channel, matrixStep});
   });
 }
 
@@ -203,12 +204,17 @@ HWY_FLATTEN void transformOutput(const float* source, std::int64_t matrixStep, c
   });
 }
 
-template <class Method>
+template <class Method, Encoding::Kind Kind = Encoding::Kind::Float32>
 Winograd routinesOf() {
-  return {transformKernel<Method>, transformInput<Method>, transformOutput<Method>};
+  return {transformKernel<Method>, transformInput<Method, Kind>, transformOutput<Method>};
 }
 
-Winograd winogradRoutines(int tileSize) { return tileSize == 2 ? routinesOf<TwoOutputs>() : routinesOf<FourOutputs>(); }
+Winograd winogradRoutines(int tileSize, [[maybe_unused]] bool isNarrow) {
+#if LAMINA_AVX512
+  if (isNarrow) return routinesOf<TwoOutputs, Encoding::Kind::BFloat16>();
+#endif
+  return tileSize == 2 ? routinesOf<TwoOutputs>() : routinesOf<FourOutputs>();
+}
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
@@ -218,7 +224,7 @@ HWY_AFTER_NAMESPACE();
 namespace lamina::detail::simd {
 
 HWY_EXPORT(winogradRoutines);
-Winograd winograd(int tileSize) { return HWY_DYNAMIC_DISPATCH(winogradRoutines)(tileSize); }
+Winograd winograd(int tileSize, bool isNarrow) { return HWY_DYNAMIC_DISPATCH(winogradRoutines)(tileSize, isNarrow); }
 
 }  // namespace lamina::detail::simd
 #endif
