@@ -32,7 +32,9 @@ def top_classes(lamina: Path, model: Path, samples: np.ndarray, x: np.ndarray) -
     subprocess.run([lamina, "calibrate", model, "--input", "samples.npy", "--output", "m.keras"], check=True)
     classes = {}
     for precision in "float32", "bfloat16", "int8":
-        subprocess.run([lamina, "predict", "m.keras", "x.npy", "--precision", precision, "--output", "y.npy"], check=True)
+        subprocess.run(
+            [lamina, "predict", "m.keras", "x.npy", "--precision", precision, "--output", "y.npy"], check=True
+        )
         classes[precision] = np.load("y.npy").argmax(-1)
     return classes
 
@@ -42,7 +44,9 @@ def fashion(name: str, header: int) -> np.ndarray:
 
 
 def check_fashion(lamina: Path) -> bool:
-    train, test = (fashion(f"{part}-images-idx3", 16).reshape(-1, 28, 28, 1).astype("float32") for part in ("train", "t10k"))
+    train, test = (
+        fashion(f"{part}-images-idx3", 16).reshape(-1, 28, 28, 1).astype("float32") for part in ("train", "t10k")
+    )
     labels = fashion("t10k-labels-idx1", 8)
     points = {key: 100 * np.mean(y == labels) for key, y in top_classes(lamina, EXAMPLE, train[:500], test).items()}
     print("Fashion-MNIST's test accuracy:", ", ".join(f"{value:.2f}% in {key}" for key, value in points.items()))
@@ -58,7 +62,9 @@ def resnet50() -> keras.Model:
         normalization = layers.BatchNormalization(epsilon=1e-5, name=norm)
         y = normalization(product(layers.ZeroPadding2D(kernel.shape[0] // 2)(x) if kernel.shape[0] > 1 else x))
         product.set_weights([kernel])
-        normalization.set_weights([weights[f"{norm}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")])
+        normalization.set_weights(
+            [weights[f"{norm}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")]
+        )
         return y
 
     image = keras.Input((224, 224, 3))
@@ -95,7 +101,9 @@ def check_resnet(lamina: Path) -> bool:
     model.save("resnet.keras")
     samples, x = crops(96, rng), crops(300, rng)
     expected = model.predict(x, verbose=0).argmax(-1)
-    kept = {key: 100 * np.mean(y == expected) for key, y in top_classes(lamina, Path("resnet.keras"), samples, x).items()}
+    kept = {
+        key: 100 * np.mean(y == expected) for key, y in top_classes(lamina, Path("resnet.keras"), samples, x).items()
+    }
     print(f"ResNet-50 keeps Keras' top class, of {len(set(expected))} in all, on {len(x)} crops:", end=" ")
     print(", ".join(f"{value:.1f}% in {key}" for key, value in kept.items()))
     return min(kept.values()) >= 97

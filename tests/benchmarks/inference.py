@@ -152,7 +152,9 @@ def print_conditions(packages: list[str], options: argparse.Namespace) -> None:
     versions += [f"{package} {importlib.metadata.version(package)}" for package in packages]
     cpu = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
     turns = "" if options.cold_start or options.summary else f" of {options.seconds:g} s"
-    print(f"\nPrecision: {options.precision}. Batch size: {options.batch_size}. Threads: {options.threads}. Rounds: {options.rounds}{turns}.")
+    print(
+        f"\nPrecision: {options.precision}. Batch size: {options.batch_size}. Threads: {options.threads}. Rounds: {options.rounds}{turns}."
+    )
     print(f"Versions: {', '.join(versions)}.")
     print(f"CPU: {cpu[1] if cpu else platform.machine()}.")
 
@@ -161,7 +163,9 @@ def main() -> None:
     options = parse_arguments()
     os.environ |= {"CUDA_VISIBLE_DEVICES": "", "ORT_DISABLE_TELEMETRY": "1"}
     contenders.pinned(options.threads)  # with too few cores, fail before the slow part
-    cases = [Case(options.cache, name, options.batch_size, options.precision) for name in dict.fromkeys(options.workloads)]
+    cases = [
+        Case(options.cache, name, options.batch_size, options.precision) for name in dict.fromkeys(options.workloads)
+    ]
     for case in cases:
         prepare(case)
     compare = compare_cold_starts if options.cold_start else compare_threads if options.scaling else compare_peers

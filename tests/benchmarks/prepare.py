@@ -50,7 +50,12 @@ def quantize(case: Case) -> None:
     kinds = sorted({node.op_type for node in graph.graph.node} - {"Softmax"})
     unfinished = case.onnx.with_stem("unfinished")
     quantization.quantize_static(
-        graph, unfinished, Reader(), op_types_to_quantize=kinds, per_channel=True, activation_type=quantization.QuantType.QUInt8
+        graph,
+        unfinished,
+        Reader(),
+        op_types_to_quantize=kinds,
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
     )
     unfinished.rename(case.onnx)
 

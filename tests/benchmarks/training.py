@@ -18,7 +18,7 @@ from peers import shortest_milliseconds, wait_until_idle
 
 BATCH_SIZES = {"mnist-cnn": 128, "MobileNetV2": 8, "transformer": 8, "lstm": 32}
 BACKENDS = ["tensorflow", "jax", "torch"]
-ROUNDS, SECONDS = 4, 0.6
+ROUNDS, SECONDS = 3, 0.6
 
 
 def prepare(name: str) -> None:
@@ -30,7 +30,9 @@ def prepare(name: str) -> None:
     model.compile(keras.optimizers.Adam(1e-5), "sparse_categorical_crossentropy" if classifies else "mse")
     model.save("model.keras")
     np.save("x.npy", workloads.samples(model, count, rng))
-    np.save("y.npy", rng.integers(0, 10, count) if classifies else rng.random((count, *model.output_shape[1:]), "float32"))
+    np.save(
+        "y.npy", rng.integers(0, 10, count) if classifies else rng.random((count, *model.output_shape[1:]), "float32")
+    )
 
 
 def serve() -> None:
@@ -50,7 +52,9 @@ def serve() -> None:
 def race(lamina: Path, name: str) -> np.ndarray:
     def ours(command: str, flags: str) -> dict:
         common = f"model.keras --batch-size {BATCH_SIZES[name]} --threads 1 --json"
-        return json.loads(subprocess.check_output([lamina, command, *f"{common} {flags}".split()], stderr=subprocess.DEVNULL))
+        return json.loads(
+            subprocess.check_output([lamina, command, *f"{common} {flags}".split()], stderr=subprocess.DEVNULL)
+        )
 
     def turn(worker: subprocess.Popen) -> float:
         print(file=worker.stdin, flush=True)

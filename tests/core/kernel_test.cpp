@@ -214,7 +214,7 @@ TEST_CASE("pooling and resizing match their twins") {
           return Tensors{ops::maxPool(in[0], spatial.sizes, options), ops::averagePool(in[0], spatial.sizes, options),
                          ops::resize(in[0], sizes, resizing)};
         },
-        {spatial.input(pick(1, 20), 30) - 2});
+        {spatial.input(oneOf({pick(1, 20), pick(1, 20), spatial.rank == 1 ? 112 : 16}), 30) - 2});
   });
 }
 

@@ -22,7 +22,7 @@ void gatherPanel(const PanelRows& rows, const float* source, std::int64_t count,
 }
 
 void pack(const PanelRows& rows) {
-  const std::int64_t ahead = rows.rowStep > 1024 ? rows.rows * rows.rowStep * 4 : 0;  // to the next band, across pages
+  const std::int64_t ahead = rows.rows * rows.rowStep * 4;  // to the next band
   for (std::int64_t column = 0; column < rows.columns; column += panelWidth) {
     const float* source = rows.source + column * rows.columnStep;
     float* target = rows.target + column / panelWidth * rows.panelSize;

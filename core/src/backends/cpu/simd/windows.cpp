@@ -80,7 +80,6 @@ HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::in
         LAMINA_UNROLLED
         for (int pixel = 0; pixel < group; ++pixel, offset += line.along.stride * channels) {
           if (Checked && !isInside(offset, line.inputWidth * channels)) continue;
-          if (!Checked && !Fold::hasWeights && tap < line.along.stride) cpu::prefetch(inputs + offset, lead);
           totals[pixel][0] = Fold::step(totals[pixel][0], hn::LoadU(tag, inputs + offset), weight);
         }
       }
@@ -112,6 +111,54 @@ HWY_FLATTEN HWY_NOINLINE void foldLine(const Line& given) {
         foldGroup<Fold, true>(tag, line, first, channel);
       }
     });
+  }
+}
+
+/// Which taps along the line are inside, for one pixel.
+HWY_INLINE Interval tapsOf(const Line& line, std::int64_t pixel) {
+  const std::int64_t start = pixel * line.along.stride - line.along.padding.before;
+  if (start >= 0 && start + line.along.extent() <= line.inputWidth) return {0, line.along.size};
+  return stepsInside(start, line.along.dilation, line.along.size, line.inputWidth);
+}
+
+template <class Fold, int Vectors>
+HWY_INLINE void poolPixel(const Line& line, std::int64_t pixel, Interval taps, std::int64_t channel) {
+  Vector totals[1][Vectors];
+  LAMINA_UNROLLED
+  for (int vector = 0; vector < Vectors; ++vector) totals[0][vector] = splat(Fold::identity);
+  const std::int64_t origin =
+      (pixel * line.along.stride - line.along.padding.before + taps.first) * line.channels + channel;
+  for (std::int64_t plane = 0; plane < line.planes.count; ++plane) {
+    for (std::int64_t row = 0; row < line.rows.count; ++row) {
+      std::int64_t at = origin + plane * line.planes.inputStep + row * line.rows.inputStep;
+      for (int tap = taps.first; tap < taps.last; ++tap, at += line.channels) {
+        LAMINA_UNROLLED
+        for (int vector = 0; vector < Vectors; ++vector) {
+          cpu::prefetch(line.input + at + vector * lanes, 2 * lead);
+          totals[0][vector] = Fold::step(totals[0][vector], load(line.input + at + vector * lanes), splat(0));
+        }
+      }
+    }
+  }
+  LAMINA_UNROLLED
+  for (int vector = 0; Fold::averages && vector < Vectors; ++vector) {
+    totals[0][vector] = hn::Div(totals[0][vector], splat(population(line, pixel)));
+  }
+  deliver<true>(Floats(), totals, 1, line.destination, channel, [&](int) { return pixel * line.channels; });
+}
+
+/// Windows that hardly overlap are bound by memory, which is read best in its order: a pixel at a time.
+template <class Fold>
+HWY_FLATTEN HWY_NOINLINE void pool(const Line& given) {
+  if (given.channels % lanes != 0 || given.along.size > 2 * given.along.stride) return foldLine<Fold>(given);
+  const Line line = given;
+  for (std::int64_t pixel = line.first; pixel < line.last; ++pixel) {
+    const Interval taps = tapsOf(line, pixel);
+    std::int64_t channel = 0;
+    for (; channel + 4 * lanes <= line.channels; channel += 4 * lanes) poolPixel<Fold, 4>(line, pixel, taps, channel);
+    if (channel + 2 * lanes <= line.channels)
+      poolPixel<Fold, 2>(line, pixel, taps, std::exchange(channel, channel + 2 * lanes));
+    if (channel < line.channels) poolPixel<Fold, 1>(line, pixel, taps, channel);
   }
 }
 
@@ -201,7 +248,6 @@ void depthwise(const Line& line) {
 
 enum class Spreading : std::uint8_t { ToMaxima, Evenly, Weighted };
 
-/// For one pixel, whose taps [firstTap, lastTap) along the line are inside.
 template <Spreading Manner, int Vectors, class Tag>
 HWY_INLINE void spreadPixel(Tag tag, const BackLine& back, std::int64_t pixel, Interval taps, std::int64_t channel) {
   const Line& line = back.line;
@@ -244,11 +290,7 @@ HWY_FLATTEN HWY_NOINLINE void spreadAs(const BackLine& given) {
   const BackLine back = given;
   const Line& line = back.line;
   for (std::int64_t pixel = line.first; pixel < line.last; ++pixel) {
-    const std::int64_t start = pixel * line.along.stride - line.along.padding.before;
-    Interval taps{0, line.along.size};
-    if (start < 0 || start + line.along.extent() > line.inputWidth) {
-      taps = stepsInside(start, line.along.dilation, line.along.size, line.inputWidth);
-    }
+    const Interval taps = tapsOf(line, pixel);
     std::int64_t channel = 0;
     for (; channel + 2 * lanes <= line.channels; channel += 2 * lanes)
       spreadPixel<Manner, 2>(Floats(), back, pixel, taps, channel);
@@ -323,7 +365,7 @@ HWY_FLATTEN void resample(const Resampling& given, const float* input, std::int6
   }
 }
 
-Windows windowRoutines() { return {depthwise, foldLine<Maximizing>, foldLine<Averaging>, spread, correlate, resample}; }
+Windows windowRoutines() { return {depthwise, pool<Maximizing>, pool<Averaging>, spread, correlate, resample}; }
 
 }  // namespace
 }  // namespace lamina::detail::simd::HWY_NAMESPACE
