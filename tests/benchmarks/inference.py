@@ -152,9 +152,8 @@ def print_conditions(packages: list[str], options: argparse.Namespace) -> None:
     versions += [f"{package} {importlib.metadata.version(package)}" for package in packages]
     cpu = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
     turns = "" if options.cold_start or options.summary else f" of {options.seconds:g} s"
-    print(
-        f"\nPrecision: {options.precision}. Batch size: {options.batch_size}. Threads: {options.threads}. Rounds: {options.rounds}{turns}."
-    )
+    print(f"\nPrecision: {options.precision}. Batch size: {options.batch_size}.", end=" ")
+    print(f"Threads: {options.threads}. Rounds: {options.rounds}{turns}.")
     print(f"Versions: {', '.join(versions)}.")
     print(f"CPU: {cpu[1] if cpu else platform.machine()}.")
 

@@ -45,6 +45,9 @@ class Graph {
   /// Gives a node another op, with the same operands, whose results begin with those that it had.
   void widen(NodeId id, Op op, const TensorTypes& moreTypes);
 
+  /// Frees the value of a Constant that nothing will read.
+  void discard(NodeId id) { nodes_.at(id) = {op::Constant{}, {}, Tensor().type()}; }
+
   /// The node for a tensor. An inner graph gains an input for each one from the graphs around it.
   NodeId nodeFor(const Tensor& tensor);
   /// The tensors behind those inputs.

@@ -1,5 +1,6 @@
 #include "ops/composites.hpp"
 
+#include "core/deferral.hpp"
 #include "core/tensor_access.hpp"
 
 #include <algorithm>
@@ -23,6 +24,7 @@ Tensors expand(const Op& op, const Tensors& operands) {
 }
 
 TensorTypes compositeTypes(const Op& op, const TensorTypes& operands) {
+  const Deferral suspended{Tensor()};  // bare types cannot be recorded
   Tensors bare;
   std::ranges::transform(operands, std::back_inserter(bare), TensorAccess::abstract);
   return typesOf(expand(op, bare));

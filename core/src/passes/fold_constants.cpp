@@ -68,6 +68,10 @@ Replacement foldConstants(Rewriter& rewriter, const Node& node) {
     if (value == nullptr) return std::nullopt;
     values.push_back(*value);
   }
+  // A long derivation from a large weight would otherwise hold all its steps at once.
+  for (const NodeId operand : node.operands) {
+    if (rewriter.isUsedOnce(operand)) rewriter.graph.discard(operand);
+  }
   const bool isCompact = compactElements(values[0]) != nullptr;
   if (isCompact && node.as<op::Cast>() != nullptr && node.type.dtype == DType::Float32) {
     return rewriter.graph.addConstant(compactAs(values[0], DType::Float32));

@@ -19,7 +19,8 @@ struct Rewriter {
 /// The node that takes another's place, or nothing to keep it.
 using Replacement = std::optional<NodeId>;
 
-/// Looks at one node, whose operands are already in the new graph. It may add nodes, but never changes one.
+/// Looks at one node, whose operands are already in the new graph. It may add nodes, but changes none that is still to
+/// be read.
 using Rule = Replacement (*)(Rewriter& rewriter, const Node& node);
 
 /// Copies the inputs, and every node that an output needs, through `rule`.

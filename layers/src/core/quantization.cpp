@@ -15,10 +15,13 @@ bool isPaired(const Quantization& quantization) { return quantization.mode >= Mo
 
 /// The lower half of each byte comes first.
 Tensor unpackedLevels(const Tensor& bytes, int axis, Dim size) {
-  const Tensor pairs = ops::cast(bytes, DType::Float32);
-  const Tensor high = ops::floor(pairs / 16);
-  const Tensor low = pairs - ops::floor((pairs + 8) / 16) * 16;
-  const Tensor both = ops::reshape(ops::stack({low, high}, axis), bytes.shape().with(axis, bytes.shape()[axis] * 2));
+  // A negative byte counts from the table's end, which is where its bits point.
+  std::vector<float> halves;
+  for (int bits = 0; bits < 256; ++bits) {
+    for (const int half : {bits % 16, bits / 16}) halves.push_back(static_cast<float>(half < 8 ? half : half - 16));
+  }
+  const Tensor pairs = ops::moveAxis(ops::take(Tensor({256, 2}, std::move(halves)), bytes), -1, axis);
+  const Tensor both = ops::reshape(pairs, bytes.shape().with(axis, bytes.shape()[axis] * 2));
   return ops::sliceAxis(both, axis, {.stop = size.value()});
 }
 

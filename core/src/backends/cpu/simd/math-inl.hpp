@@ -18,6 +18,13 @@ namespace lamina::detail::simd::HWY_NAMESPACE {
 // The clamps below lie beyond where each function has reached its limit in float32.
 HWY_INLINE Vector clamp(Vector x, float low, float high) { return clip(x, splat(low), splat(high)); }
 
+/// x - twos * ln 2. That comes in two parts, the first so short that its multiples are exact.
+HWY_INLINE Vector lessTwos(Vector x, Vector twos) {
+  constexpr float coarse = 355.0F / 512;
+  constexpr auto fine = static_cast<float>(std::numbers::ln2 - coarse);
+  return hn::NegMulAdd(twos, splat(fine), hn::NegMulAdd(twos, splat(coarse), x));
+}
+
 /// exp(x) = power * (1 + fraction). Highway's own Exp takes three times as long.
 struct Exponential {
   Vector power;
@@ -30,11 +37,7 @@ HWY_INLINE Exponential exponential(Vector x) {
   // A sum of this size has no bits for a fraction, and its lowest are those of the power's exponent field.
   const Vector rounder = splat(0x1.8p23F + 127 - Halvings);
   const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder);
-  const Vector twos = hn::Sub(rounded, rounder);
-  // ln 2 comes in two parts, the first so short that its multiples are exact.
-  constexpr float coarse = 355.0F / 512;
-  constexpr auto fine = static_cast<float>(std::numbers::ln2 - coarse);
-  const Vector rest = hn::NegMulAdd(twos, splat(fine), hn::NegMulAdd(twos, splat(coarse), x));
+  const Vector rest = lessTwos(x, hn::Sub(rounded, rounder));
   // A minimax fit of expm1 on ±ln(2) / 2, to a relative 5e-7.
   const Vector square = hn::Mul(rest, rest);
   const Vector series = hn::MulAdd(hn::MulAdd(rest, splat(0.00833808072F), splat(0.0418729745F)), square,
@@ -70,14 +73,13 @@ HWY_INLINE Vector log(Vector x) {
 /// It has an exponential of its own, in fewer steps, since only the sum of that and 1 has to be precise.
 HWY_INLINE Vector timesSigmoid(Vector factor, Vector x) {
   const Vector bounded = clamp(x, -89, 87);
-  const Vector minusLog2e = splat(-std::numbers::log2e_v<float>);
   const Vector rounder = splat(0x1.8p23F + 127);
-  const Vector rounded = hn::MulAdd(bounded, minusLog2e, rounder);
-  const Vector rest = hn::MulAdd(bounded, minusLog2e, hn::Sub(rounder, rounded));
-  // A minimax fit of 2^x on ±1/2, to a relative 1e-7.
-  Vector series = splat(0.00132647273F);
+  const Vector rounded = hn::NegMulAdd(bounded, splat(std::numbers::log2e_v<float>), rounder);
+  const Vector rest = lessTwos(bounded, hn::Sub(rounder, rounded));
+  // A minimax fit of exp(-x) on ±ln(2) / 2, to a relative 1e-7.
+  Vector series = splat(-0.00829031478F);
   LAMINA_UNROLLED
-  for (const float coefficient : {0.00967151305F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F}) {
+  for (const float coefficient : {0.0418979311F, -0.166676362F, 0.499991496F, -0.999999708F, 1.0F}) {
     series = hn::MulAdd(series, rest, splat(coefficient));
   }
   const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded)));
