@@ -137,7 +137,8 @@ TEST_CASE("the gradient of resizing matches its twin") {
     if (options.interpolation == Interpolation::Bilinear) return compareWithTwins(gradient, operands);
     // The others have no twin, but a linear function's gradient is its adjoint.
     const auto dot = [](const Tensor& a, const Tensor& b) { return ops::sum(a * b) + 10; };
-    return difference(dot(runCompiled(gradient, operands, 2, {}, 3)[0], operands[0]), dot(ops::resize(operands[0], sizes, options), operands[1]));
+    return difference(dot(runCompiled(gradient, operands, 2, {}, 3)[0], operands[0]),
+                      dot(ops::resize(operands[0], sizes, options), operands[1]));
   });
 }
 
