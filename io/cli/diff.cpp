@@ -74,10 +74,7 @@ void print(const ModelDiff& found, const DiffOptions& options) {
              std::isfinite(error) ? fmt::format("by {:.3g} of the largest", error) : "where they cannot be compared");
 }
 
-}  // namespace
-
-void diff(const Arguments& given) {
-  const Arguments arguments = withOther(given);
+void compareFiles(const Arguments& arguments) {
   if (arguments.model == "-" || arguments.other == "-") throw UsageError("diff needs two files, not standard input");
   const bool hasWeights = (!arguments.weights.empty() || detail::holdsWeights(arguments.model)) &&
                           (!arguments.otherWeights.empty() || detail::holdsWeights(arguments.other));
@@ -96,5 +93,9 @@ void diff(const Arguments& given) {
   if (arguments.json) return fmt::print("{}\n", detail::writeJson(describe(found, options)));
   print(found, options);
 }
+
+}  // namespace
+
+void diff(const Arguments& arguments) { compareFiles(withOther(arguments)); }
 
 }  // namespace lamina::cli

@@ -17,7 +17,7 @@ class Hdf5Writer {
   Hdf5Writer();
 
   void addGroup(const std::string& path);
-  void addArray(const std::string& path, const Tensor& value);
+  void addArray(const std::string& path, const Tensor& array);
   void setText(const std::string& object, const std::string& attribute, const std::string& text);
   void setTexts(const std::string& object, const std::string& attribute, const std::vector<std::string>& texts);
 

@@ -33,11 +33,13 @@ struct ByteWeightsMethod : FloatMethod {
   }
 };
 
+#if LAMINA_AVX512 || LAMINA_AVX2
 struct IntegerMethod : FloatMethod {
   static constexpr bool isScaled = true;
 
   static HWY_INLINE Vector toFloats(Vector sums) { return hn::ConvertTo(Floats(), hn::BitCast(Integers(), sums)); }
 };
+#endif
 
 #if LAMINA_AVX512
 struct BFloat16Method : FloatMethod {
