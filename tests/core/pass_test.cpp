@@ -51,6 +51,26 @@ TEST_CASE("what would change a result is not fused") {
   CHECK(steps([](auto x, auto, auto) { return ops::maxPool(ops::spatialPadding(x - 2, 1), 2); }) == 3);
 }
 
+TEST_CASE("a gate on each channel goes into the next 1×1 kernel, where that is smaller than the image") {
+  const auto isMoved = [](const Shape& image, int size, int stride, const std::vector<int>& pooledAxes) {
+    const Function block = [&](const Tensors& in) {
+      const Tensor gate = ops::sigmoid(ops::mean(in[0], pooledAxes, true) * 9);
+      const Tensor y = ops::conv(image[0] == 1 ? in[0] * gate : gate * in[0], in[1], {.strides = stride});
+      return Tensors{ops::relu(y * ops::exp(in[2]) + in[2] + ops::conv(in[0], in[1], {.strides = stride}))};
+    };
+    const Tensors operands{noise(image), noise({size, size, image.back(), 10}, 2), noise({10}, 3)};
+    CHECK_EQ(compareWithTwins(block, operands, 2), "");
+    return kernelsOf(block, operands).contains("matmul");
+  };
+  CHECK(isMoved({1, 7, 7, 19}, 1, 1, {1, 2}));
+  CHECK(isMoved({3, 9, 14, 40}, 1, 1, {1, 2}));
+  CHECK(!isMoved({1, 6, 6, 19}, 1, 1, {1, 2}));
+  CHECK(!isMoved({1, 9, 9, 19}, 2, 1, {1, 2}));
+  CHECK(!isMoved({1, 19, 19, 19}, 1, 2, {1, 2}));
+  CHECK(!isMoved({1, 19, 19, 19}, 1, 1, {1, 3}));
+  CHECK(!isMoved({2, 9, 9, 19}, 1, 1, {0, 1, 2}));
+}
+
 TEST_CASE("a max pool takes over its zero padding only where no zero could win") {
   const auto steps = [](float lowest, int margin) {
     return stepCount(

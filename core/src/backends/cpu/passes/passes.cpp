@@ -6,12 +6,13 @@ namespace lamina::detail::cpu {
 
 std::span<const Pass> passesInOrder() {
   // Each clears the way for the next: constants and transposes hide a convolution's neighbours from it.
-  static constexpr std::array<Pass, 14> passes{{{"transpose weights in place", rewriting<transposeWeightsInPlace>},
+  static constexpr std::array<Pass, 15> passes{{{"transpose weights in place", rewriting<transposeWeightsInPlace>},
                                                 {"fold constants", rewriting<foldConstants>},
                                                 {"simplify layout", rewriting<simplifyLayout>},
                                                 {"fold padding", rewriting<foldPadding>},
                                                 {"sum outer products in place", rewriting<sumOuterProductsInPlace>},
                                                 {"fuse epilogues", rewriting<fuseEpilogue>},
+                                                {"gate weights", rewriting<gateWeights>},
                                                 {"hoist strides", hoistStrides},
                                                 {"sink projections", rewriting<sinkProjections>},
                                                 {"pack before loops", rewriting<packBeforeLoops>},

@@ -20,6 +20,10 @@ Replacement sinkProjections(Rewriter& rewriter, const Node& node);
 /// inference is a scale and a bias.
 Replacement fuseEpilogue(Rewriter& rewriter, const Node& node);
 
+/// Where a 1×1 convolution reads an image times a gate for each channel, as after squeeze-and-excite, multiplies the
+/// gates into its few weights instead.
+Replacement gateWeights(Rewriter& rewriter, const Node& node);
+
 /// Where a convolution's result is only read by 1×1 convolutions with one stride, has it compute just those pixels.
 Graph hoistStrides(const Graph& graph);
 
