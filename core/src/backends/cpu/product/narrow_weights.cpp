@@ -46,9 +46,10 @@ class PanelNarrower {
       totals[column] += rounded;
       return static_cast<std::uint32_t>(rounded) & 0xFFU;
     });
+    const float zero = scheme_.input.zero - (scheme_.arithmetic == simd::Arithmetic::Int8Signed ? 128.0F : 0.0F);
     for (std::int64_t column = 0; column < width_; ++column) {
       scales[column] *= steps[column] / scheme_.input.levelsPerUnit;
-      shifts[column] = -scheme_.input.zero * static_cast<float>(totals[column]) * scales[column];
+      shifts[column] = -zero * static_cast<float>(totals[column]) * scales[column];
     }
   }
 

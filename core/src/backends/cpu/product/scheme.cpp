@@ -20,7 +20,7 @@ Scheme chooseScheme(const Narrowing& narrowing, const Signature& signature, Dim 
     if (simd::narrowProducts(Arithmetic::BFloat16) == nullptr) return {Arithmetic::HalfWeights};
     return {Arithmetic::BFloat16, {Encoding::Kind::BFloat16}};
   }
-  for (const Arithmetic arithmetic : {Arithmetic::Int8, Arithmetic::Int8InPairs}) {
+  for (const Arithmetic arithmetic : {Arithmetic::Int8, Arithmetic::Int8Signed, Arithmetic::Int8InPairs}) {
     if (simd::narrowProducts(arithmetic) != nullptr &&
         weights->shape().elementCount() / columns.value() <= deepestSum) {
       return {arithmetic, Encoding::covering(narrowing.low, narrowing.high)};
@@ -36,9 +36,8 @@ std::int64_t Scheme::depthsPerWord() const {
 }
 
 double Scheme::speed() const {
-  return arithmetic == Arithmetic::Int8                                                ? 4
-         : arithmetic == Arithmetic::BFloat16 || arithmetic == Arithmetic::Int8InPairs ? 2
-                                                                                       : 1;
+  if (arithmetic == Arithmetic::Int8 || arithmetic == Arithmetic::Int8Signed) return 4;
+  return arithmetic == Arithmetic::BFloat16 || arithmetic == Arithmetic::Int8InPairs ? 2 : 1;
 }
 
 std::string_view Scheme::name() const {

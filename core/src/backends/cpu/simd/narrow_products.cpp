@@ -1,6 +1,10 @@
 // Products by the instructions that take several narrow operands in each lane, or else by widening the weights.
 #include "backends/cpu/simd/routines.hpp"
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/narrow_products.cpp"
 #include <hwy/foreach_target.h>  // before any other part of Highway
@@ -33,7 +37,7 @@ struct ByteWeightsMethod : FloatMethod {
   }
 };
 
-#if LAMINA_AVX512 || LAMINA_AVX2
+#if LAMINA_AVX512 || LAMINA_AVX2 || LAMINA_NEON
 struct IntegerMethod : FloatMethod {
   static constexpr bool isScaled = true;
 
@@ -67,6 +71,16 @@ struct Int8InPairsMethod : IntegerMethod {
     return {raw};
   }
 };
+#elif LAMINA_NEON
+struct Int8SignedMethod : IntegerMethod {
+  static HWY_INLINE Vector mulAdd(Vector input, Vector weights, Vector sums) {
+    const hn::Repartition<std::uint8_t, Floats> bytes;
+    const auto centred = hn::Xor(hn::BitCast(bytes, input), hn::Set(bytes, 128));
+    auto raw = sums.raw;
+    asm(".arch armv8.2-a+crypto+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(raw) : "w"(centred.raw), "w"(weights.raw));
+    return Vector(raw);
+  }
+};
 #endif
 
 Multiply narrowRoutine(Arithmetic arithmetic) {
@@ -78,6 +92,9 @@ Multiply narrowRoutine(Arithmetic arithmetic) {
     case Arithmetic::Int8: return __builtin_cpu_supports("avx512vnni") ? multiply<Int8Method> : nullptr;
 #elif LAMINA_AVX2
     case Arithmetic::Int8InPairs: return multiply<Int8InPairsMethod>;
+#elif LAMINA_NEON
+    case Arithmetic::Int8Signed:
+      return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? multiply<Int8SignedMethod> : nullptr;
 #endif
     default: return nullptr;
   }

@@ -113,6 +113,7 @@ enum class Arithmetic : std::uint8_t {
   Int8,         ///< Unsigned inputs by signed weights
   Int8InPairs,  ///< The same, but the sizes of each two weights add up to at most 128, as their products meet in 16
                 ///< bits
+  Int8Signed,   ///< As Int8, but 128 is taken from each input first
 };
 
 /// Elements that are worth fetching. They need not exist.

@@ -22,6 +22,11 @@
 // An instruction that Highway lacks is written in assembly, which unlike an intrinsic needs no target of its own.
 #define LAMINA_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
 #define LAMINA_AVX2 (HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2)
+#if defined(__linux__)
+#define LAMINA_NEON (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+#else
+#define LAMINA_NEON 0
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace lamina::detail::simd::HWY_NAMESPACE {
