@@ -25,14 +25,14 @@ Tensors runDefinitions(const Function& function, const Tensors& operands) {
 
 /// Operands: the queries, the keys, the values, a cotangent, the key of the draws, and the masks.
 struct AnyAttention {
-  explicit AnyAttention(int mostSteps) {
+  explicit AnyAttention(int mostSteps, bool isOneStep = false) {
     const int batch = pick(1, 2);
     const int keyHeads = pick(1, 2);
     const int heads = keyHeads * pick(1, 2);
-    const int queries = pick(1, mostSteps);
+    const int queries = isOneStep ? 1 : pick(1, mostSteps);
     const int keys = pick(0, 1) == 0 ? queries : pick(1, mostSteps);
-    const int features = pick(1, 20);
-    const int valueFeatures = pick(1, 20);
+    const int features = isOneStep ? pick(14, 70) : pick(1, 20);
+    const int valueFeatures = isOneStep ? features : pick(1, 20);
     operands = {anyValues({batch, queries, heads, features}), anyValues({batch, keys, keyHeads, features}),
                 anyValues({batch, keys, keyHeads, valueFeatures}), anyValues({batch, queries, heads, valueFeatures}),
                 Tensor::of<std::int64_t>({2}, {pick(0, 99), 3})};
@@ -40,8 +40,8 @@ struct AnyAttention {
       operands.push_back(ops::less(anyValues(thinned({batch, heads, queries, keys})), 0.6F));
     }
     using enum Visibility::Hiding;
-    visibility = {oneOf({Replace, ReplaceAndZero, Lower}), pick(0, 1) == 0};
-    if (pick(0, 2) == 0) visibility.window = pick(1, mostSteps / 2);
+    visibility = {oneOf({Replace, ReplaceAndZero, Lower}), !isOneStep && pick(0, 1) == 0};
+    if (!isOneStep && pick(0, 2) == 0) visibility.window = pick(1, mostSteps / 2);
   }
 
   Tensors operator()(const Tensors& in) const {
@@ -70,6 +70,7 @@ std::string compareWithDefinition(const AnyAttention& attention) {
 
 TEST_CASE("attention and its gradients match their definition, in one block or in many") {
   forAll(40, [] { return compareWithDefinition(AnyAttention(12)); });
+  forAll(60, [] { return compareWithDefinition(AnyAttention(40, true)); });
   forAll(isSanitized ? 2 : 10, [] { return compareWithDefinition(AnyAttention(700)); });
 }
 

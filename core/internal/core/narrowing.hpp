@@ -11,7 +11,7 @@ namespace lamina::detail {
 /// A leave, not an order: a device keeps more precision where less would be no faster.
 struct Narrowing {
   ComputePrecision precision = ComputePrecision::Float32;
-  // For int8, the range of the product's input.
+  // For int8, the range of the product's input. Without one, only the weights are rounded.
   float low = 0;
   float high = 0;
 

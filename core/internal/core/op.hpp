@@ -191,11 +191,12 @@ struct Resize {
 /// See the functions of these names in core/text.hpp.
 struct Text {
   static constexpr std::string_view name = "text";
-  enum class Kind : std::uint8_t { LookUp, Spell, TokenIds, TokenCounts };
+  enum class Kind : std::uint8_t { LookUp, Spell, TokenIds, TokenCounts, EncodeRows };
   Kind kind{};
   TokenTablePtr table{};
   Tokenizer tokenizer{};
   std::int64_t filler = 0;
+  std::shared_ptr<const TextEncoder> encoder{};
 };
 
 struct Hash {

@@ -74,6 +74,16 @@ struct Tokenizer {
   void forEachRow(const Tensor& rows, const std::function<void(std::span<const std::string>)>& visit) const;
 };
 
+/// Turns the texts of one sample into numbers, by rules that lie outside core. It is immutable.
+class TextEncoder {
+ public:
+  virtual ~TextEncoder() = default;
+  virtual void encode(std::span<const std::string_view> texts, std::span<std::int32_t> numbers) const = 0;
+};
+
+/// For each row of a matrix of strings, so many int32 numbers.
+Tensor encodeRows(const Tensor& rows, std::shared_ptr<const TextEncoder> encoder, Dim count);
+
 /// The int64 id of each token.
 Tensor lookUp(const Tensor& tokens, TokenTablePtr table);
 /// The string for each id.

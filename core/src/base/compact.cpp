@@ -11,15 +11,21 @@ namespace {
 
 class CompactElements final : public RemoteElements {
  public:
-  CompactElements(std::shared_ptr<const void> bytes, std::int64_t count, DType dtype)
-      : bytes_(std::move(bytes)), count_(count), dtype_(dtype) {}
+  CompactElements(std::shared_ptr<const void> stored, const TensorType& type, bool areHalves)
+      : stored_(std::move(stored)), count_(type.shape.elementCount()), dtype_(type.dtype), areHalves_(areHalves) {}
 
-  const std::shared_ptr<const void>& storage() const { return bytes_; }
-  const std::int8_t* bytes() const { return static_cast<const std::int8_t*>(bytes_.get()); }
+  const std::shared_ptr<const void>& storage() const { return stored_; }
+  const std::int8_t* bytes() const { return areHalves_ ? nullptr : static_cast<const std::int8_t*>(stored_.get()); }
+  const BFloat16Bits* halves() const { return areHalves_ ? static_cast<const BFloat16Bits*>(stored_.get()) : nullptr; }
 
   std::shared_ptr<const void> expand() const {
     std::shared_ptr<void> wide = allocate(count_ * elementSize(dtype_), "a tensor");
-    visitNumeric(dtype_, [&]<class T>(T) { std::copy_n(bytes(), count_, static_cast<T*>(wide.get())); });
+    if (areHalves_) {
+      std::ranges::transform(std::span(halves(), count_), static_cast<float*>(wide.get()),
+                             [](BFloat16Bits half) { return static_cast<float>(half); });
+    } else {
+      visitNumeric(dtype_, [&]<class T>(T) { std::copy_n(bytes(), count_, static_cast<T*>(wide.get())); });
+    }
     return wide;
   }
 
@@ -30,9 +36,10 @@ class CompactElements final : public RemoteElements {
   }
 
  private:
-  std::shared_ptr<const void> bytes_;
+  std::shared_ptr<const void> stored_;
   std::int64_t count_;
   DType dtype_;
+  bool areHalves_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const void> wide_;
 };
@@ -42,9 +49,8 @@ const CompactElements* compactIn(const Tensor& tensor) {
 }
 
 Tensor adoptBytes(const TensorType& type, std::shared_ptr<const void> bytes, std::uint64_t storageId) {
-  return TensorAccess::adoptRemote(
-      type, std::make_shared<const CompactElements>(std::move(bytes), type.shape.elementCount(), type.dtype),
-      storageId);
+  return TensorAccess::adoptRemote(type, std::make_shared<const CompactElements>(std::move(bytes), type, false),
+                                   storageId);
 }
 
 template <class T>
@@ -63,6 +69,16 @@ Tensor compactedFrom(const Tensor& tensor) {
 Tensor compacted(const Tensor& tensor) {
   if (compactIn(tensor) != nullptr) return tensor;
   return tensor.dtype() == DType::Int32 ? compactedFrom<std::int32_t>(tensor) : compactedFrom<float>(tensor);
+}
+
+Tensor adoptHalves(const Shape& shape, std::shared_ptr<const void> halves) {
+  return TensorAccess::adoptRemote({shape},
+                                   std::make_shared<const CompactElements>(std::move(halves), TensorType{shape}, true));
+}
+
+const BFloat16Bits* halfElements(const Tensor& tensor) {
+  const CompactElements* compact = compactIn(tensor);
+  return compact != nullptr ? compact->halves() : nullptr;
 }
 
 const std::int8_t* compactElements(const Tensor& tensor) {

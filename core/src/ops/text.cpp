@@ -33,6 +33,12 @@ Tensor tokenCounts(const Tensor& rows, const Tokenizer& tokenizer, TokenTablePtr
   return tokenize({Kind::TokenCounts, std::move(table), tokenizer}, rows, depth, DType::Float32);
 }
 
+Tensor encodeRows(const Tensor& rows, std::shared_ptr<const TextEncoder> encoder, Dim count) {
+  op::Text op{Kind::EncodeRows};
+  op.encoder = std::move(encoder);
+  return tokenize(std::move(op), rows, count, DType::Int32);
+}
+
 Tensor hashBuckets(const Tensor& tokens, std::int64_t buckets, const Salt& salt) {
   return apply(op::Hash{buckets, salt}, {asTokens(tokens)}, {tokens.shape(), DType::Int64});
 }

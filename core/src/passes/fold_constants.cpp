@@ -76,7 +76,7 @@ Replacement foldConstants(Rewriter& rewriter, const Node& node) {
   if (isCompact && node.as<op::Cast>() != nullptr && node.type.dtype == DType::Float32) {
     return rewriter.graph.addConstant(compactAs(values[0], DType::Float32));
   }
-  if (isCompact && node.as<op::Reshape>() != nullptr) {
+  if ((isCompact || halfElements(values[0]) != nullptr) && node.as<op::Reshape>() != nullptr) {
     return rewriter.graph.addConstant(TensorAccess::reshaped(values[0], node.type.shape));
   }
   const auto compute = [&] {

@@ -2,6 +2,7 @@
 
 #include <lamina/core/ops/elementwise.hpp>
 
+#include "core/compact.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "files/float16.hpp"
@@ -95,16 +96,25 @@ bool isNativeHalf(hid_t type) {
          fields == std::array<std::size_t, 5>{15, 10, 5, 0, 10};
 }
 
-template <float (*Widen)(std::uint16_t)>
-Tensor readHalves(hid_t dataset, hid_t type, const Shape& shape) {
-  const std::int64_t count = shape.elementCount();
-  const std::shared_ptr<void> halves = allocate(count * 2, "a weight");
-  std::memset(halves.get(), 0, count * 2);
+std::shared_ptr<const void> readHalves(hid_t dataset, hid_t type, const Shape& shape) {
+  const std::shared_ptr<void> halves = allocate(shape.elementCount() * 2, "a weight");
+  std::memset(halves.get(), 0, shape.elementCount() * 2);
   check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, halves.get()));
+  return halves;
+}
+
+Tensor readFloat16(hid_t dataset, hid_t type, const Shape& shape) {
+  const std::shared_ptr<const void> halves = readHalves(dataset, type, shape);
   std::shared_ptr<void> values = allocate(byteCount({shape}), "a weight");
-  std::ranges::transform(std::span(static_cast<const std::uint16_t*>(halves.get()), count),
-                         static_cast<float*>(values.get()), [](std::uint16_t half) { return Widen(half); });
+  std::ranges::transform(std::span(static_cast<const std::uint16_t*>(halves.get()), shape.elementCount()),
+                         static_cast<float*>(values.get()), [](std::uint16_t half) { return halfToFloat(half); });
   return TensorAccess::adopt({shape}, std::move(values));
+}
+
+/// Matrices stay as they are, since products and embeddings can read them so.
+Tensor readBFloat16(hid_t dataset, hid_t type, const Shape& shape) {
+  const Tensor halves = adoptHalves(shape, readHalves(dataset, type, shape));
+  return shape.rank() >= 2 ? halves : expanded(halves);
 }
 
 }  // namespace
@@ -205,9 +215,8 @@ Tensor Hdf5Reader::read(const std::string& dataset, DType dtype) const {
   const Handle type(H5Dget_type(stored));
   const H5T_class_t family = H5Tget_class(type);
   // Keras stores bfloat16 as two opaque bytes.
-  if (family == H5T_OPAQUE && H5Tget_size(type) == 2)
-    return ops::cast(readHalves<bfloat16ToFloat>(stored, type, result.shape), dtype);
-  if (isNativeHalf(type)) return ops::cast(readHalves<halfToFloat>(stored, type, result.shape), dtype);
+  if (family == H5T_OPAQUE && H5Tget_size(type) == 2) return ops::cast(readBFloat16(stored, type, result.shape), dtype);
+  if (isNativeHalf(type)) return ops::cast(readFloat16(stored, type, result.shape), dtype);
   if (family != H5T_FLOAT && family != H5T_INTEGER && family != H5T_ENUM) {
     fail<FormatError>("{} does not hold numbers", quote(dataset));
   }

@@ -73,15 +73,15 @@ std::optional<Kernel> gatherRuns(const Table& table, const Tensor& indices) {
 }
 
 /// Widens only the rows that it takes.
-template <class T>
-Kernel gatherFromBytes(const op::Gather& op, const Table& table, const Tensor& compact) {
-  const auto run = [op, table, compact, bytes = compactElements(compact)](const Launch& launch) {
+template <class T, class Stored>
+Kernel gatherWidening(const op::Gather& op, const Table& table, const Tensor& compact, const Stored* stored) {
+  const auto run = [op, table, compact, stored](const Launch& launch) {
     const std::int64_t count = table.indexCount;
     const std::int64_t length = table.rowBytes / std::int64_t{sizeof(T)};
     const Indices indices(launch, count, table.size, op.countsFromEnd);
     launch.pool->forEach(table.outer * count, length / 4 + 1, [&](std::int64_t row) {
-      std::copy_n(bytes + (row / count * table.size + indices[row % count]) * length, length,
-                  launch.result<T>() + row * length);
+      std::ranges::transform(std::span(stored + (row / count * table.size + indices[row % count]) * length, length),
+                             launch.result<T>() + row * length, [](Stored value) { return static_cast<T>(value); });
     });
   };
   return {.run = run, .packedOperands = {0}};
@@ -90,9 +90,13 @@ Kernel gatherFromBytes(const op::Gather& op, const Table& table, const Tensor& c
 }  // namespace
 
 Kernel prepare(const op::Gather& op, const Signature& signature) {
-  if (const Tensor* source = signature.constants[0]; source != nullptr && compactElements(*source) != nullptr) {
-    return (source->dtype() == DType::Int32 ? gatherFromBytes<std::int32_t>
-                                            : gatherFromBytes<float>)(op, {signature, op.axis}, *source);
+  if (const Tensor* source = signature.constants[0]) {
+    const Table table(signature, op.axis);
+    if (const BFloat16Bits* halves = halfElements(*source)) return gatherWidening<float>(op, table, *source, halves);
+    if (const std::int8_t* bytes = compactElements(*source)) {
+      return source->dtype() == DType::Int32 ? gatherWidening<std::int32_t>(op, table, *source, bytes)
+                                             : gatherWidening<float>(op, table, *source, bytes);
+    }
   }
   if (const Tensor* indices = signature.constants[1]) {
     if (std::optional<Kernel> kernel = gatherRuns({signature, op.axis}, *indices)) return std::move(*kernel);

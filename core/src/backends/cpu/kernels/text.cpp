@@ -8,22 +8,31 @@
 namespace lamina::detail::cpu {
 namespace {
 
-/// Calls `take(row, ids)` with the ids of each row's tokens.
+/// Calls `take(launch, row, texts)` for each row.
 template <class Take>
-Kernel eachRow(const op::Text& op, const Signature& signature, Take take) {
+Kernel eachRowOfTexts(const Signature& signature, Take take) {
   const Shape& shape = signature.operands[0].shape;
-  return {[op, take, rows = shape[0].value(), width = shape[1].value()](const Launch& launch) {
+  return {[take, rows = shape[0].value(), width = shape[1].value()](const Launch& launch) {
     std::vector<std::string_view> texts(width);
-    std::vector<std::int64_t> ids;
     for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int64_t column = 0; column < width; ++column) {
         texts[column] = *launch.operand<StringCell>(0)[row * width + column];
       }
-      ids.clear();
-      for (const std::string& token : op.tokenizer(texts)) ids.push_back(op.table->idOf(token));
-      take(launch, row, ids);
+      take(launch, row, texts);
     }
   }};
+}
+
+using RowTexts = std::span<const std::string_view>;
+
+/// The same with the ids of each row's tokens.
+template <class Take>
+Kernel eachRow(const op::Text& op, const Signature& signature, Take take) {
+  return eachRowOfTexts(signature, [op, take](const Launch& launch, std::int64_t row, RowTexts texts) {
+    std::vector<std::int64_t> ids;
+    for (const std::string& token : op.tokenizer(texts)) ids.push_back(op.table->idOf(token));
+    take(launch, row, ids);
+  });
 }
 
 template <class From, class To, class Function>
@@ -78,6 +87,11 @@ Kernel prepare(const op::Text& op, const Signature& signature) {
           if (id >= 0 && id < columns) ++counts[id];
         }
       });
+    case op::Text::Kind::EncodeRows:
+      return eachRowOfTexts(signature,
+                            [columns, encoder = op.encoder](const Launch& launch, std::int64_t row, RowTexts texts) {
+                              encoder->encode(texts, std::span(launch.result<std::int32_t>() + row * columns, columns));
+                            });
     case op::Text::Kind::LookUp: break;
   }
   if (signature.operands[0].dtype == DType::String) {

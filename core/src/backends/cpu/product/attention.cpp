@@ -1,4 +1,5 @@
 #include "backends/cpu/product/attention_blocks.hpp"
+#include "backends/cpu/product/lone_queries.hpp"
 
 #include <algorithm>
 
@@ -131,6 +132,7 @@ class AttentionGradientKernel : AttentionBlocks {
 }  // namespace
 
 Kernel prepare(const op::Attention& op, const Signature& signature) {
+  if (std::optional<Kernel> lone = loneQueriesKernel(op, signature)) return std::move(*lone);
   const AttentionKernel kernel(op, signature);
   return {kernel, kernel.scratchBytes()};
 }

@@ -61,6 +61,16 @@ class AttentionBlocks {
   /// Zeroes the row of a query where a key is hidden. `shares` lends its room.
   void zeroHidden(const Launch& launch, const Block& block, std::int64_t step, Span seen, float* row,
                   float* shares) const;
+  /// Whether all the masks show a key to a block's first query.
+  bool isShown(const Launch& launch, const Block& block, std::int64_t key) const {
+    for (std::size_t index = 0; index < masks_.size(); ++index) {
+      const Strides& strides = masks_[index];
+      const std::int64_t at =
+          block.sample * strides[0] + block.head * strides[1] + block.steps.first * strides[2] + key * strides[3];
+      if (!launch.operand<bool>(op::Attention::firstMask + index)[at]) return false;
+    }
+    return true;
+  }
   /// Applies the dropout, if there is any, to a block of shares or of their cotangents.
   void drop(const Launch& launch, const Block& block, Span seen, float* shares) const;
 

@@ -20,6 +20,7 @@ Scheme chooseScheme(const Narrowing& narrowing, const Signature& signature, Dim 
     if (simd::narrowProducts(Arithmetic::BFloat16) == nullptr) return {Arithmetic::HalfWeights};
     return {Arithmetic::BFloat16, {Encoding::Kind::BFloat16}};
   }
+  if (narrowing.low == 0 && narrowing.high == 0) return {Arithmetic::ByteWeights};
   for (const Arithmetic arithmetic : {Arithmetic::Int8, Arithmetic::Int8Signed, Arithmetic::Int8InPairs}) {
     if (simd::narrowProducts(arithmetic) != nullptr &&
         weights->shape().elementCount() / columns.value() <= deepestSum) {
