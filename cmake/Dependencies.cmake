@@ -13,6 +13,7 @@ endif()
 # Debian's CMake file for libzip fails unless its command-line tools are installed.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LaminaFiles REQUIRED IMPORTED_TARGET libzip libarchive yaml-0.1)
+pkg_check_modules(LaminaUnicode REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(LaminaImages REQUIRED IMPORTED_TARGET libjpeg libpng libwebp stb libexif)
 
 # These come with neither a CMake file nor one for pkg-config.

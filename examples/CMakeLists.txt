@@ -1,4 +1,4 @@
-foreach(example IN ITEMS build_and_save classify custom_layer train)
+foreach(example IN ITEMS build_and_save classify custom_layer fine_tune train)
   add_executable(example_${example} ${example}.cpp)
   target_link_libraries(example_${example} PRIVATE lamina::lamina)
   lamina_enable_warnings(example_${example})
@@ -15,3 +15,9 @@ set_tests_properties(example.custom_layer PROPERTIES PASS_REGULAR_EXPRESSION "^3
 set_tests_properties(example.classify PROPERTIES PASS_REGULAR_EXPRESSION "^ankle boot.*pullover.*trouser")
 
 add_subdirectory(programs)
+
+# Its tiny preset was never trained, so this shows only that it runs.
+add_test(NAME example.fine_tune
+  COMMAND example_fine_tune ${PROJECT_SOURCE_DIR}/tests/fixtures/hub/distil-bert.zip reviews fine_tuned.keras
+  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs/data)
+set_tests_properties(example.fine_tune PROPERTIES FIXTURES_REQUIRED example_data)

@@ -6,7 +6,7 @@ build_dir=${LAMINA_BUILD_DIR:-$root/build}
 
 build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
   libcli11-dev libfmt-dev libfarmhash-dev libhighwayhash-dev libutfcpp-dev libstb-dev libexif-dev zlib1g-dev
-  libprotozero-dev libcsv-dev libjpeg-dev libpng-dev libgif-dev libwebp-dev libarchive-dev libyaml-dev)
+  libprotozero-dev libcsv-dev libjpeg-dev libpng-dev libgif-dev libwebp-dev libarchive-dev libyaml-dev libutf8proc-dev)
 run_packages=(graphviz)
 [[ ${LAMINA_MPI:-} != ON ]] || build_packages+=(libopenmpi-dev openmpi-bin)
 test_packages=(doctest-dev librapidcheck-dev libbenchmark-dev strace "${run_packages[@]}")

@@ -78,6 +78,7 @@ std::vector<std::string> assignFiles(const std::vector<std::string>& given, cons
 LoadOptions loadOptionsOf(const Arguments& arguments) {
   LoadOptions options{
       .weights = arguments.weights, .ignoreUnknownOptions = arguments.ignoreUnknownOptions, .compile = false};
+  options.preset = arguments.preset;
   if (!arguments.backend.empty())
     options.backend = arguments.backend == "theano" ? Backend::Theano : Backend::TensorFlow;
   for (const std::string_view given : arguments.inputShapes) {

@@ -60,6 +60,10 @@ struct Arguments {
   std::vector<float> classWeights;
   std::string plot;
   std::optional<std::int64_t> seed;
+  hub::PresetOptions preset;
+  int loraRank = 0;
+  hub::GenerateOptions generating;
+  std::vector<std::string> stops;
 };
 
 /// A file for each of `names`, or "" for none. Each is given as NAME=FILE, or else goes to the first name left.
@@ -98,5 +102,6 @@ void fit(const Arguments& arguments);
 void evaluate(const Arguments& arguments);
 void calibrate(const Arguments& arguments);
 void bench(const Arguments& arguments);
+void generate(const Arguments& arguments);
 
 }  // namespace lamina::cli

@@ -73,6 +73,9 @@ class CommandLine {
     benchFlags.add_flag("--train", arguments_.train, "Time training steps, with the file's optimizer and loss")
         ->excludes(addPrecision(benchFlags));
     addJson(benchFlags);
+
+    addGenerating(addCommand("generate", generate, "Have a language model go on from a prompt",
+                             "gpt2_preset --prompt 'Once upon a time'"));
   }
 
   int run(int count, char** words) {
@@ -144,7 +147,64 @@ class CommandLine {
     command.add_option("--backend", arguments_.backend, "What Keras 1 ran on, if the names of its weights mislead")
         ->check(CLI::IsMember({"tensorflow", "theano"}).description(""))
         ->type_name("tensorflow|theano");
+    addPreset(command);
     return command;
+  }
+
+  template <class Count>
+  static CLI::Option* addCount(CLI::App& command, const std::string& flag, Count& count, const std::string& help) {
+    return command.add_option(flag, count, help)->check(CLI::Range(1, 1 << 30).description(""))->type_name("N");
+  }
+
+  /// `choices` must outlast the command.
+  template <class Enum>
+  static CLI::Option* addChoice(CLI::App& command, const std::string& flag, Enum& value,
+                                const std::map<std::string, Enum>& choices, const std::string& help) {
+    const auto choose = [&value, &choices](const std::string& name) { value = choices.at(name); };
+    return command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(choices).description(""));
+  }
+
+  void addPreset(CLI::App& command) {
+    static const std::map<std::string, hub::Task> tasks{{"backbone", hub::Task::Backbone},
+                                                        {"causal-lm", hub::Task::CausalLM}};
+    hub::PresetOptions& preset = arguments_.preset;
+    for (CLI::Option* option :
+         {addChoice(command, "--task", preset.task, tasks, "What to make of a preset (default: what it was saved as)")
+              ->type_name("backbone|causal-lm"),
+          addCount(command, "--num-classes", preset.numClasses, "Make a classifier of a preset, with a new head"),
+          addCount(command, "--sequence-length", preset.sequenceLength, "The most tokens that a text is given"),
+          command.add_option("--start-token", preset.startToken, "For a Llama 3 tokenizer")->type_name("TOKEN"),
+          command.add_option("--end-token", preset.endToken, "The same for a text's end")->type_name("TOKEN")}) {
+      option->group("For KerasHub's models");
+    }
+  }
+
+  void addGenerating(CLI::App& command) {
+    static const std::map<std::string, hub::Sampler> samplers{
+        {"greedy", hub::Sampler::Greedy}, {"top-k", hub::Sampler::TopK}, {"top-p", hub::Sampler::TopP}};
+    hub::GenerateOptions& options = arguments_.generating;
+    command.add_option("--prompt", arguments_.texts, "The text to go on from. Repeat it for several")
+        ->required()
+        ->allow_extra_args(false)
+        ->type_name("TEXT");
+    addCount(command, "--max-length", options.maxLength, "In tokens, with the prompt's (default: the preprocessor's)");
+    addChoice(command, "--sampler", options.sampler, samplers, "How to choose each token (default: top-k)")
+        ->type_name("greedy|top-k|top-p");
+    addCount(command, "--k", options.k, "Choose among so many of the likeliest (default: 5 for top-k)");
+    command.add_option("--p", options.p, "For top-p: the share that they must pass together (default: 0.1)")
+        ->check(CLI::Range(0.0, 1.0).description(""))
+        ->type_name("P");
+    command.add_option("--temperature", options.temperature, "Above 1, unlikely tokens gain (default: 1)")
+        ->check(CLI::PositiveNumber.description(""))
+        ->type_name("T");
+    command.add_option("--seed", arguments_.seed, "Makes the choices repeatable")->type_name("N");
+    command.add_option("--stop", arguments_.stops, "A token that ends a text, in place of the tokenizer's")
+        ->allow_extra_args(false)
+        ->type_name("TEXT");
+    command.add_flag("--strip-prompt", options.stripPrompt, "Print only what follows the prompt");
+    addDevice(command);
+    addPrecision(command);
+    addJson(command);
   }
 
   static CLI::Option* addFiles(CLI::App& command, const std::string& flag, std::vector<std::string>& files,
@@ -155,9 +215,11 @@ class CommandLine {
   void addJson(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON"); }
 
   void addRunning(CLI::App& command, const std::string& batchHelp) {
-    command.add_option("--batch-size", arguments_.batchSize, batchHelp)
-        ->check(CLI::Range(1, 1 << 30).description(""))
-        ->type_name("N");
+    addCount(command, "--batch-size", arguments_.batchSize, batchHelp);
+    addDevice(command);
+  }
+
+  void addDevice(CLI::App& command) {
     command.add_option("--threads", arguments_.threads, "How many threads to use (default: one for each core)")
         ->check(CLI::Range(0, 1024).description(""))
         ->type_name("N");
@@ -175,9 +237,7 @@ class CommandLine {
     static const std::map<std::string, ComputePrecision> precisions{{"float32", ComputePrecision::Float32},
                                                                     {"bfloat16", ComputePrecision::BFloat16},
                                                                     {"int8", ComputePrecision::Int8}};
-    const auto choose = [this](const std::string& name) { arguments_.precision = precisions.at(name); };
-    return command.add_option_function<std::string>("--precision", choose, help)
-        ->check(CLI::IsMember(precisions).description(""))
+    return addChoice(command, "--precision", arguments_.precision, precisions, help)
         ->type_name("float32|bfloat16|int8");
   }
 
@@ -265,9 +325,9 @@ class CommandLine {
 
   void addTraining(CLI::App& command) {
     addFiles(command, "-o,--output", arguments_.outputs, "Where to save the trained model")->required();
-    command.add_option("--epochs", arguments_.epochs, "How often to go through the samples (default: 1)")
-        ->check(CLI::Range(1, 1 << 30).description(""))
-        ->type_name("N");
+    addCount(command, "--epochs", arguments_.epochs, "How often to go through the samples (default: 1)");
+    addCount(command, "--lora-rank", arguments_.loraRank,
+             "Freeze a backbone of KerasHub's, and train LoRA in its attention");
     command.add_option("--optimizer", arguments_.optimizer, "A new one, such as adam, in place of the file's")
         ->type_name("NAME");
     command.add_option("--learning-rate", arguments_.learningRate, "In place of the optimizer's own")

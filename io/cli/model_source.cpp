@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "io/json.hpp"
+#include "models/hub_origin.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -34,7 +35,11 @@ auto loadWith(const std::string& model, const Load& load) {
 }  // namespace
 
 Model modelOf(const std::string& model, const LoadOptions& options) {
-  return loadWith(model, [&](const auto& file) { return loadModel(file, options); });
+  Model loaded = loadWith(model, [&](const auto& file) { return loadModel(file, options); });
+  if (const detail::HubOrigin* origin = detail::hubOriginOf(loaded); origin != nullptr && !origin->caveat.empty()) {
+    note(origin->caveat + ": see --start-token and --end-token");
+  }
+  return loaded;
 }
 
 Model architectureOf(const std::string& model, const LoadOptions& options) {

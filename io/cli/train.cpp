@@ -8,6 +8,7 @@
 #include "io/json.hpp"
 #include "model_outputs.hpp"
 #include "model_source.hpp"
+#include "models/hub_origin.hpp"
 #include "models/streamed.hpp"
 
 namespace lamina::cli {
@@ -23,8 +24,10 @@ Model loadCompiled(const Arguments& arguments) {
   if (!model.isCompiled() && arguments.losses.empty()) {
     fail<UsageError>("{} was saved without a loss: give one with --loss", detail::printable(arguments.model));
   }
+  if (arguments.loraRank != 0) hub::enableLora(model, arguments.loraRank);
   CompileOptions options = model.isCompiled() ? model.compileOptions() : CompileOptions();
-  options.optimizer = arguments.optimizer.empty() ? std::nullopt : std::optional<Optimizer>(arguments.optimizer);
+  if (arguments.loraRank == 0) options.optimizer.reset();  // which keeps its state
+  if (!arguments.optimizer.empty()) options.optimizer = arguments.optimizer;
   if (!arguments.losses.empty()) options.loss = std::vector<Loss>(arguments.losses.begin(), arguments.losses.end());
   if (!arguments.metrics.empty()) {
     options.metrics = std::vector<Metric>(arguments.metrics.begin(), arguments.metrics.end());
@@ -41,7 +44,7 @@ detail::SampleRows openSamples(const Model& model, const Arguments& arguments) {
   const CompileOptions options = model.compileOptions();
   const bool comparesTargets = !options.metrics.empty() || !options.weightedMetrics.empty() ||
                                std::ranges::any_of(options.loss.list(), [](const Loss& loss) { return !!loss; });
-  if (arguments.targets.empty() && !comparesTargets) return samples;
+  if (arguments.targets.empty() && (!comparesTargets || detail::causalPreprocessorOf(model) != nullptr)) return samples;
   for (const std::string& file : assignFiles(arguments.targets, model.outputNames(), "target")) {
     samples.targets.push_back(detail::openArray(file));
   }

@@ -1,6 +1,7 @@
 #include <lamina/core/settings.hpp>
 #include <lamina/io/load.hpp>
 
+#include "containers/preset.hpp"
 #include "core/memory.hpp"
 #include "io/json.hpp"
 #include "keras/dialects/dialect.hpp"
@@ -65,6 +66,8 @@ Change readWeights(const SavedWeights& weights, const ReadModel& target, std::op
   if (const auto* checkpoint = std::get_if<tf::Checkpoint>(&weights))
     return readObjectWeights(*checkpoint, target.model, leniency);
   const auto* archive = std::get_if<Archive>(&weights);
+  if (archive != nullptr && isPreset(*archive))
+    return readPresetWeights(*archive, target.model, target.hasNewHead, leniency);
   if (archive != nullptr && !archive->contains(archivedWeights) && archive->contains("model.weights.npz")) {
     throw FormatError("its weights are pickled in model.weights.npz, which cannot be read safely");
   }

@@ -14,11 +14,13 @@
 #include "keras/write/export.hpp"
 #include "keras/write/model_writer.hpp"
 #include "layers/nesting.hpp"
+#include "models/hub_origin.hpp"
 #include "models/model_graph.hpp"
 #include "models/subclasses.hpp"
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <ctime>
 
 namespace lamina {
@@ -82,13 +84,28 @@ OptimizerState stateFor(const Exported& exported, OptimizerState state) {
   return state;
 }
 
+/// The config of one of KerasHub's models has nothing on its inner layers, so they come back thawed and without LoRA.
+bool losesFrozenLayers(const Layer& layer) {
+  if (hubOriginOf(layer) == nullptr) {
+    return std::ranges::any_of(layersInside(layer), [](const LayerPtr& inner) { return losesFrozenLayers(*inner); });
+  }
+  const std::optional<Model> backbone = backboneOfTask(dynamic_cast<const Model&>(layer));
+  if (backbone && losesFrozenLayers(*backbone)) return true;
+  const std::vector<HeldVariable> inBackbone = backbone ? variablesOf(*backbone) : std::vector<HeldVariable>();
+  return layer.isTrainable() && std::ranges::any_of(variablesOf(layer), [&](const HeldVariable& held) {
+           return !held.trainable && held.variable->options().trainable &&
+                  std::ranges::count(inBackbone, held.variable, &HeldVariable::variable) == 0;
+         });
+}
+
 void writeArchive(const Model& original, const Exported& exported, const Config& config, PendingFile& file) {
   const std::optional<Config> compileConfig = writeCompileConfig(original);
   Hdf5Writer weights = weightTreeOf(exported.model);
   if (compileConfig) {
     const ModelGraph& graph = ModelGraph::of(original);
-    writeOptimizerState(weights, exported.model, graph.compilation().get()->optimizer(),
-                        stateFor(exported, *graph.optimizerState().get()));
+    writeOptimizerState(
+        weights, exported.model, graph.compilation().get()->optimizer(),
+        losesFrozenLayers(exported.model) ? OptimizerState() : stateFor(exported, *graph.optimizerState().get()));
   }
   const Config metadata{{"keras_version", Dialect::written},
                         {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
@@ -99,6 +116,11 @@ void writeArchive(const Model& original, const Exported& exported, const Config&
   entries.push_back({"model.weights.h5", std::move(weights).finish()});
   if (const CalibrationPtr calibration = calibrationOf(original)) {
     entries.push_back({calibrationMember, Patchwork(writeJson(writeCalibration(*calibration)))});
+  }
+  if (const HubOrigin* origin = hubOriginOf(original)) {
+    for (const auto& [name, content] : origin->tokenizerFiles) {
+      entries.push_back({"assets/preprocessor/tokenizer/" + name, Patchwork(content)});
+    }
   }
   writeZip(entries, file);
 }
@@ -121,6 +143,9 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
     fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
   }
   if (format != SaveFormat::Weights) checkSavable(model);
+  if (format != SaveFormat::Weights && format != SaveFormat::Keras && textPreprocessorOf(model) != nullptr) {
+    fail<ValueError>("{}: only a .keras file can hold the model's tokenizer", printable(path.string()));
+  }
   const Instant instant(wholeStateOf(model));
   const Exported exported = forKeras3(model, {.forLegacyLayout = format == SaveFormat::LegacyH5});
   if (format != SaveFormat::Json) exported.copyWeightsIn();

@@ -37,6 +37,8 @@ struct Family {
   std::vector<Factory> factories;
 };
 
+constexpr std::string_view hubFamily = "hub";
+
 /// An explicit table, since a linker drops self-registering objects from a static library.
 std::vector<Family> families() {
   return {
@@ -126,6 +128,11 @@ std::vector<Family> families() {
         make<RandomShear>,
         make<RandomWidth>,
         make<Solarization>}},
+      {hubFamily,
+       {make<hub::TransformerEncoder, 1, 1>, make<hub::TransformerDecoder, 1, 1>, make<hub::FNetEncoder, 1>,
+        make<hub::PositionEmbedding, 1>, make<hub::TokenAndPositionEmbedding, 1, 1, 1>, make<hub::SinePositionEncoding>,
+        make<hub::RotaryEmbedding>, make<hub::LlamaLayerNorm>, make<hub::LlamaTransformerDecoder, 1, 1, 1>,
+        make<hub::ViTPatchingAndEmbedding, 1, 1, 1>, make<hub::ViTEncoder, 1, 1, 1, 1>}},
   };
 }
 
@@ -163,11 +170,19 @@ struct DetachedConfig {
 
 std::vector<std::string> builtInClassNames() {
   std::vector<std::string> names;
-  for (const auto& entry : classes()) names.push_back(entry.first);
+  for (const auto& [name, known] : classes()) {
+    if (known.family != hubFamily) names.push_back(name);
+  }
   return names;
 }
 
-bool isBuiltInClass(std::string_view className) { return classes().contains(className); }
+bool isBuiltInClass(std::string_view className) { return classes().contains(className) && !isHubClass(className); }
+
+bool isHubClass(std::string_view className) { return familyOfClass(className) == hubFamily; }
+
+bool isHubLayer(const Layer& layer) {
+  return dynamic_cast<const BuiltInLayer*>(&layer) != nullptr && isHubClass(layer.className());
+}
 
 std::string_view familyOfClass(std::string_view className) {
   const auto found = classes().find(className);
@@ -182,7 +197,7 @@ LayerPtr makeBuiltIn(std::string_view className, const Config& config, const Dec
 }
 
 LayerPtr remake(const Layer& layer, const std::function<LayerPtr(const Layer&)>& remakeOther) {
-  if (!isBuiltInClass(layer.className())) return remakeOther(layer);
+  if (!isBuiltInClass(layer.className()) && !isHubLayer(layer)) return remakeOther(layer);
   const DetachedConfig detached(layer);
   LayerPtr copy = makeBuiltIn(layer.className(), detached.config,
                               [&](const ConfigValue& held) { return remake(*detached.find(held), remakeOther); });

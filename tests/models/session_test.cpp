@@ -118,6 +118,25 @@ TEST_CASE("running a large image in bands and tiles allocates nothing") {
   CHECK(session.profile().size() == 2);
 }
 
+TEST_CASE("a new token allocates nothing") {
+  const Model model = loadModel(sourcePath("tests/fixtures/hub/llama3.keras"));
+  std::vector<long> counts;
+  counts.reserve(100);
+  const auto note = [&](const hub::GeneratedToken& /*token*/) {
+    counts.push_back(allocations);
+    return true;
+  };
+  hub::generate(model, {"raft", "otter"},
+                {.maxLength = 40,
+                 .sampler = hub::Sampler::TopP,
+                 .p = 1,
+                 .stopTokenIds = std::vector<std::int32_t>(),
+                 .onToken = note,
+                 .threads = 1});
+  REQUIRE(counts.size() > 60);
+  CHECK(counts.front() == counts.back());
+}
+
 TEST_CASE("running allocates nothing") {
   const Symbol image = Input({9, 9, 3});
   Symbol x = Conv2D(8, 3, {.padding = Padding::Same, .activation = "gelu"})(ReflectionPadding({1, 0}, {1, 0})(image));

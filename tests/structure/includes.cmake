@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.22)
 # The folders that * stands for may not use each other. The files at the top of src/ put them all together.
 set(core_order base ir ops autodiff analysis passes runtime backends)
 set(layers_order engine functions *)
-set(models_order graph inference training inspection)
+set(models_order graph inference hub training inspection)
 set(io_order files containers keras/dialects import/python import/tensorflow keras/weights keras/read keras/write data)
 
 # Sets `folder` and `rank` for a path below src/.

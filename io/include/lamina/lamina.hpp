@@ -20,6 +20,7 @@
 #include <lamina/layers.hpp>
 #include <lamina/models/calibration.hpp>
 #include <lamina/models/diff.hpp>
+#include <lamina/models/hub.hpp>
 #include <lamina/models/model.hpp>
 #include <lamina/models/outputs.hpp>
 #include <lamina/models/sequential.hpp>

@@ -14,6 +14,7 @@ struct SavedConfig {
   ConfigValue model;
   std::optional<std::string> kerasVersion{};
   std::optional<std::string> trainingJson{};  ///< An `.h5` file keeps the compile settings apart
+  std::optional<Archive> files{};             ///< Those beside it, which KerasHub's models need
 };
 
 using SavedArchitecture = std::variant<SavedConfig, tf::SavedModel, tf::ServedGraph>;

@@ -1,8 +1,7 @@
 // The files that Keras itself writes.
 #include "containers/formats.hpp"
+#include "containers/preset.hpp"
 #include "io/json.hpp"
-
-#include <set>
 
 namespace lamina::detail {
 namespace {
@@ -18,7 +17,7 @@ class KerasArchive final : public Container {
         return json("metadata.json").config().get<std::optional<std::string>>("keras_version", {});
       });
     }
-    return SavedConfig{json("config.json"), version};
+    return SavedConfig{json("config.json"), version, {}, archive_};
   }
 
   SavedWeights weights() const override { return archive_; }
@@ -62,20 +61,7 @@ class ConfigFile final : public Container {
 
   SavedWeights weights() const override {
     if (!holdsWeights()) return Container::weights();
-    std::set<std::string> names;
-    for (const auto& [group, files] : content_.config().at("weight_map").config()) {
-      for (const ConfigValue& name : files.isList() ? files.list() : ConfigValue::List{files})
-        names.insert(name.text());
-    }
-    WeightShards shards;
-    for (const std::string& name : names) {
-      const Source shard(source_.folder().path() / checkedRelativePath(name));
-      withContext(printable(name), [&] {
-        if (shard.kind() != Source::Kind::Hdf5) throw FormatError("this shard is not an HDF5 file");
-        shards.emplace_back(shard);
-      });
-    }
-    return shards;
+    return shardsOf(content_.config(), [&](const std::string& name) { return Source(source_.folder().path() / name); });
   }
 
  private:

@@ -10,6 +10,10 @@
 #include <lamina/layers/convolution.hpp>
 #include <lamina/layers/core.hpp>
 #include <lamina/layers/embedding.hpp>
+#include <lamina/layers/hub/llama.hpp>
+#include <lamina/layers/hub/positions.hpp>
+#include <lamina/layers/hub/transformer.hpp>
+#include <lamina/layers/hub/vit.hpp>
 #include <lamina/layers/images.hpp>
 #include <lamina/layers/lambda.hpp>
 #include <lamina/layers/legacy.hpp>

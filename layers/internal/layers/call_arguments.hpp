@@ -22,7 +22,12 @@ auto convertArguments(const CallArguments<From>& arguments, const Convert& conve
                               .useCausalMask = arguments.useCausalMask,
                               .returnAttentionScores = arguments.returnAttentionScores,
                               .reverse = arguments.reverse,
-                              .quirks = arguments.quirks};
+                              .quirks = arguments.quirks,
+                              .paddingMask = convertAny(arguments.paddingMask),
+                              .encoderPaddingMask = convertAny(arguments.encoderPaddingMask),
+                              .encoderAttentionMask = convertAny(arguments.encoderAttentionMask),
+                              .seesLaterSteps = arguments.seesLaterSteps,
+                              .startIndex = arguments.startIndex};
   for (const From& state : arguments.initialState) converted.initialState.push_back(convert(state));
   for (const std::optional<From>& mask : arguments.inputMasks) converted.inputMasks.push_back(convertAny(mask));
   return converted;
@@ -53,6 +58,9 @@ std::vector<Value> operandsOf(std::vector<Value> inputs, const CallArguments<Val
   };
   const bool masksFirst = arguments.quirks.walksMasksFirst;
   add(masksFirst ? arguments.mask : arguments.attentionMask);
+  add(arguments.paddingMask);
+  add(arguments.encoderAttentionMask);
+  add(arguments.encoderPaddingMask);
   inputs.insert(inputs.end(), arguments.initialState.begin(), arguments.initialState.end());
   addInput(2);  // key
   std::ranges::for_each(arguments.inputMasks, add);

@@ -17,6 +17,8 @@
 
 namespace lamina::detail {
 
+class Decoding;
+
 /// What layers add to a model's own losses and metrics. Training minimises the sum of a loss' elements, and reports
 /// their mean, as it does a metric's.
 struct AddedMeasures {
@@ -66,6 +68,7 @@ class Evaluation {
   RandomDraws draws;
   TextLengths textLengths;
   AddedMeasures measures;
+  Decoding* decoding = nullptr;          ///< Set while text is generated
   std::vector<StatePartPtr> guestParts;  ///< Of the layers that a loss or a TrainStep has called
   /// If set, it runs in place of any model's graph, which shows what a subclass does around that.
   std::function<Tensors(const Tensors& inputs)> graphStandIn;

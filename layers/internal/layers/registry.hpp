@@ -18,6 +18,12 @@ using ReplaceLayer = std::function<LayerPtr(const Layer&)>;
 /// In alphabetical order.
 std::vector<std::string> builtInClassNames();
 bool isBuiltInClass(std::string_view className);
+/// KerasHub's classes are built in too, but are kept apart, since many a program has one of its own with such a name.
+bool isHubClass(std::string_view className);
+bool isHubLayer(const Layer& layer);
+/// How many blocks a config of KerasHub's may ask for.
+inline constexpr int mostHubBlocks = 1000;
+
 /// Such as "convolution". Empty for a class that is not in the table.
 std::string_view familyOfClass(std::string_view className);
 

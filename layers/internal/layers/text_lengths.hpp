@@ -15,6 +15,8 @@ class TextLengths {
   void expect(std::vector<Dim> lengths) { expected_ = std::move(lengths); }
   /// The length for the next such layer, which has `measured` it if it has the strings.
   Dim settle(Dim measured);
+  /// The same for one that may also give its `most` steps, as it does where no text was measured.
+  Dim settleUpTo(Dim measured, Dim most);
   const std::vector<Dim>& settled() const { return settled_; }
 
  private:

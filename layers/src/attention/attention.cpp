@@ -7,6 +7,7 @@
 #include "engine/checks.hpp"
 #include "engine/fields.hpp"
 #include "engine/statistics.hpp"
+#include "layers/decoding.hpp"
 #include "layers/evaluation.hpp"
 #include "layers/mask_quirks.hpp"
 
@@ -275,6 +276,11 @@ Tensors HeadedAttention::forward(const Tensors& inputs, Context& context) const 
   const HeadProducts products(inputs[0].shape(), options_.attentionAxes.values());
   const Heads heads{dense("query", inputs[0]) * (1 / std::sqrt(keyDim_)), dense("key", keyOf(inputs)),
                     dense("value", inputs[1])};
+
+  if (const Decoding* decoding = Evaluation::of(context).decoding;
+      decoding != nullptr && context.options().useCausalMask) {
+    return {dense("output", decoding->attend(heads.query, heads.key, heads.value))};
+  }
 
   const bool givesScores = context.options().returnAttentionScores;
   const bool isFusedInKeras = options_.dropout == 0 && !givesScores && heads.query.rank() == 4;

@@ -17,6 +17,7 @@ const std::map<std::string_view, Function>& functions() {
       {"elu", [](const Tensor& x) { return ops::elu(x); }},
       {"exponential", ops::exp},
       {"gelu", [](const Tensor& x) { return ops::gelu(x, false); }},
+      {"gelu_approximate", [](const Tensor& x) { return ops::gelu(x, true); }},
       {"glu", [](const Tensor& x) { return ops::glu(x); }},
       {"hard_shrink", [](const Tensor& x) { return ops::hardShrink(x); }},
       {"hard_sigmoid", [](const Tensor& x) { return ops::hardSigmoid(x); }},

@@ -9,6 +9,7 @@
 #include "layers/mask_quirks.hpp"
 #include "layers/nesting.hpp"
 #include "layers/penalties.hpp"
+#include "layers/registry.hpp"
 #include "layers/tensor_config.hpp"
 #include "layers/vocabulary.hpp"
 
@@ -191,6 +192,11 @@ MaskedTensors Evaluation::forward(const Layer& layer, const Tensors& inputs, Mas
       options.valueMask || options.attentionMask || options.useCausalMask || options.returnAttentionScores;
   if (hasAttentionOptions && !context.optionsWereRead_) {
     throw ValueError("it takes none of the call options for attention");
+  }
+  const bool hasHubOptions = options.paddingMask || options.encoderPaddingMask || options.encoderAttentionMask ||
+                             options.seesLaterSteps || options.startIndex != 0;
+  if (hasHubOptions && (!context.optionsWereRead_ || isBuiltInClass(layer.className()))) {
+    throw ValueError("it takes none of the call options for KerasHub's layers");
   }
   if (options.reverse && !context.optionsWereRead_) throw ValueError("it cannot be called in reverse");
   results.masks = context.outputMasks_ ? *context.outputMasks_ : layer.computeMask(inputs, callMasks.passedOn);

@@ -13,4 +13,9 @@ Dim TextLengths::settle(Dim measured) {
   return settled_.emplace_back(expected);
 }
 
+Dim TextLengths::settleUpTo(Dim measured, Dim most) {
+  const bool isExpected = settled_.size() < expected_.size() && expected_[settled_.size()].isKnown();
+  return isTraced_ && !isExpected ? settled_.emplace_back(most) : settle(measured);
+}
+
 }  // namespace lamina::detail

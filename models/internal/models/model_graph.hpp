@@ -19,6 +19,7 @@ namespace lamina::detail {
 
 class PlanCache;
 struct Compilation;
+struct HubOrigin;
 struct OptimizerState;
 
 /// How much work and stack a model takes to walk, with a nested model counted at each of its calls.
@@ -156,6 +157,8 @@ class ModelGraph final : public Parent, public std::enable_shared_from_this<Mode
   /// Held by the thread that trains the model, whose callbacks may do so too.
   std::recursive_mutex& trainingMutex() { return trainingMutex_; }
   std::shared_ptr<Model> model() override;
+
+  std::shared_ptr<const HubOrigin> hubOrigin;  ///< Set, if at all, before the model is handed out
 
  private:
   struct Wiring {

@@ -30,6 +30,7 @@ class Cloner : public std::enable_shared_from_this<Cloner> {
   Model cloneWhole(const Model& model) {
     checkIsGraph(model, "clone it");
     Model copy = ModelGraph::of(model).isSequential() ? cloneSequential(model) : cloneFunctional(model);
+    ModelGraph::of(copy).hubOrigin = ModelGraph::of(model).hubOrigin;
     LayerState& state = LayerAccess::state(copy);
     state.trainable = model.isTrainable();
     state.common.activityRegularizer = LayerAccess::state(model).common.activityRegularizer;

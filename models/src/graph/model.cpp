@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
+#include "models/hub_origin.hpp"
 #include "models/model_graph.hpp"
 
 namespace lamina {
@@ -37,7 +38,10 @@ Model::Model(const ModelOptions& options)
 
 Model::Model(std::shared_ptr<ModelGraph> graph) : LayerOf(std::string()), graph_(std::move(graph)) {}
 
-std::string Model::className() const { return ModelGraph::of(*this).isSequential() ? "Sequential" : "Functional"; }
+std::string Model::className() const {
+  if (const HubOrigin* origin = hubOriginOf(*this)) return origin->object.get<std::string>("class_name");
+  return ModelGraph::of(*this).isSequential() ? "Sequential" : "Functional";
+}
 
 const Symbols& Model::inputs() const { return wired(*this).inputs().symbols(); }
 const Symbols& Model::outputs() const { return wired(*this).outputs().symbols(); }

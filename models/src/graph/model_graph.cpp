@@ -171,7 +171,9 @@ void ModelGraph::omitLeftOut(StepCall& call) const {
     return;
   ForwardOptions& options = call.options;
   const auto omit = [](Mask& mask) { mask = mask && isLeftOut(*mask) ? Mask() : mask; };
-  for (Mask* mask : {&options.mask, &options.valueMask, &options.attentionMask}) omit(*mask);
+  for (Mask* mask : {&options.mask, &options.valueMask, &options.attentionMask, &options.paddingMask,
+                     &options.encoderPaddingMask, &options.encoderAttentionMask})
+    omit(*mask);
   std::ranges::for_each(options.inputMasks, omit);
   if (std::erase_if(options.initialState, isLeftOut) != 0) options.quirks.ignoreMask = false;
   if (dynamic_cast<const Model*>(step.layer.get()) != nullptr) return;

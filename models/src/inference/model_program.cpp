@@ -7,12 +7,12 @@ ModelProgram::ModelProgram(Device& device, Trace trace, const Evaluation& evalua
     : premises_(evaluation.weights.premises()),
       feeds_(evaluation.weights.feeds()),
       keyInput_(evaluation.draws.keyInput()) {
-  ProgramOptions options{.isAllOrNothing = true};
+  ProgramOptions options{.isAllOrNothing = update != StateUpdate::AtOnce};
   options.narrowings = rounding.narrowingsFor(evaluation.weights);
   for (const CarriedStates::State& state : evaluation.states.inTrace()) {
     for (std::size_t index = 0; index < state.values.size(); ++index) {
       states_.push_back({state.firstInput + index, outputs.size()});
-      if (update == StateUpdate::InPlace) options.overwrites.emplace(outputs.size(), state.firstInput + index);
+      if (update != StateUpdate::Beside) options.overwrites.emplace(outputs.size(), state.firstInput + index);
       outputs.push_back(state.values[index]);
     }
   }

@@ -18,7 +18,11 @@ class ModelProgram {
     std::size_t input;
     std::size_t output;
   };
-  enum class StateUpdate : std::uint8_t { Beside, InPlace };
+  enum class StateUpdate : std::uint8_t {
+    Beside,
+    InPlace,  ///< Once nothing can fail any more
+    AtOnce    ///< In place, and so without copying what stays the same
+  };
 
   /// The states follow the `outputs`.
   ModelProgram(Device& device, Trace trace, const Evaluation& evaluation, Tensors outputs, const Rounding& rounding,

@@ -1,5 +1,7 @@
 #include "inference/plan_cache.hpp"
 
+#include "models/model_graph.hpp"
+
 #include <algorithm>
 
 namespace lamina::detail {
@@ -105,6 +107,13 @@ void PlanCache::trim(Entries& dropped) {
     return ++count > (bytes > mostOwnBytes ? fewestPlans : mostPlans);
   };
   dropIf(isTooMuch, dropped);
+}
+
+PlanCache& inferencePlansOf(const Model& model) {
+  const std::scoped_lock lock(LayerAccess::state(model).mutex);
+  std::shared_ptr<PlanCache>& plans = ModelGraph::of(model).inferencePlans();
+  if (!plans) plans = std::make_shared<PlanCache>();
+  return *plans;
 }
 
 }  // namespace lamina::detail

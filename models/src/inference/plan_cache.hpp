@@ -20,6 +20,7 @@ struct PlanKey {
   std::array<std::vector<TensorType>, 3> types{};  ///< Of the inputs, the targets and the sample weights
   std::vector<Dim> textLengths{};
   Rounding rounding{};
+  std::int64_t decodingCapacity = 0;  ///< For generating text
   // The rest is for `fit` and `evaluate`.
   bool learns = false;
   std::vector<bool> trainable{};  ///< For each variable and its layer
@@ -67,5 +68,7 @@ class PlanCache {
   std::list<PlanKey> beingMade_;
   std::condition_variable made_;
 };
+
+PlanCache& inferencePlansOf(const Model& model);
 
 }  // namespace lamina::detail

@@ -43,13 +43,6 @@ class PredictionPlan final : public ModelProgram {
   mutable std::atomic<std::int64_t> runs_;
 };
 
-PlanCache& inferencePlansOf(const Model& model) {
-  const std::scoped_lock lock(LayerAccess::state(model).mutex);
-  std::shared_ptr<PlanCache>& plans = ModelGraph::of(model).inferencePlans();
-  if (!plans) plans = std::make_shared<PlanCache>();
-  return *plans;
-}
-
 /// One call of `predict`, all of whose batches see the same weights.
 class Prediction {
  public:

@@ -44,7 +44,7 @@ bool tryToLearn(const Model& model, const Shard& shard, Pass& pass, bool startsA
 
 void learnFrom(const Model& model, const Batch& batch, Pass& pass, bool startsAfresh) {
   checkIsCompiled(model);
-  const Shard shard = shardOf(batch, pass.cluster);
+  const Shard shard = shardOf(withNextTokens(model, batch), pass.cluster);
   buildFor(model, batch.inputs);
   while (!tryToLearn(model, shard, pass, startsAfresh)) {
     // The other processes have taken the step, and would not join in it again.
@@ -65,7 +65,7 @@ Logs evaluatePass(const Model& model, Dataset& data, int epoch, Pass pass) {
   checkIsCompiled(model);
   BatchStates states;
   for (std::int64_t index = 0; index < batches; ++index) {
-    const Shard shard = shardOf(data.batch(index), pass.cluster);
+    const Shard shard = shardOf(withNextTokens(model, data.batch(index)), pass.cluster);
     buildFor(model, shard.samples.inputs);
     evaluateStep(ModelExercise(model), shard, epoch * batches + index, states, pass);
   }

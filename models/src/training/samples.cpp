@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/ids.hpp"
+#include "models/hub_origin.hpp"
 #include "models/shuffling.hpp"
 
 #include <numeric>
@@ -48,6 +49,16 @@ Batch withClassWeights(Batch batch, const std::map<std::int64_t, float>& weights
   }
   batch.sampleWeight = Tensor(classes.shape(), std::move(values));
   return batch;
+}
+
+Batch withNextTokens(const Model& model, Batch batch) {
+  const TextPreprocessor* preprocessor = causalPreprocessorOf(model);
+  if (preprocessor == nullptr || batch.inputs.size() != 1) return batch;
+  if (!batch.targets.empty() || !batch.sampleWeight.empty()) {
+    throw ValueError("a language model learns from its texts alone, so it takes no targets or sample weights");
+  }
+  const TextPreprocessor::NextTokens next = preprocessor->nextTokens(batch.inputs[0]);
+  return {batch.inputs, next.ids, next.weights};
 }
 
 SampleBatches::SampleBatches(SampleRows samples, std::int64_t first, std::int64_t last, std::int64_t batchSize,

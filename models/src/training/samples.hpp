@@ -18,6 +18,9 @@ SampleRows sampleRowsOf(const Batch& samples);
 /// Gives each sample the weight of its class.
 Batch withClassWeights(Batch batch, const std::map<std::int64_t, float>& weights);
 
+/// A causal language model's texts are their own targets.
+Batch withNextTokens(const Model& model, Batch batch);
+
 /// Batches from the samples [first, last) of some arrays.
 class SampleBatches final : public Dataset {
  public:

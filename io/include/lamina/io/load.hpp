@@ -53,6 +53,29 @@ class InputShapes : public std::map<std::string, Shape> {
   InputShapes(map byName) : map(std::move(byName)) {}
 };
 
+namespace hub {
+
+/// What to make of a preset.
+enum class Task : std::uint8_t {
+  AsSaved,  ///< Its task if it has one, and otherwise its backbone
+  Backbone,
+  CausalLM
+};
+
+/// For KerasHub's models. Only a preset can become another kind of model.
+struct PresetOptions {
+  Task task = Task::AsSaved;
+  std::optional<int> numClasses{};      ///< Makes it a classifier with a new head, which has yet to be trained
+  std::optional<int> sequenceLength{};  ///< In place of its preprocessor's
+  // For a Llama 3 tokenizer, whose file does not name them.
+  std::string startToken{};
+  std::string endToken{};
+
+  friend bool operator==(const PresetOptions&, const PresetOptions&) = default;
+};
+
+}  // namespace hub
+
 struct LoadOptions {
   std::vector<CustomLayer> customLayers{};
   /// A file to take the weights from, in place of any that come with the model.
@@ -68,10 +91,11 @@ struct LoadOptions {
   std::vector<Replacement> replacements{};
   /// Values for the global names that a Lambda's code reads, and that its file lacks: `{{"latent_dim", 2}}`.
   Config definitions{};
+  hub::PresetOptions preset{};
 };
 
-/// A model with its weights, from a `.keras` or `.h5` file, a SavedModel, a graph, a model of TensorFlow.js or a
-/// pickle, or from JSON or YAML along with `options.weights`.
+/// A model with its weights, from a `.keras` or `.h5` file, a preset of KerasHub's, a SavedModel, a graph, a model of
+/// TensorFlow.js or a pickle, or from JSON or YAML along with `options.weights`.
 Model loadModel(const std::filesystem::path& path, const LoadOptions& options = {});
 /// The same from a file's content.
 Model loadModel(std::span<const std::byte> content, const LoadOptions& options = {});

@@ -27,6 +27,12 @@ struct CallSignature {
 
 CallSignature signatureOf(const Layer& layer);
 
+/// Such a layer is causal unless its call says otherwise, and has "decoder_" before its masks' names.
+bool isHubDecoder(const Layer& layer);
+
+/// Whether it takes the masks off its inputs, for all the layers that read them later.
+bool keras3ClearsInputMasks(const Layer& layer);
+
 /// Whether it has a parameter named `mask`. A class of the user's is taken to.
 bool takesMask(const Layer& layer);
 

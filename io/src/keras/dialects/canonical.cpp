@@ -1,6 +1,7 @@
 #include "keras/dialects/canonical.hpp"
 
 #include "core/fail.hpp"
+#include "keras/dialects/hub_classes.hpp"
 #include "keras/dialects/quantized_policy.hpp"
 #include "layers/registry.hpp"
 #include "layers/tensor_config.hpp"
@@ -16,6 +17,8 @@ std::string dtypeName(const ConfigValue* dtype) {
   if (dtype == nullptr || dtype->isNull()) return "float32";
   if (dtype->isText()) return dtype->text();
   const Config policy = dtype->config().get<Config>("config");
+  if (policy.contains("policy_map"))
+    throw FormatError("lamina does not support a dtype policy for each inner layer, as quantizing a backbone gives it");
   if (policy.contains("mode")) {
     return policy.get<std::string>("mode") + "_from_" + policy.get<std::string>("source_name", "float32");
   }
@@ -124,6 +127,9 @@ void dropHarmless(CanonicalLayer& layer) {
     if (!kind.empty()) eraseAll(options, {"lora_rank", "lora_alpha"});
   }
   if (kind == "ReversibleEmbedding") options.erase("reverse_dtype");
+  if (kind == "TransformerDecoder") eraseAll(options, {"decoder_sequence_shape", "encoder_sequence_shape"});
+  if (kind == "ViTPatchingAndEmbedding") eraseAll(options, {"num_patches", "num_positions"});
+  if (isApproximateGelu(options.get<ConfigValue>("activation", {}))) options.set("activation", "gelu_approximate");
   if (kind == "Discretization") eraseAll(options, {"num_bins", "epsilon"});  // only for adapting
   if (kind == "Resizing") eraseIfEquals(options, "fill_mode", "constant");
   if (kind == "AutoContrast") options.erase("data_format");  // which it ignores

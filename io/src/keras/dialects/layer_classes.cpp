@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
+#include "keras/dialects/hub_classes.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
 
@@ -50,6 +51,7 @@ std::optional<std::string> builtInClassOf(const Config& object) {
   if (saved == "TFDIdentity" && isFromKeras(object)) return "Identity";
   std::string name = withoutPackage(saved);
   if (saved == "CuDNNLSTM" || saved == "CuDNNGRU") return saved;
+  if (isHubClass(name) && isFromHub(object)) return name;
   if (!isBuiltInClass(name)) return std::nullopt;
   if (name == "CustomScaleLayer" && object.get("registered_name", saved) == "Custom>CustomScaleLayer")
     return name;  // tf.keras registers it
@@ -82,6 +84,7 @@ Config classKeysOf(const Layer& layer) {
     return keys(fmt::format("{}.{}", package, operation->kind().module), name);
   }
   if (dynamic_cast<const BuiltInLayer*>(&layer) == nullptr) return keys(nullptr, name);
+  if (isHubLayer(layer)) return hubLayerKeys(name);
   if (!applicationOf(name).empty()) return keys(fmt::format("keras.src.applications.{}", applicationOf(name)), name);
   return isLaminasOwn(name) ? keys(nullptr, std::string(ownPackage) + name) : keys("keras.layers", nullptr);
 }

@@ -3,9 +3,11 @@
 #include "import/tensorflow/whole_model.hpp"
 #include "io/json.hpp"
 #include "keras/dialects/canonical.hpp"
+#include "keras/dialects/hub_classes.hpp"
 #include "keras/dialects/layer_classes.hpp"
 #include "keras/dialects/saved_call.hpp"
 #include "keras/dialects/shared_layers.hpp"
+#include "keras/read/hub/preset_config.hpp"
 #include "keras/read/model_reader.hpp"
 #include "keras/read/saved_model/layers.hpp"
 
@@ -117,7 +119,13 @@ class SavedModelDescriber {
 }  // namespace
 
 ModelDescription describe(const SavedArchitecture& architecture, const LoadOptions& options) {
-  if (const auto* config = std::get_if<SavedConfig>(&architecture)) return parseDescription(*config, options.backend);
+  const auto* config = std::get_if<SavedConfig>(&architecture);
+  if (config != nullptr && config->model.isConfig() && isHubModelClass(config->model.config())) {
+    return parseDescription(completeHubConfig(*config, options.preset), options.backend);
+  }
+  if (options.preset != hub::PresetOptions())
+    throw ValueError("it is not one of KerasHub's models, so it has no task or preprocessor to choose");
+  if (config != nullptr) return parseDescription(*config, options.backend);
   if (const auto* frozen = std::get_if<tf::ServedGraph>(&architecture))
     return describeWhole(tf::wholeModelOf(*frozen, true), frozen->savedBy, options);
   const auto& model = std::get<tf::SavedModel>(architecture);

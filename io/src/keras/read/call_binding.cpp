@@ -6,6 +6,7 @@
 #include "keras/dialects/structure.hpp"
 #include "layers/constant.hpp"
 #include "layers/operation.hpp"
+#include "layers/registry.hpp"
 #include "models/model_graph.hpp"
 #include "models/unknown_layer.hpp"
 
@@ -58,7 +59,7 @@ class Binder {
   Binder(const Layer& layer, const Dialect& dialect, bool isSketch,
          const std::function<Symbol(const Reference&)>& resolve)
       : layer_(&layer), dialect_(dialect), isSketch_(isSketch), resolve_(&resolve) {
-    options.quirks.clearsInputMasks = is<MultiHeadAttention>(layer) && !dialect.isBefore({3, 8, 0});
+    options.quirks.clearsInputMasks = keras3ClearsInputMasks(layer) && !dialect.isBefore({3, 8, 0});
   }
 
   /// Refuses the calls in which Keras 2 computed something that lamina does not.
@@ -93,7 +94,7 @@ class Binder {
     for (const auto& [key, value] : arguments) {
       if (key == "mask") {
         bindMask(value, call);
-      } else if (!value.isNull() && !bindOption(key, value, call) && value != false) {
+      } else if (!value.isNull() && !bindHubOption(key, value) && !bindOption(key, value, call) && value != false) {
         fail<FormatError>("lamina does not know its call argument {}", quote(key));
       }
     }
@@ -148,6 +149,26 @@ class Binder {
       options.useCausalMask = value.as<bool>();
     } else if (key == "return_attention_scores") {
       options.returnAttentionScores = value.as<bool>();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool bindHubOption(std::string_view key, const ConfigValue& value) {
+    if (!isHubLayer(*layer_)) return false;
+    if (key == "padding_mask" || key == "decoder_padding_mask") {
+      options.paddingMask = tensor(value);
+    } else if (key == "decoder_attention_mask") {
+      options.attentionMask = tensor(value);
+    } else if (key == "encoder_padding_mask") {
+      options.encoderPaddingMask = tensor(value);
+    } else if (key == "encoder_attention_mask") {
+      options.encoderAttentionMask = tensor(value);
+    } else if (key == "use_causal_mask") {
+      options.seesLaterSteps = !value.as<bool>();
+    } else if (key == "start_index") {
+      options.startIndex = withContext(key, [&] { return value.as<int>(); });
     } else {
       return false;
     }

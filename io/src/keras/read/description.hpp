@@ -17,6 +17,7 @@ struct ModelDescription {
   std::optional<std::string> trainingJson{};
   bool isTraced = false;  ///< As a whole
   std::string remark{};   ///< What a reader of its summary should know
+  std::optional<Archive> files{};
 };
 
 ModelDescription parseDescription(const SavedConfig& config, std::optional<Backend> backend);

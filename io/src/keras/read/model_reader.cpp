@@ -10,9 +10,11 @@
 #include "io/json.hpp"
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/compile_config.hpp"
+#include "keras/dialects/hub_classes.hpp"
 #include "keras/dialects/layer_classes.hpp"
 #include "keras/dialects/shared_layers.hpp"
 #include "keras/read/graph_reader.hpp"
+#include "keras/read/hub/hub_reader.hpp"
 #include "keras/read/narrow_integers.hpp"
 #include "keras/read/operation_reader.hpp"
 #include "keras/read/replacements.hpp"
@@ -34,13 +36,15 @@ class ModelReader {
  public:
   ModelReader(const ModelDescription& saved, const LoadOptions& options, std::optional<Sketch> sketch = {})
       : object_(&saved.object),
+        files_(&saved.files),
         dialect_(saved.dialect),
         options_(&options),
         replacements_(saved.object, options.replacements),
         sketch_(sketch) {}
 
   ReadModel read() {
-    const LayerPtr outermost = readModelObject(*object_, true);
+    const LayerPtr outermost =
+        isHubModelClass(*object_) ? readHubObject(*object_, true) : readModelObject(*object_, true);
     unknown_.report();
     const auto& model = dynamic_cast<const Model&>(*outermost);
     for (const auto& [name, shape] : options_->inputShapes) {
@@ -114,6 +118,7 @@ class ModelReader {
   LayerPtr readPlainLayer(const Config& object) {
     const CustomLayer* custom = findCustomClass(object, options_->customLayers);
     const bool isOp = custom == nullptr && isOperation(object, dialect_);
+    if (custom == nullptr && isHubModelClass(object)) return readHubObject(object, false);
     if (LayerPtr traced = tf::TracedLayer::read(object)) return traced;
     if (LayerPtr operation = isOp ? readOperation(object) : nullptr) return operation;
     if (LayerPtr lambda = custom == nullptr && object.at("class_name") == "Lambda" ? readLambda(object) : nullptr)
@@ -142,6 +147,13 @@ class ModelReader {
     if (!saved.name.empty()) state.name = saved.name;
     state.trainable = saved.trainable;
     return layer;
+  }
+
+  LayerPtr readHubObject(const Config& object, bool isOutermost) {
+    const auto input = [&](const TensorType& type, const std::string& name, bool isOnlyInput) {
+      return makeInput(type, name, isOutermost, isOnlyInput);
+    };
+    return readHubModel(object, {&dialect_, files_, options_->ignoreUnknownOptions, isOutermost, input}).share();
   }
 
   LayerPtr readLambda(const Config& object) const {
@@ -278,6 +290,7 @@ class ModelReader {
   }
 
   const Config* object_;
+  const std::optional<Archive>* files_;
   Dialect dialect_;
   const LoadOptions* options_;
   Replacements replacements_;
@@ -297,7 +310,9 @@ ReadModel readModel(const ModelDescription& saved, const LoadOptions& options) {
   ReadModel read = ModelReader(saved, options).read();
   read.hasOwnWeights = options.weights.empty();
   read.generation = saved.dialect.generation();
+  read.hasNewHead = options.preset.numClasses.has_value();
   if (options.compile) readCompileConfig(saved.object.get<ConfigValue>("compile_config", {}), read.model);
+  if (options.compile && !read.model.isCompiled()) compileIfTask(read.model);
   if (options.compile && saved.trainingJson)
     readCompileConfig(withContext("training_config", [&] { return parseJson(*saved.trainingJson); }), read.model);
   return read;

@@ -14,6 +14,7 @@ struct ReadModel {
   bool isFromLamina = false;
   bool hasOwnWeights = false;  ///< They come from the same file, and so have its layers' names
   int generation = 3;
+  bool hasNewHead = false;  ///< For which a preset has no weights
 };
 
 ReadModel readModel(const ModelDescription& saved, const LoadOptions& options);

@@ -1,8 +1,10 @@
+#include "containers/preset.hpp"
 #include "core/fail.hpp"
 #include "io/json.hpp"
 #include "keras/weights/vocabulary_file.hpp"
 #include "keras/weights/weights.hpp"
 #include "layers/naming.hpp"
+#include "models/hub_origin.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -213,10 +215,7 @@ void writeLayer(Hdf5Writer& file, const std::string& prefix, const Layer& layer,
   }
 }
 
-}  // namespace
-
-Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
-                      const SavedTraits& traits, Leniency& leniency) {
+Group treeOf(const std::vector<Hdf5Reader>& shards, const Leniency& leniency) {
   if (leniency.byName)
     throw FormatError("this layout does not go by the layers' names: try skipMismatch without byName");
   Group root;
@@ -229,6 +228,25 @@ Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* arch
       group.array = shard.array(path);
     }
   }
+  return root;
+}
+
+}  // namespace
+
+Change readPresetWeights(const Archive& preset, const Model& model, bool hasNewHead, Leniency& leniency) {
+  const SavedTraits traits;
+  TreeReader reader(traits, nullptr, leniency);
+  const Model backbone = backboneOfTask(model).value_or(model);
+  reader.read(backbone, treeOf(presetWeights(preset, "model"), leniency));
+  if (!hasNewHead && variablesOf(model).size() > variablesOf(backbone).size()) {
+    reader.read(model, treeOf(presetWeights(preset, "task"), leniency));
+  }
+  return reader.take();
+}
+
+Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
+                      const SavedTraits& traits, Leniency& leniency) {
+  Group root = treeOf(shards, leniency);
   bool hasVocabularies = false;
   for (const std::string& name : archive != nullptr ? archive->list("assets") : std::vector<std::string>()) {
     const std::vector<std::string> parts = partsOf(name.substr(name.find('/') + 1));

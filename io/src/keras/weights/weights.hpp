@@ -93,6 +93,8 @@ void writeLegacyWeights(Hdf5Writer& file, const std::string& root, const Model& 
 /// `archive`, if there is one, has the vocabularies in a tree of the same form.
 Change readWeightTree(const std::vector<Hdf5Reader>& shards, const Archive* archive, const Model& model,
                       const SavedTraits& traits, Leniency& leniency);
+/// The same, from one tree for a backbone and another for the rest of its task.
+Change readPresetWeights(const Archive& preset, const Model& model, bool hasNewHead, Leniency& leniency);
 void writeWeightTree(Hdf5Writer& file, const Model& model);
 
 /// The layout of a checkpoint, in which each object has its attributes. The model may be one of them.

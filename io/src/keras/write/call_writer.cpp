@@ -53,7 +53,11 @@ ConfigValue::List inputArguments(const Layer& layer, const ConfigValue::List& in
 
 void writeMasks(const Layer& layer, std::size_t inputCount, const CallArguments<ConfigValue>& arguments,
                 Config& keywords) {
-  if (arguments.attentionMask) keywords.set("attention_mask", *arguments.attentionMask);
+  const std::string side = isHubDecoder(layer) ? "decoder_" : "";
+  if (arguments.attentionMask) keywords.set(side + "attention_mask", *arguments.attentionMask);
+  if (arguments.paddingMask) keywords.set(side + "padding_mask", *arguments.paddingMask);
+  if (arguments.encoderAttentionMask) keywords.set("encoder_attention_mask", *arguments.encoderAttentionMask);
+  if (arguments.encoderPaddingMask) keywords.set("encoder_padding_mask", *arguments.encoderPaddingMask);
   const std::vector<std::optional<ConfigValue>> named = namedMasks(arguments, inputCount);
   const ConfigValue::List masks(named.begin(), named.end());
   const auto* model = dynamic_cast<const Model*>(&layer);
@@ -89,13 +93,15 @@ Config writeCall(const Layer& layer, const ConfigValue::List& inputs, const Call
     keywords.erase(name);
   }
   if (arguments.useCausalMask) keywords.set("use_causal_mask", true);
+  if (arguments.seesLaterSteps) keywords.set("use_causal_mask", false);
+  if (arguments.startIndex != 0) keywords.set("start_index", arguments.startIndex);
   if (arguments.returnAttentionScores) keywords.set("return_attention_scores", true);
   if (arguments.training) keywords.set(*arguments.training ? alwaysTrainingKey : "training", *arguments.training);
   if (arguments.reverse) keywords.set("reverse", true);
   if (arguments.quirks.ignoreMask != keras3IgnoresMask(layer, arguments)) {
     keywords.set(ignoreMaskKey, arguments.quirks.ignoreMask);
   }
-  if (arguments.quirks.clearsInputMasks != is<MultiHeadAttention>(layer)) {
+  if (arguments.quirks.clearsInputMasks != keras3ClearsInputMasks(layer)) {
     keywords.set(clearsMasksKey, arguments.quirks.clearsInputMasks);
   }
   Config call{{"args", positional}, {"kwargs", keywords}};

@@ -11,6 +11,7 @@
 #include "layers/mask_quirks.hpp"
 #include "layers/operation.hpp"
 #include "layers/penalties.hpp"
+#include "models/hub_origin.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
@@ -213,7 +214,10 @@ LayerPtr Exporter::exportNested(const Model& model, const Symbols& inputs, const
     return same->model;
   }
   const int before = maskRewrites_;
-  Nested exported{exportModel(model, masks).share(), masked, maskRewrites_ != before};
+  // Keras would not run the preprocessor of a task inside another model.
+  const HubOrigin* origin = hubOriginOf(model);
+  const bool staysAsItIs = origin != nullptr && !origin->hasPreprocessor;
+  Nested exported{staysAsItIs ? copyOf(model) : exportModel(model, masks).share(), masked, maskRewrites_ != before};
   if (!known.empty()) {
     if (known[0].dependsOnMasks || exported.dependsOnMasks) inlining_->models.insert(&LayerAccess::state(model));
     exported.model = known[0].model;
@@ -310,7 +314,7 @@ void Exported::copyWeightsBack(Change& change) const {
 }
 
 Exported forKeras3(const Model& model, const ExportOptions& options) {
-  if (!model.isBuilt()) return {model};
+  if (!model.isBuilt() || hubOriginOf(model) != nullptr) return {model};
   Inlining inlining(model);
   while (true) {
     const std::size_t merged = inlining.models.size();

@@ -1,5 +1,7 @@
 #include "keras/write/rewrites.hpp"
 
+#include "keras/dialects/call_signature.hpp"
+
 #include <algorithm>
 
 namespace lamina::detail {
@@ -123,7 +125,7 @@ StandIn rewriteMasks(Site& site) {
                         options.attentionMask || !options.inputMasks.empty();
   const bool isRecurrent = site.is("Bidirectional") || dynamic_cast<const Recurrent*>(&site.layer) != nullptr;
   const bool hasOldRules = site.config.contains("old_mask_rules");
-  const bool keepsInputMasks = site.is("MultiHeadAttention") && !options.quirks.clearsInputMasks;
+  const bool keepsInputMasks = keras3ClearsInputMasks(site.layer) && !options.quirks.clearsInputMasks;
   const bool obeysUnnamedMask =
       isRecurrent && !options.initialState.empty() && !options.mask && !options.quirks.ignoreMask;
   if (hasMasks && (hasOldRules || keepsInputMasks || obeysUnnamedMask)) site.exporter().noteMaskRewrite();

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "keras/dialects/canonical.hpp"
+#include "keras/dialects/hub_classes.hpp"
 #include "keras/dialects/layer_classes.hpp"
 #include "keras/dialects/quantized_policy.hpp"
 #include "keras/dialects/saved_names.hpp"
@@ -14,6 +15,7 @@
 #include "layers/constant.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
+#include "models/hub_origin.hpp"
 #include "models/model_graph.hpp"
 
 #include <algorithm>
@@ -39,9 +41,10 @@ void dropUnknownInitializers(Config& config) {
   }
 }
 
-void replaceOldHardSigmoid(Config& config) {
+void respellActivations(Config& config) {
   for (const std::string_view key : {"activation", "recurrent_activation"}) {
     if (config.get<ConfigValue>(key, {}) == "hard_sigmoid_keras2") config.set(key, oldHardSigmoid());
+    if (config.get<ConfigValue>(key, {}) == "gelu_approximate") config.set(key, approximateGelu());
   }
 }
 
@@ -67,6 +70,11 @@ class ModelWriter {
       fail<ValueError>("{} can be saved only as a step of a model that has its input shape, or inside TimeDistributed",
                        label(layer));
     }
+    if (dynamic_cast<const TextPreprocessor*>(&layer) != nullptr) {
+      fail<ValueError>("{} can be saved only in its own task, and not in a model around that or cut from it",
+                       label(layer));
+    }
+    if (hubOriginOf(layer) != nullptr) return withIdIfShared(layer, writeHubModel(dynamic_cast<const Model&>(layer)));
     Config config{{"name", names_.of(layer)}};
     // Keras 3 would pass a functional model's "true" on to the frozen layers inside it.
     const bool leavesFlagOut = layer.className() == "InputLayer" || dynamic_cast<const Operation*>(&layer) != nullptr ||
@@ -80,7 +88,7 @@ class ModelWriter {
         config.set(key, value);
       }
       dropUnknownInitializers(config);
-      replaceOldHardSigmoid(config);
+      respellActivations(config);
       noteShapesOfActivations(layer, config);
       if (dynamic_cast<const BuiltInLayer*>(&layer) != nullptr) writeQuantization(config);
     } else if (ModelGraph::of(*model).isSequential()) {
@@ -90,11 +98,7 @@ class ModelWriter {
     }
     Config object = classKeysOf(layer);
     object.set("config", std::move(config));
-    if (const auto found = occurrences_.find(identity(layer)); found != occurrences_.end() && found->second.count > 1) {
-      object.set(SharedLayers::idKey, found->second.id);
-      object.set(SharedLayers::completeKey, true);
-    }
-    return object;
+    return withIdIfShared(layer, std::move(object));
   }
 
  private:
@@ -102,6 +106,24 @@ class ModelWriter {
     std::size_t id;
     int count = 0;
   };
+
+  Config withIdIfShared(const Layer& layer, Config object) const {
+    if (const auto found = occurrences_.find(identity(layer)); found != occurrences_.end() && found->second.count > 1) {
+      object.set(SharedLayers::idKey, found->second.id);
+      object.set(SharedLayers::completeKey, true);
+    }
+    return object;
+  }
+
+  Config writeHubModel(const Model& model) const {
+    Config object = hubOriginOf(model)->object;
+    auto config = object.get<Config>("config");
+    config.set("name", names_.of(model));
+    config.set("trainable", model.isTrainable());
+    if (const std::optional<Model> backbone = backboneOfTask(model)) config.set("backbone", writeHubModel(*backbone));
+    object.set("config", std::move(config));
+    return object;
+  }
 
   void countOccurrences(const Layer& layer) {
     if (occurrences_.try_emplace(identity(layer), Occurrences{occurrences_.size() + 1}).first->second.count++ > 0) {
@@ -132,7 +154,8 @@ class ModelWriter {
     const auto history = [&](Value value, bool isEndpoint) {
       const Layer& layer = *steps[value.step].layer;
       // Among the outputs, but only there, Keras counts a nested functional model's own graph as its first call.
-      const std::size_t skipped = isEndpoint && layer.className() == "Functional" ? 1 : 0;
+      const std::size_t skipped =
+          isEndpoint && (layer.className() == "Functional" || hubOriginOf(layer) != nullptr) ? 1 : 0;
       return ConfigValue::List{names_.of(layer), callNumbers[value.step] + skipped, value.output};
     };
     const auto tensor = [&](Value value) -> ConfigValue {

@@ -95,6 +95,12 @@ struct CallArguments {
   detail::CallQuirks quirks{};           ///< Set by lamina for a call from a file
   /// For a layer or a model with several inputs: each that is set replaces the mask that comes with that input.
   std::vector<std::optional<Value>> inputMasks{};
+  // For the layers in `hub`.
+  std::optional<Value> paddingMask{};           ///< (batch, steps): which steps of the first input may be attended to
+  std::optional<Value> encoderPaddingMask{};    ///< The same for a decoder's second input
+  std::optional<Value> encoderAttentionMask{};  ///< Which steps of that input each of the first may see
+  bool seesLaterSteps = false;                  ///< Takes a decoder's causal mask away
+  int startIndex = 0;                           ///< The position of the first step
 };
 
 /// For a call on Symbols, and for one on tensors.
