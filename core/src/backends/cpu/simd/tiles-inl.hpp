@@ -37,6 +37,9 @@ inline constexpr int tallest = std::min(mostRows, mostSums / Vectors);
 template <int Vectors>
 inline constexpr int prefetches = std::max<int>(1, Vectors* lanes / 16);
 
+/// A deep panel outgrows the first cache. With AVX2 a row of it is one cache line, worth fetching this many rows ahead.
+inline constexpr int panelLead = HWY_TARGET == HWY_AVX2 ? 12 : 0;
+
 /// Some adjacent pixels of a block, times some vectors of columns.
 struct Tile {
   int firstPixel;
@@ -152,6 +155,7 @@ HWY_INLINE void multiplyTile(const ProductBlock& block, Tile& tile) {
       for (int turn = 0; Rows > 3 && turn < prefetches<Vectors>; ++turn) cpu::prefetch(panel, ahead += aheadStep);
       LAMINA_UNROLLED
       for (int turn = 0; turn < stride; ++turn) {
+        if constexpr (Rows > 3 && panelLead > 0) cpu::prefetch(weights, (turn + panelLead) * panelWidth * 4);
         accumulate<Method>(sums[turn % sets], inputs, depth + turn * step, weights + turn * panelWidth, tile.panelSize);
       }
     }
