@@ -32,7 +32,9 @@ PRESETS = {
     "resnet18": (models.ImageClassifier, "timm/resnet18.a1_in1k"),
 }
 SENTENCES = ["A lighthouse keeper's diary, 1893:", "Ça coûte 12,50 € — 高いですね。"]
-WORDS = "the Otters' RAFT isn't 2,048 naïve straße İstanbul ΟΔΟΣ привет مرحبا नमस्ते 한국어 <s> [SEP] <|endoftext|>".split()
+WORDS = (
+    "the Otters' RAFT isn't 2,048 naïve straße İstanbul ΟΔΟΣ привет مرحبا नमस्ते 한국어 <s> [SEP] <|endoftext|>".split()
+)
 BLOCKS = [0x0, 0x80, 0x100, 0x300, 0x380, 0x400, 0x580, 0x600, 0x900, 0xE00, 0x1100, 0x1E00, 0x2000, 0x2100, 0x3000]
 BLOCKS += [0x3080, 0x4E00, 0xAC00, 0xF900, 0xFB00, 0xFE00, 0xFF00, 0x1D400, 0x1F600, 0x20000]
 
@@ -94,7 +96,9 @@ def tiny_tasks():
     yield "roberta", models.RobertaTextClassifier(models.RobertaBackbone(50265, **bert), 2, preprocessor)
     preprocessor = models.GPT2CausalLMPreprocessor(models.GPT2Tokenizer.from_preset(f"hf://{PRESETS['gpt2'][1]}"), 160)
     yield "gpt2", models.GPT2CausalLM(models.GPT2Backbone(50257, **bert), preprocessor)
-    preprocessor = models.Llama3CausalLMPreprocessor(models.Llama3Tokenizer.from_preset(f"hf://{PRESETS['smollm2'][1]}"), 160)
+    preprocessor = models.Llama3CausalLMPreprocessor(
+        models.Llama3Tokenizer.from_preset(f"hf://{PRESETS['smollm2'][1]}"), 160
+    )
     backbone = models.Llama3Backbone(49152, **sizes, num_query_heads=1, num_key_value_heads=1)
     yield "smollm2", models.Llama3CausalLM(backbone, preprocessor)
 
@@ -113,7 +117,9 @@ def check_tokenizers():
             ours = np.load(f"{key}.npy")
             differs |= (ours != np.asarray(theirs)[:, : ours.shape[1]]).any(1)
         differs |= np.asarray(prepared["padding_mask"])[:, ours.shape[1] :].any(1)
-        print(f"{name}: {differs.sum()} of {len(texts)} differ", [texts[i] for i in differs.nonzero()[0][:3]], flush=True)
+        print(
+            f"{name}: {differs.sum()} of {len(texts)} differ", [texts[i] for i in differs.nonzero()[0][:3]], flush=True
+        )
         yield not differs.any()
 
 
@@ -156,7 +162,9 @@ def check_reopening():
         for lora in [], ["--lora-rank", 2]:
             lamina("fit", source, *samples, *lora, "--epochs", 3, "--learning-rate", 0.01, "--output", "saved.keras")
             model = keras.saving.load_model("saved.keras")
-            yield agrees(f"{row['file']}, trained {lora}", predicted("saved.keras", inputs), outputs_of(model, inputs[0]))
+            yield agrees(
+                f"{row['file']}, trained {lora}", predicted("saved.keras", inputs), outputs_of(model, inputs[0])
+            )
 
 
 if __name__ == "__main__":
