@@ -111,16 +111,20 @@ std::string compareExactly(const std::function<Tensor(const Tensor&, const Tenso
   return onEachTarget([&] {
     const Narrowing range{ComputePrecision::Int8, static_cast<float>(lowest), static_cast<float>(lowest + 255)};
     return difference(network.run(network.forAllWeights(range), &kernels), expected, 2e-5) +
+           difference(network.run(network.forAllWeights({ComputePrecision::Int8}), &kernels), expected, 2e-5) +
            difference(network.run(network.forAllWeights({ComputePrecision::BFloat16}), &kernels), expected, 2e-5);
   });
 }
 
 void checkSomeAreNarrow(const std::set<std::string_view>& kernels) {
-  // Each machine has these on its plainest target.
-  CHECK(kernels.contains("product of bfloat16 weights"));
-  CHECK(kernels.contains("product of int8 weights"));
-  CHECK(kernels.contains("bfloat16 product") ==
-        (detail::simd::narrowProducts(detail::simd::Arithmetic::BFloat16) != nullptr));
+  using enum detail::simd::Arithmetic;
+  const auto has = [](detail::simd::Arithmetic arithmetic) {
+    return detail::simd::narrowProducts(arithmetic) != nullptr;
+  };
+  CHECK(kernels.contains("product of bfloat16 weights"));  // on the plainest target
+  CHECK(kernels.contains("bfloat16 product") == has(BFloat16));
+  CHECK(
+      kernels.contains(has(Int8) || has(Int8Signed) || has(Int8InPairs) ? "int8 product" : "product of int8 weights"));
 }
 
 TEST_CASE("narrow matrix products match their twin") {

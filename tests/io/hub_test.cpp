@@ -199,7 +199,10 @@ TEST_CASE("tokens are streamed as whole characters, until a stop token or the ca
   CHECK_NOTHROW(hub::tokenize(model, text));
 
   std::size_t count = 0;
-  options.onToken = [&](const hub::GeneratedToken& token) { return token.id == ids[count] && ++count < 7; };
+  options.onToken = [&](const hub::GeneratedToken& token) {
+    CHECK(token.id == ids[count]);
+    return ++count < 7;
+  };
   hub::generate(model, "", options);
   CHECK(count == 7);
   count = 0;

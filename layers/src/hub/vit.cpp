@@ -20,7 +20,7 @@ using namespace detail;
 namespace {
 
 Sizes heightAndWidth(const Sizes& sizes, std::string_view option) {
-  const std::vector<int> given = sizes.values();
+  const std::vector<int>& given = sizes.values();
   if (given.empty() || given.size() > 2) fail<ValueError>("{} is a height and a width, but got {}", option, given);
   return {checkPositive(given.front(), option), checkPositive(given.back(), option)};
 }
