@@ -293,6 +293,11 @@ TEST_CASE("what lamina lacks of KerasHub is refused by name") {
   CHECK_MENTIONS(refusalAfter("task.json", "\"num_heads\"", "\"sparsity\": 2, \"num_heads\""), "sparsity");
   CHECK_MENTIONS(refusalAfter("task.json", "\"num_layers\": 2", "\"num_layers\": 2000000"), "limited to 1000");
   CHECK_MENTIONS(refusalAfter("assets/tokenizer/vocabulary.txt", "[SEP]", "[STOP]"), "[SEP]");
+
+  const Scratch scratch;
+  unpackHubFile("gpt2.zip", scratch / "preset");
+  writeFile(scratch / "preset/assets/tokenizer/merges.txt", "");
+  CHECK_REFUSES(FormatError, "no merges", loadModel(scratch / "preset"));
 }
 
 TEST_CASE("KerasHub's layers work from C++, and refuse the call options of others") {

@@ -36,6 +36,7 @@ class BytePair final : public Subwords {
     for (const std::string_view line : trimmedLines(merges)) {
       if (!line.empty() && line.find("#version:") == std::string_view::npos) addMerge(line);
     }
+    if (merges_.empty()) fail<ValueError>("merges.txt has no merges, so each byte would become a token");
   }
 
   std::optional<std::int32_t> find(std::string_view token) const override {
