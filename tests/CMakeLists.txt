@@ -15,10 +15,12 @@ lamina_enable_warnings(lamina_test_support)
 
 # With sanitizers, optimising takes longer than the tests would gain, except in core. And checking each pointer in the
 # vector loops triples the time to compile them, for little that AddressSanitizer would not find.
-if(sanitizer AND NOT LAMINA_FUZZ AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  foreach(target IN ITEMS layers models io cli)
-    target_compile_options(lamina_${target} PRIVATE -O0 -fsanitize-address-outline-instrumentation)
-  endforeach()
+if(sanitizer AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  if(NOT LAMINA_FUZZ)
+    foreach(target IN ITEMS layers models io cli)
+      target_compile_options(lamina_${target} PRIVATE -O0 -fsanitize-address-outline-instrumentation)
+    endforeach()
+  endif()
   file(GLOB vector_loops ${PROJECT_SOURCE_DIR}/core/src/backends/cpu/simd/*.cpp)
   set_property(SOURCE ${vector_loops} TARGET_DIRECTORY lamina_core
                APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=null,alignment,pointer-overflow,object-size)
