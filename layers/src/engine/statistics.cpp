@@ -27,7 +27,7 @@ Shape sizesOn(const Shape& shape, const std::vector<int>& axes) {
 }
 
 Tensor unitLength(const Tensor& x, const std::vector<int>& axes, float shortest) {
-  return x / ops::maximum(ops::sqrt(ops::sum(ops::square(x * 1.0F), axes, true)), shortest);
+  return x * (1.0F / ops::maximum(ops::sqrt(ops::sum(ops::square(x * 1.0F), axes, true)), shortest));
 }
 
 Tensor maskedSoftmax(const Tensor& x, const std::vector<int>& axes, const Mask& mask, bool zeroIfAllMasked) {

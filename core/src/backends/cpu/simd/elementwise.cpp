@@ -85,109 +85,135 @@ HWY_INLINE void fetchAhead(const float* stream) {
   for (std::int64_t at = 0; at < Vectors * lanes * 4; at += cpu::cacheLineBytes) cpu::prefetch(stream, lead + at);
 }
 
-/// Runs the program on the elements from `first` on. With `IsPart`, they are fewer than its vectors hold.
-template <int Vectors, bool IsPart>
-HWY_FLATTEN HWY_NOINLINE void runStretch(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
-                                         std::int64_t count, float* target, bool fetchesTarget) {
-  using Code = Instruction::Code;
-  Vector values[Vectors];
-  LAMINA_UNROLLED
-  for (int vector = 0; vector < Vectors; ++vector) values[vector] = splat(0);
-  const auto read = [count](const float* source, int vector) HWY_ATTR {
-    return IsPart ? loadFirst(source + vector * lanes, std::max<std::int64_t>(count - vector * lanes, 0))
-                  : load(source + vector * lanes);
-  };
-  const auto storeAll = [&](float* place) HWY_ATTR {
-    LAMINA_UNROLLED
-    for (int vector = 0; vector < Vectors; ++vector) store(values[vector], place + vector * lanes);
-  };
-  const auto change = [&](const auto& function) HWY_ATTR {
-    LAMINA_UNROLLED
-    for (int vector = 0; vector < Vectors; ++vector) values[vector] = function(values[vector]);
-  };
-  const auto combine = [&](const Slot& slot, const auto& function) HWY_ATTR {
+/// The elements from `first` on, in registers. With `IsPart`, they are fewer than its vectors hold.
+///
+/// GCC leaves the vectors in memory if a loop indexes them or a lambda captures them, hence the folds.
+template <bool IsPart, std::size_t... Index>
+class Accumulator {
+ public:
+  static constexpr int vectors = sizeof...(Index);
+
+  HWY_INLINE Accumulator(std::int64_t first, std::int64_t count, std::index_sequence<Index...> /*indices*/,
+                         std::bool_constant<IsPart> /*isPart*/)
+      : values_{(static_cast<void>(Index), splat(0))...}, first_(first), count_(count) {}
+
+  template <class Function>
+  HWY_INLINE void change(const Function& function) {
+    ((values_[Index] = function(values_[Index])), ...);
+  }
+
+  template <class Function>
+  HWY_INLINE void combine(const Slot& slot, const Function& function) {
     if (slot.kind == Slot::Kind::Scalar) {
       const Vector scalar = splat(*slot.values);
-      LAMINA_UNROLLED
-      for (int vector = 0; vector < Vectors; ++vector) values[vector] = function(values[vector], scalar, vector);
+      ((values_[Index] = function(values_[Index], scalar)), ...);
       return;
     }
-    const float* const source = slot.values + (slot.kind == Slot::Kind::Temporary ? 0 : first);
-    if (slot.kind == Slot::Kind::FarStream) fetchAhead<Vectors>(source);
-    LAMINA_UNROLLED
-    for (int vector = 0; vector < Vectors; ++vector)
-      values[vector] = function(values[vector], read(source, vector), vector);
-  };
-  HWY_ALIGN std::array<float, std::size_t{Vectors} * lanes> spilled;
+    const float* const source = startOf(slot);
+    if (slot.kind == Slot::Kind::FarStream) fetchAhead<vectors>(source);
+    ((values_[Index] = function(values_[Index], read(source, Index))), ...);
+  }
+
+  HWY_INLINE void select(const Slot& whereTrue, const Slot& whereFalse) {
+    ((values_[Index] =
+          hn::IfThenElse(hn::Eq(values_[Index], splat(0)), read(whereFalse, Index), read(whereTrue, Index))),
+     ...);
+  }
+
+  HWY_INLINE void mapInMemory(const op::Unary& function) {
+    HWY_ALIGN std::array<float, vectors * lanes> spilled;
+    storeAll(spilled.data());
+    map(function, spilled.data(), spilled.data(), (count_ + lanes - 1) / lanes * lanes);
+    ((values_[Index] = load(&spilled[Index * lanes])), ...);
+  }
+
+  HWY_INLINE void storeAll(float* place) const { (store(values_[Index], place + Index * lanes), ...); }
+
+  HWY_INLINE void deliver(float* target) const { (write(values_[Index], target + first_, Index), ...); }
+
+ private:
+  HWY_INLINE const float* startOf(const Slot& slot) const {
+    return slot.values + (slot.kind == Slot::Kind::Temporary ? 0 : first_);
+  }
+
+  HWY_INLINE Vector read(const float* source, std::int64_t vector) const {
+    return IsPart ? loadFirst(source + vector * lanes, std::max<std::int64_t>(count_ - vector * lanes, 0))
+                  : load(source + vector * lanes);
+  }
+
+  HWY_INLINE Vector read(const Slot& slot, std::int64_t vector) const {
+    return slot.kind == Slot::Kind::Scalar ? splat(*slot.values) : read(startOf(slot), vector);
+  }
+
+  HWY_INLINE void write(Vector value, float* target, std::int64_t vector) const {
+    const std::int64_t left = count_ - vector * lanes;
+    if (!IsPart || left >= lanes) return store(value, target + vector * lanes);
+    if (left > 0) storeFirst(value, target + vector * lanes, left);
+  }
+
+  Vector values_[vectors];
+  std::int64_t first_;
+  std::int64_t count_;
+};
+
+template <int Vectors, bool IsPart>
+HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
+                           std::int64_t count, float* target, bool fetchesTarget) {
+  using Code = Instruction::Code;
+  using Kind = op::Unary::Kind;
+  Accumulator values(first, count, std::make_index_sequence<Vectors>(), std::bool_constant<IsPart>());
+  const auto asNumber = [](auto holds) HWY_ATTR { return hn::IfThenElseZero(holds, splat(1)); };
   for (const Instruction& step : program) {
     const Slot& slot = slots[step.slot];
-    const auto apply = [&](const auto& function) HWY_ATTR {
-      combine(slot, [&](Vector a, Vector b, int /*vector*/) HWY_ATTR { return function(a, b); });
-    };
-    const auto test = [&](const auto& holds) HWY_ATTR {
-      apply([&](Vector a, Vector b) HWY_ATTR { return hn::IfThenElseZero(holds(a, b), splat(1)); });
-    };
     switch (step.code) {
-      case Code::Load: apply([](Vector /*a*/, Vector b) HWY_ATTR { return b; }); break;
-      case Code::Store: storeAll(const_cast<float*>(slot.values)); break;
-      case Code::Add: apply([](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); }); break;
-      case Code::Subtract: apply([](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); }); break;
-      case Code::Multiply: apply([](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); }); break;
-      case Code::Divide: apply([](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); }); break;
-      case Code::Maximum: apply([](Vector a, Vector b) HWY_ATTR { return maximum(a, b); }); break;
-      case Code::Minimum: apply([](Vector a, Vector b) HWY_ATTR { return minimum(a, b); }); break;
-      case Code::Equal: test([](Vector a, Vector b) HWY_ATTR { return hn::Eq(a, b); }); break;
-      case Code::Less: test([](Vector a, Vector b) HWY_ATTR { return hn::Lt(a, b); }); break;
-      case Code::LessEqual: test([](Vector a, Vector b) HWY_ATTR { return hn::Le(a, b); }); break;
-      case Code::Select:
-        storeAll(spilled.data());
-        apply([](Vector /*a*/, Vector b) HWY_ATTR { return b; });
-        combine(slots[step.otherSlot], [&](Vector a, Vector b, int vector) HWY_ATTR {
-          return hn::IfThenElse(hn::Eq(load(&spilled[vector * lanes]), splat(0)), b, a);
-        });
+      case Code::Load: values.combine(slot, [](Vector /*a*/, Vector b) HWY_ATTR { return b; }); break;
+      case Code::Store: values.storeAll(const_cast<float*>(slot.values)); break;
+      case Code::Add: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); }); break;
+      case Code::Subtract: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); }); break;
+      case Code::Multiply: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); }); break;
+      case Code::Divide: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); }); break;
+      case Code::Maximum: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return maximum(a, b); }); break;
+      case Code::Minimum: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return minimum(a, b); }); break;
+      case Code::Equal: values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Eq(a, b)); }); break;
+      case Code::Less: values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Lt(a, b)); }); break;
+      case Code::LessEqual:
+        values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Le(a, b)); });
         break;
+      case Code::Select: values.select(slot, slots[step.otherSlot]); break;
       case Code::Map:
         // The functions of gates are worth a copy of their own here.
-        if (step.function.kind == op::Unary::Kind::Clip) {
-          change([&](Vector x) HWY_ATTR { return clamp(x, step.function.alpha, step.function.beta); });
-          break;
+        if (step.function.kind == Kind::Clip) {
+          values.change([&](Vector x) HWY_ATTR { return clamp(x, step.function.alpha, step.function.beta); });
+        } else if (!IsPart && step.function.kind == Kind::Sigmoid) {
+          values.change([](Vector x) HWY_ATTR { return timesSigmoid(splat(1), x); });
+        } else if (!IsPart && step.function.kind == Kind::Tanh) {
+          values.change([](Vector x) HWY_ATTR { return tanh(x); });
+        } else {
+          values.mapInMemory(step.function);
         }
-        if (!IsPart && step.function.kind == op::Unary::Kind::Sigmoid) {
-          change([](Vector x) HWY_ATTR { return timesSigmoid(splat(1), x); });
-          break;
-        }
-        if (!IsPart && step.function.kind == op::Unary::Kind::Tanh) {
-          change([](Vector x) HWY_ATTR { return tanh(x); });
-          break;
-        }
-        storeAll(spilled.data());
-        map(step.function, spilled.data(), spilled.data(), (count + lanes - 1) / lanes * lanes);
-        LAMINA_UNROLLED
-        for (int vector = 0; vector < Vectors; ++vector) values[vector] = load(&spilled[vector * lanes]);
     }
   }
   if (fetchesTarget) fetchAhead<Vectors>(target + first);
-  if (!IsPart) return storeAll(target + first);
-  LAMINA_UNROLLED
-  for (int vector = 0; vector < Vectors; ++vector) {
-    const std::int64_t left = count - vector * lanes;
-    if (left <= 0) break;
-    left >= lanes ? store(values[vector], target + first + vector * lanes)
-                  : storeFirst(values[vector], target + first + vector * lanes, left);
+  values.deliver(target);
+}
+
+template <int Vectors, bool IsPart>
+HWY_FLATTEN HWY_NOINLINE void runStretches(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
+                                           std::int64_t last, float* target, bool fetchesTarget) {
+  for (; first < last; first += Vectors * lanes) {
+    runStretch<Vectors, IsPart>(program, slots, first, IsPart ? last - first : Vectors * lanes, target,
+                                         fetchesTarget);
   }
 }
 
 void run(std::span<const Instruction> program, const Slot* slots, float* target, std::int64_t count, bool isFar) {
   constexpr int most = 8;
   static_assert(most * lanes <= Slot::temporaryLength);
-  std::int64_t first = 0;
-  for (; first + most * lanes <= count; first += most * lanes)
-    runStretch<most, false>(program, slots, first, most * lanes, target, isFar);
-  if (count - first >= most / 2 * lanes) {
-    runStretch<most / 2, false>(program, slots, std::exchange(first, first + most / 2 * lanes), most / 2 * lanes,
-                                target, isFar);
-  }
-  if (first < count) runStretch<most / 2, true>(program, slots, first, count - first, target, isFar);
+  const std::int64_t whole = count - count % (most * lanes);
+  const std::int64_t halves = count - count % (most / 2 * lanes);
+  if (whole > 0) runStretches<most, false>(program, slots, 0, whole, target, isFar);
+  if (whole < halves) runStretches<most / 2, false>(program, slots, whole, halves, target, isFar);
+  if (halves < count) runStretches<most / 2, true>(program, slots, halves, count, target, isFar);
 }
 
 Elementwise elementwiseRoutines() { return {map, run}; }

@@ -275,6 +275,7 @@ struct Resampling {
   std::span<const std::int64_t> starts;
   const std::int64_t* sources;  ///< In elements
   const float* weights;
+  std::int64_t roomyPlaces;  ///< So many, from the first on, can read four elements at each of their taps
 };
 
 struct Windows {

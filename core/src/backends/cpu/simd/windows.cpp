@@ -340,28 +340,52 @@ HWY_FLATTEN void correlate(const Pixels& pixels, const float* cotangents, float*
   forHalvesOf(Floats(), channel, pixels.channels, allTaps);
 }
 
+/// A long place, whose few taps stay in registers.
+template <int Taps>
+HWY_INLINE void blendLong(const Resampling& axis, std::int64_t firstTap, const float* input, float* output,
+                          std::int64_t count) {
+  Vector weights[Taps];
+  const float* rows[Taps];
+  LAMINA_UNROLLED
+  for (int tap = 0; tap < Taps; ++tap) {
+    weights[tap] = splat(axis.weights[firstTap + tap]);
+    rows[tap] = input + axis.sources[firstTap + tap];
+  }
+  const auto blendAt = [&](std::int64_t at) HWY_ATTR {
+    Vector total = splat(0);
+    LAMINA_UNROLLED
+    for (int tap = 0; tap < Taps; ++tap) total = hn::MulAdd(weights[tap], load(rows[tap] + at), total);
+    store(total, output + at);
+  };
+  for (std::int64_t at = 0; at < count - lanes; at += lanes) blendAt(at);
+  blendAt(count - lanes);
+}
+
 HWY_FLATTEN void resample(const Resampling& given, const float* input, std::int64_t firstPlace, std::int64_t places,
                           float* output, std::int64_t count) {
+  constexpr int fewTaps = 4;
   const Resampling axis = given;
-  for (std::int64_t place = firstPlace; place < firstPlace + places; ++place, output += count) {
-    const auto blend = [&, first = axis.starts[place], last = axis.starts[place + 1]](auto tag,
-                                                                                      const auto& read) HWY_ATTR {
-      auto total = hn::Zero(tag);
-      for (std::int64_t tap = first; tap < last; ++tap) {
-        total = hn::MulAdd(hn::Set(tag, axis.weights[tap]), read(input + axis.sources[tap]), total);
-      }
-      return total;
-    };
-    if (masksMemory && count < 4) {
-      const hn::CappedTag<float, 4> tag;
-      const auto wanted = hn::FirstN(tag, count);
-      hn::BlendedStore(blend(tag, [&](const float* row) HWY_ATTR { return hn::MaskedLoad(wanted, tag, row); }), wanted,
-                       tag, output);
-      continue;
+  const std::int64_t lastPlace = firstPlace + places;
+  std::int64_t place = firstPlace;
+  const auto blend = [&](auto tag, std::int64_t at) HWY_ATTR {
+    auto total = hn::Zero(tag);
+    for (std::int64_t tap = axis.starts[place], last = axis.starts[place + 1]; tap < last; ++tap) {
+      total = hn::MulAdd(hn::Set(tag, axis.weights[tap]), hn::LoadU(tag, input + axis.sources[tap] + at), total);
     }
-    forEachVector(count, [&](auto tag, std::int64_t at) HWY_ATTR {
-      hn::StoreU(blend(tag, [&](const float* row) HWY_ATTR { return hn::LoadU(tag, row + at); }), tag, output + at);
-    });
+    hn::StoreU(total, tag, output + at);
+  };
+  // What a vector writes past the end of a short place is the next one's to mend.
+  if (lanes >= 4 && count > 1 && count <= 4) {
+    for (; place < std::min(axis.roomyPlaces, lastPlace - 1); ++place, output += count)
+      blend(hn::CappedTag<float, 4>(), 0);
+  }
+  for (; place < lastPlace; ++place, output += count) {
+    const std::int64_t first = axis.starts[place];
+    if (const std::int64_t taps = axis.starts[place + 1] - first; count >= 2 * lanes && taps > 0 && taps <= fewTaps) {
+      withCount<fewTaps>(taps, [&](auto few) HWY_ATTR { blendLong<few()>(axis, first, input, output, count); });
+    } else {
+      forEachVector(count, blend);
+    }
   }
 }
 
