@@ -1,5 +1,6 @@
 #include "files/elements.hpp"
 
+#include "core/compact.hpp"
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
@@ -29,19 +30,18 @@ constexpr ElementType storedAs{sizeof(Stored), [](const Shape& shape, const std:
                                }};
 
 const ElementType& elementTypeOf(std::string_view name) {
-  static const std::map<std::string_view, ElementType> types{
-      {"float16", storedAs<std::uint16_t, float, halfToFloat>},
-      {"bfloat16", storedAs<std::uint16_t, float, bfloat16ToFloat>},
-      {"float32", storedAs<float, float>},
-      {"float64", storedAs<double, float>},
-      {"bool", storedAs<std::uint8_t, bool>},
-      {"int8", storedAs<std::int8_t, std::int32_t>},
-      {"uint8", storedAs<std::uint8_t, std::int32_t>},
-      {"int16", storedAs<std::int16_t, std::int32_t>},
-      {"uint16", storedAs<std::uint16_t, std::int32_t>},
-      {"int32", storedAs<std::int32_t, std::int32_t>},
-      {"uint32", storedAs<std::uint32_t, std::int64_t>},
-      {"int64", storedAs<std::int64_t, std::int64_t>}};
+  static const std::map<std::string_view, ElementType> types{{"float16", storedAs<std::uint16_t, float, halfToFloat>},
+                                                             {"bfloat16", storedAs<BFloat16Bits, float>},
+                                                             {"float32", storedAs<float, float>},
+                                                             {"float64", storedAs<double, float>},
+                                                             {"bool", storedAs<std::uint8_t, bool>},
+                                                             {"int8", storedAs<std::int8_t, std::int32_t>},
+                                                             {"uint8", storedAs<std::uint8_t, std::int32_t>},
+                                                             {"int16", storedAs<std::int16_t, std::int32_t>},
+                                                             {"uint16", storedAs<std::uint16_t, std::int32_t>},
+                                                             {"int32", storedAs<std::int32_t, std::int32_t>},
+                                                             {"uint32", storedAs<std::uint32_t, std::int64_t>},
+                                                             {"int64", storedAs<std::int64_t, std::int64_t>}};
   const auto found = types.find(name);
   if (found == types.end()) fail<FormatError>("lamina cannot read an array of {}", quote(name));
   return found->second;

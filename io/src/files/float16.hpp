@@ -14,7 +14,4 @@ inline float halfToFloat(std::uint16_t half) {
   return std::bit_cast<float>((half & 0x8000U) << 16U | (tiny & isTiny) | (rebased & ~isTiny));
 }
 
-/// From the upper half of a float.
-inline float bfloat16ToFloat(std::uint16_t half) { return std::bit_cast<float>(std::uint32_t{half} << 16U); }
-
 }  // namespace lamina::detail

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -21,14 +22,26 @@ class Subwords {
   /// Throws ValueError unless the text is UTF-8.
   TokenIds encode(std::string_view text) const;
 
-  virtual std::optional<std::int32_t> find(std::string_view token) const = 0;
+  std::optional<std::int32_t> find(std::string_view token) const;
   /// Throws ValueError if the vocabulary lacks it.
   std::int32_t idOf(std::string_view token) const;
   /// What an id adds to a text, which may be a part of a character. Empty for an id that it lacks.
   virtual std::string_view bytesOf(std::int32_t id) const = 0;
+  /// No id adds more bytes than this.
+  std::size_t longestToken() const { return longestToken_; }
+
+ protected:
+  void add(std::string_view token, std::int32_t id);
 
  private:
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  };
+
   virtual TokenIds encodeValid(std::string_view text) const = 0;
+
+  std::unordered_map<std::string, std::int32_t, TextHash, std::equal_to<>> ids_;
+  std::size_t longestToken_ = 0;
 };
 
 using SubwordsPtr = std::shared_ptr<const Subwords>;

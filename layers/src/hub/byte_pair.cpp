@@ -25,10 +25,11 @@ std::array<std::int32_t, byteValues> charactersOfBytes() {
 class BytePair final : public Subwords {
  public:
   BytePair(const NumberedTokens& vocabulary, std::string_view merges, BytePairSettings settings)
-      : settings_(std::move(settings)), ids_(vocabulary.begin(), vocabulary.end()) {
+      : settings_(std::move(settings)) {
+    for (const auto& [token, id] : vocabulary) add(token, id);
     std::unordered_map<std::int32_t, char> bytes;
     for (int byte = 0; const std::int32_t character : charactersOfBytes()) {
-      idsOfBytes_[byte] = BytePair::find(spellCharacter(character));
+      idsOfBytes_[byte] = find(spellCharacter(character));
       bytes[character] = static_cast<char>(byte++);
     }
     for (const auto& [token, id] : vocabulary) bytes_[id] = bytesOfToken(token, bytes);
@@ -37,11 +38,6 @@ class BytePair final : public Subwords {
       if (!line.empty() && line.find("#version:") == std::string_view::npos) addMerge(line);
     }
     if (merges_.empty()) fail<ValueError>("merges.txt has no merges, so each byte would become a token");
-  }
-
-  std::optional<std::int32_t> find(std::string_view token) const override {
-    const auto found = ids_.find(token);
-    return found != ids_.end() ? std::optional(found->second) : std::nullopt;
   }
 
   std::string_view bytesOf(std::int32_t id) const override {
@@ -147,7 +143,6 @@ class BytePair final : public Subwords {
   }
 
   BytePairSettings settings_;
-  IdsByToken ids_;
   std::array<std::optional<std::int32_t>, byteValues> idsOfBytes_;
   std::unordered_map<std::int32_t, std::string> bytes_;
   std::unordered_map<std::uint64_t, Merge> merges_;

@@ -31,6 +31,16 @@ TokenIds Subwords::encode(std::string_view text) const {
   return encodeValid(text);
 }
 
+void Subwords::add(std::string_view token, std::int32_t id) {
+  ids_.insert_or_assign(std::string(token), id);
+  longestToken_ = std::max(longestToken_, token.size());
+}
+
+std::optional<std::int32_t> Subwords::find(std::string_view token) const {
+  const auto found = ids_.find(token);
+  return found != ids_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 std::int32_t Subwords::idOf(std::string_view token) const {
   const std::optional<std::int32_t> id = find(token);
   if (!id) fail<ValueError>("the vocabulary lacks the token {}", quote(token));

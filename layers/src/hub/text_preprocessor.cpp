@@ -2,6 +2,7 @@
 
 #include <lamina/core/ops.hpp>
 
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "engine/checks.hpp"
 #include "layers/evaluation.hpp"
@@ -121,7 +122,7 @@ Dim TextPreprocessor::lengthFor(const Tensor& rows, Context& context) const {
     for (auto first = texts.begin(); first != texts.end() && longest < most; first += width) {
       longest = std::max(longest, std::ssize(packer_->pack(std::vector<std::string_view>(first, first + width)).ids));
     }
-    measured = std::min((longest + step - 1) / step * step, most);
+    measured = std::min(roundedUp(longest, step), most);
   }
   return Evaluation::of(context).textLengths.settleUpTo(measured, most);
 }

@@ -7,7 +7,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace lamina::detail {
@@ -26,11 +25,5 @@ std::vector<std::string_view> trimmedLines(std::string_view file);
 
 /// The longest of the tokens that the text starts with, or nothing.
 std::string_view leadingToken(std::string_view text, std::span<const std::string> tokens);
-
-struct TextHash : std::hash<std::string_view> {
-  using is_transparent = void;  // NOLINT(readability-identifier-naming)
-};
-
-using IdsByToken = std::unordered_map<std::string, std::int32_t, TextHash, std::equal_to<>>;
 
 }  // namespace lamina::detail

@@ -60,15 +60,10 @@ class WordPiece final : public Subwords {
  public:
   WordPiece(std::string_view vocabulary, WordPieceSettings settings) : settings_(std::move(settings)) {
     for (const std::string_view token : trimmedLines(vocabulary)) {
-      ids_.insert_or_assign(std::string(token), static_cast<std::int32_t>(tokens_.size()));
+      add(token, static_cast<std::int32_t>(tokens_.size()));
       tokens_.emplace_back(token);
     }
     unknown_ = idOf(settings_.unknownToken);
-  }
-
-  std::optional<std::int32_t> find(std::string_view token) const override {
-    const auto found = ids_.find(token);
-    return found != ids_.end() ? std::optional(found->second) : std::nullopt;
   }
 
   std::string_view bytesOf(std::int32_t id) const override {
@@ -118,19 +113,18 @@ class WordPiece final : public Subwords {
       std::string piece = rest.size() < word.size() ? settings_.suffixIndicator : "";
       const std::size_t marked = piece.size();
       if (word.size() <= longestWord) piece += rest;
-      while (piece.size() > marked && !ids_.contains(piece)) piece.pop_back();
+      while (piece.size() > marked && !find(piece)) piece.pop_back();
       if (piece.size() == marked) {
         ids.resize(before);
         return ids.push_back(unknown_);
       }
-      ids.push_back(ids_.at(piece));
+      ids.push_back(idOf(piece));
       rest.remove_prefix(piece.size() - marked);
     }
   }
 
   WordPieceSettings settings_;
   std::vector<std::string> tokens_;
-  IdsByToken ids_;
   std::int32_t unknown_ = 0;
 };
 

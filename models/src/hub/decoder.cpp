@@ -2,6 +2,7 @@
 
 #include <lamina/core/ops.hpp>
 
+#include "core/arithmetic.hpp"
 #include "layers/decoding.hpp"
 #include "models/hub_origin.hpp"
 
@@ -9,9 +10,6 @@
 
 namespace lamina::detail {
 namespace {
-
-/// Sizes come in steps, so that few plans are made.
-std::int64_t roundedUp(std::int64_t count, std::int64_t step) { return (count + step - 1) / step * step; }
 
 PlanCache::Plan makeDecodingPlan(const Model& model, const PlanKey& key, const StateParts& restless) {
   const TensorType& type = key.types[0][0];
@@ -64,6 +62,7 @@ Decoder::Decoder(const Model& model, std::int64_t texts, std::int64_t length, st
   const Instant instant(statePartsOf(model));
   std::int64_t workspaceBytes = 0;
   stages_.reserve(2);
+  // Sizes come in steps, so that few plans are made.
   for (const std::int64_t steps : {std::int64_t{1}, std::min(roundedUp(promptLength, 8), mostAtOnce)}) {
     PlanKey key;
     key.device = device_;

@@ -38,15 +38,11 @@ class Generation {
         preprocessor_(&languageOf(model)),
         origin_(hubOriginOf(model)),
         length_(options.maxLength.value_or(preprocessor_->packing().length)),
-        vocabularySize_(model.output().shape().back().value()),
-        picker_(options, vocabularySize_),
+        picker_(options, model.output().shape().back().value()),
         seed_(options.seed ? static_cast<std::uint64_t>(*options.seed) : nextSeed()) {
     const auto sizes = hubOriginOf(backboneOf(model))->object.get<Config>("config");
     if (const int most = sizes.get("max_sequence_length", length_); length_ > most) {
       fail<ValueError>("the model has {} positions, so it cannot give {} tokens", most, length_);
-    }
-    for (std::int32_t id = 0; id < vocabularySize_; ++id) {
-      longestToken_ = std::max(longestToken_, preprocessor_->subwords().bytesOf(id).size());
     }
   }
 
@@ -76,9 +72,10 @@ class Generation {
                        countOf(ids.size() + 1, "token"), length_);
     }
     constexpr std::size_t mostPerByte = 3;  // for one that is no character
+    const std::size_t longestToken = preprocessor_->subwords().longestToken();
     begun.ids.reserve(length_);
-    begun.text.reserve(length_ * longestToken_ * mostPerByte);
-    begun.pending.reserve(longestToken_ + mostPerByte);
+    begun.text.reserve(length_ * longestToken * mostPerByte);
+    begun.pending.reserve(longestToken + mostPerByte);
     for (const std::int32_t id : ids) append(begun, id);
     if (options_->stripPrompt) begun.text.clear();
     return begun;
@@ -129,10 +126,8 @@ class Generation {
   const TextPreprocessor* preprocessor_;
   const HubOrigin* origin_;
   int length_;
-  std::int64_t vocabularySize_;
   TokenPicker picker_;
   std::uint64_t seed_;
-  std::size_t longestToken_ = 0;  // in bytes
   std::vector<Continuation> texts_;
 };
 

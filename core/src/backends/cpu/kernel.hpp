@@ -4,6 +4,7 @@
 #include "backends/cpu/encoding.hpp"
 #include "backends/cpu/native.hpp"
 #include "backends/cpu/thread_pool.hpp"
+#include "core/arithmetic.hpp"
 #include "core/passes.hpp"
 
 #include <cstdint>
@@ -111,7 +112,5 @@ bool hasKernel(const Op& op, std::span<const TensorType> operands);
 bool suits(const op::Softmax& op, std::span<const TensorType> operands);
 bool suits(const op::Normalization& op, std::span<const TensorType> operands);
 bool suits(const op::RealFourier& op, std::span<const TensorType> operands);
-
-constexpr std::int64_t divideRoundingUp(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
 
 }  // namespace lamina::detail::cpu

@@ -68,7 +68,7 @@ SubwordsPtr readWordPiece(HubSettings& settings, const HubTokens& tokens, const 
 Packing packingOf(HubSettings& settings, bool isCausal, const Subwords& subwords, const HubTokens& tokens) {
   Packing packing;
   packing.isCausal = isCausal;
-  packing.length = settings.get("sequence_length", isCausal ? 1024 : 512);
+  packing.length = settings.get("sequence_length", usualSequenceLength(isCausal));
   if (!isCausal || settings.get("add_start_token", true)) packing.start = {subwords.idOf(tokens.start)};
   if (!isCausal || settings.get("add_end_token", true)) packing.end = {subwords.idOf(tokens.ends[0])};
   packing.separator.assign(tokens.separators, subwords.idOf(tokens.ends[0]));

@@ -12,6 +12,9 @@ struct Preprocessed {
   HubOrigin origin{};
 };
 
+/// KerasHub's default for a text preprocessor.
+inline int usualSequenceLength(bool isCausal) { return isCausal ? 1024 : 512; }
+
 Preprocessed readPreprocessor(const Config& object, const HubFamily& family, const Model& backbone,
                               const HubReading& reading);
 

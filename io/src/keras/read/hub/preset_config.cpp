@@ -3,6 +3,7 @@
 #include "containers/preset.hpp"
 #include "keras/dialects/hub_classes.hpp"
 #include "keras/read/hub/hub_reader.hpp"
+#include "keras/read/hub/preprocessors.hpp"
 #include "layers/naming.hpp"
 
 #include <algorithm>
@@ -44,7 +45,7 @@ Config presetPreprocessor(const Archive& preset, const HubFamily& family, const 
   }
   if (family.tokens == nullptr)
     return newHubObject(className, {{"image_converter", jsonIn(preset, "image_converter.json")}});
-  const int usual = family.task == "CausalLM" ? 1024 : 512;
+  const int usual = usualSequenceLength(family.task == "CausalLM");
   const int length = std::min(usual, backbone.get<Config>("config").get("max_sequence_length", usual));
   return newHubObject(className, {{"tokenizer", jsonIn(preset, "tokenizer.json")}, {"sequence_length", length}});
 }
