@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/fail.hpp"
-#include "files/open_file.hpp"
+#include "core/open_file.hpp"
 
 #include <cstddef>
 #include <filesystem>

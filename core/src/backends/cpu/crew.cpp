@@ -1,6 +1,6 @@
 #include "backends/cpu/crew.hpp"
 
-#include "backends/cpu/denormals.hpp"
+#include "base/system/denormals.hpp"
 
 #include <algorithm>
 #include <chrono>

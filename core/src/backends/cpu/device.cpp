@@ -1,8 +1,8 @@
 // The CPU behind the contract of a device.
 #include "runtime/device.hpp"
 
-#include "backends/cpu/denormals.hpp"
 #include "backends/cpu/plan.hpp"
+#include "base/system/denormals.hpp"
 #include "core/memory.hpp"
 #include "ir/apply.hpp"
 

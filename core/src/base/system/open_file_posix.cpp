@@ -1,4 +1,4 @@
-#include "files/open_file.hpp"
+#include "core/open_file.hpp"
 
 #include "core/fail.hpp"
 
