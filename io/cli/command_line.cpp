@@ -1,7 +1,10 @@
+#include "command_line.hpp"
+
 #include "commands.hpp"
 #include "core/fail.hpp"
 #include "core/program.hpp"
 #include "core/spelling.hpp"
+#include "core/system.hpp"
 #include "interruption.hpp"
 
 #include <CLI/CLI.hpp>
@@ -364,10 +367,8 @@ void note(const std::string& text) {
   std::cerr << "lamina: " << text << '\n';
 }
 
-}  // namespace lamina::cli
-
-int main(int count, char** words) {
-  using namespace lamina::cli;
+int runCommandLine(int count, char** words) {
+  detail::prepareStandardStreams();
   try {
     const int status = CommandLine().run(count, words);
     return std::fflush(stdout) == 0 ? status : report("cannot write to standard output", badFile);
@@ -381,3 +382,5 @@ int main(int count, char** words) {
     return report(error.what(), badFile);
   }
 }
+
+}  // namespace lamina::cli

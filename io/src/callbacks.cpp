@@ -3,6 +3,7 @@
 
 #include "checkpoint.hpp"
 #include "core/fail.hpp"
+#include "core/system.hpp"
 #include "files/event_log.hpp"
 #include "io/csv.hpp"
 #include "io/output_files.hpp"
@@ -35,13 +36,13 @@ std::string fillIn(const std::string& pattern, const TrainingRun& run) {
 }
 
 void write(const std::filesystem::path& path, const std::string& text, std::ios::openmode mode) {
-  if (!(std::ofstream(path, mode) << text << std::flush)) fail<IoError>("cannot write {}", printable(path.string()));
+  if (!(std::ofstream(path, mode) << text << std::flush)) fail<IoError>("cannot write {}", printable(utf8Of(path)));
 }
 
 void makeFolder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) fail<IoError>("{}: cannot make the folder: {}", printable(folder.string()), error.message());
+  if (error) fail<IoError>("{}: cannot make the folder: {}", printable(utf8Of(folder)), error.message());
 }
 
 constexpr const char* backupName = "latest.checkpoint.h5";
@@ -60,7 +61,7 @@ void ModelCheckpoint::onEpochEnd(TrainingRun& run) {
     if (!monitor.beats(best_)) return;
     best_ = monitor.value();
   }
-  saveModel(run.model, path_.parent_path() / fillIn(path_.filename().string(), run));
+  saveModel(run.model, path_.parent_path() / pathFromUtf8(fillIn(utf8Of(path_.filename()), run)));
 }
 
 CSVLogger::CSVLogger(std::filesystem::path path, const CSVLoggerOptions& options)

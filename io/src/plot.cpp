@@ -9,10 +9,10 @@ namespace lamina {
 using namespace detail;
 
 std::string detail::plotFormatOf(const std::filesystem::path& path) {
-  const std::string ending = path.extension().string();
+  const std::string ending = utf8Of(path.extension());
   if (ending == ".dot" || ending == ".gv") return "dot";
   if (ending == ".svg" || ending == ".png") return ending.substr(1);
-  fail<ValueError>("a plot's name must end with .svg, .png, .dot or .gv, but got {}", quote(path.string()));
+  fail<ValueError>("a plot's name must end with .svg, .png, .dot or .gv, but got {}", quote(utf8Of(path)));
 }
 
 void savePlot(const ModelSummary& summary, const std::filesystem::path& path, const PlotOptions& options) {

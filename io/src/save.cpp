@@ -2,6 +2,7 @@
 #include <lamina/core/settings.hpp>
 #include <lamina/io/save.hpp>
 
+#include "core/system.hpp"
 #include "files/zip_writer.hpp"
 #include "io/caveats.hpp"
 #include "io/json.hpp"
@@ -108,7 +109,7 @@ void writeArchive(const Model& original, const Exported& exported, const Config&
         losesFrozenLayers(exported.model) ? OptimizerState() : stateFor(exported, *graph.optimizerState().get()));
   }
   const Config metadata{{"keras_version", Dialect::written},
-                        {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::localtime(std::time(nullptr)))},
+                        {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", localTimeNow())},
                         {laminaVersionKey, version()}};
   std::vector<ZipEntry> entries;
   entries.push_back({"metadata.json", Patchwork(writeJson(metadata))});
@@ -128,23 +129,23 @@ void writeArchive(const Model& original, const Exported& exported, const Config&
 }  // namespace
 
 SaveFormat detail::saveFormatOf(const std::filesystem::path& path) {
-  const std::string name = path.filename().string();
+  const std::string name = utf8Of(path.filename());
   if (name.ends_with(".keras")) return SaveFormat::Keras;
   if (name.ends_with(".weights.h5")) return SaveFormat::Weights;
   if (name.ends_with(".h5") || name.ends_with(".hdf5")) return SaveFormat::LegacyH5;
   if (name.ends_with(".json")) return SaveFormat::Json;
-  fail<ValueError>("{}: the name must end with .keras, .h5, .hdf5, .json or .weights.h5", printable(path.string()));
+  fail<ValueError>("{}: the name must end with .keras, .h5, .hdf5, .json or .weights.h5", printable(utf8Of(path)));
 }
 
 PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::path& path,
                                      std::vector<std::string>* beyondKeras) {
   const SaveFormat format = saveFormatOf(path);
   if (format != SaveFormat::Json && !model.isBuilt()) {
-    fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(path.string()));
+    fail<ValueError>("{}: the model has no input shape yet, so it has no weights to save", printable(utf8Of(path)));
   }
   if (format != SaveFormat::Weights) checkSavable(model);
   if (format != SaveFormat::Weights && format != SaveFormat::Keras && textPreprocessorOf(model) != nullptr) {
-    fail<ValueError>("{}: only a .keras file can hold the model's tokenizer", printable(path.string()));
+    fail<ValueError>("{}: only a .keras file can hold the model's tokenizer", printable(utf8Of(path)));
   }
   const Instant instant(wholeStateOf(model));
   const Exported exported = forKeras3(model, {.forLegacyLayout = format == SaveFormat::LegacyH5});
@@ -165,8 +166,8 @@ PendingFile detail::prepareModelFile(const Model& model, const std::filesystem::
 void saveModel(const Model& model, const std::filesystem::path& path) { prepareModelFile(model, path).commit(); }
 
 void saveWeights(const Model& model, const std::filesystem::path& path) {
-  if (!path.filename().string().ends_with(".weights.h5")) {
-    fail<ValueError>("{}: the name of a weights file must end with .weights.h5", printable(path.string()));
+  if (!utf8Of(path.filename()).ends_with(".weights.h5")) {
+    fail<ValueError>("{}: the name of a weights file must end with .weights.h5", printable(utf8Of(path)));
   }
   saveModel(model, path);
 }

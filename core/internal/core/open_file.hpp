@@ -33,6 +33,8 @@ class OpenFile {
   bool hasChanged() const;
 
  private:
+  [[noreturn]] static void refuseToRead(int errorNumber);
+
   int descriptor_;
   bool isFolder_ = false;
   bool isRegular_ = false;

@@ -1,5 +1,6 @@
 #include <lamina/core/shape.hpp>
 
+#include "base/system/overflow.hpp"
 #include "core/fail.hpp"
 
 #include <algorithm>
@@ -30,17 +31,11 @@ std::int64_t Dim::value() const {
 
 std::string Dim::toString() const { return isKnown() ? std::to_string(size_) : "None"; }
 
-Dim operator+(Dim left, Dim right) {
-  return checked(left, '+', right, [](auto a, auto b, auto* sum) { return __builtin_add_overflow(a, b, sum); });
-}
+Dim operator+(Dim left, Dim right) { return checked(left, '+', right, detail::sumOverflows); }
 
-Dim operator-(Dim left, Dim right) {
-  return checked(left, '-', right, [](auto a, auto b, auto* rest) { return __builtin_sub_overflow(a, b, rest); });
-}
+Dim operator-(Dim left, Dim right) { return checked(left, '-', right, detail::differenceOverflows); }
 
-Dim operator*(Dim left, Dim right) {
-  return checked(left, '*', right, [](auto a, auto b, auto* all) { return __builtin_mul_overflow(a, b, all); });
-}
+Dim operator*(Dim left, Dim right) { return checked(left, '*', right, detail::productOverflows); }
 
 Dim operator/(Dim left, Dim right) {
   if (right == 0) fail<ShapeError>("the size {} cannot be divided by 0", left);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/system.hpp"
+
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
@@ -10,7 +12,7 @@ namespace lamina::detail {
 
 /// In any case. The `extensions` are in lower case, with their dots.
 inline bool hasExtension(const std::filesystem::path& path, std::initializer_list<std::string_view> extensions) {
-  std::string own = path.extension().string();
+  std::string own = utf8Of(path.extension());
   for (char& letter : own) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return std::ranges::count(extensions, own) != 0;
 }

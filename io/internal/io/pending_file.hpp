@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/system.hpp"
+
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <string_view>
 
 namespace lamina::detail {
@@ -26,16 +26,14 @@ class PendingFile {
   void commit();
 
  private:
-  using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
   void unspool();
   [[noreturn]] void refuse(int errorNumber) const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;     // with links resolved
   std::filesystem::path temporary_;  // empty for a device or a pipe, which is written directly
-  Stream file_{nullptr, std::fclose};
-  Stream waiting_{nullptr, std::fclose};  // the pipe, while `file_` stands in for it
+  Stream file_;
+  Stream waiting_;  // the pipe, while `file_` stands in for it
 };
 
 }  // namespace lamina::detail

@@ -1,6 +1,7 @@
 #include "containers/container.hpp"
 
 #include "containers/formats.hpp"
+#include "core/system.hpp"
 #include "files/packing.hpp"
 #include "files/yaml.hpp"
 #include "io/json.hpp"
@@ -54,7 +55,7 @@ ContainerPtr openUnwrapped(const Source& source) {
       return openSavedModel(source, source.isInMemory() ? std::nullopt : std::optional(Archive(source.folder())));
     case CheckpointIndex: {
       const Archive folder(source.folder());
-      return openCheckpoint(folder, withoutIndexEnding(source.path().filename().string()));
+      return openCheckpoint(folder, withoutIndexEnding(utf8Of(source.path().filename())));
     }
     case Graph: return openFrozenGraph(source);
     case Compressed:
@@ -83,7 +84,7 @@ Source locateModel(const std::filesystem::path& path) {
     std::error_code ignored;
     return std::filesystem::is_regular_file(other, ignored);
   };
-  const std::string name = path.filename().string();
+  const std::string name = utf8Of(path.filename());
   const auto beside = [&](const std::string& other) { return path.parent_path() / other; };
   const bool isInVariables = name.starts_with("variables") && path.parent_path().filename() == "variables";
   const std::filesystem::path graph = beside(isInVariables ? "../saved_model.pb" : "saved_model.pb").lexically_normal();

@@ -3,6 +3,7 @@
 #include <lamina/core/ops.hpp>
 
 #include "core/staging.hpp"
+#include "core/system.hpp"
 #include "data/lines.hpp"
 #include "data/sample_set.hpp"
 #include "io/file_names.hpp"
@@ -21,10 +22,10 @@ std::vector<fs::directory_entry> visibleEntriesOf(const fs::path& folder) {
   std::vector<fs::directory_entry> entries;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
+    const std::string name = utf8Of(entry->path().filename());
     if (!name.starts_with('.') && name != "__MACOSX") entries.push_back(*entry);
   }
-  if (error) fail<IoError>("{}: cannot read the folder: {}", printable(folder.string()), error.message());
+  if (error) fail<IoError>("{}: cannot read the folder: {}", printable(utf8Of(folder)), error.message());
   std::ranges::sort(entries, {}, &fs::directory_entry::path);
   return entries;
 }
@@ -48,9 +49,9 @@ void collectSamples(const fs::path& folder, SampleKind kind, std::vector<fs::pat
 std::vector<std::string> classFoldersIn(const fs::path& folder) {
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : visibleEntriesOf(folder)) {
-    if (std::error_code ignored; entry.is_directory(ignored)) names.push_back(entry.path().filename().string());
+    if (std::error_code ignored; entry.is_directory(ignored)) names.push_back(utf8Of(entry.path().filename()));
   }
-  if (names.empty()) fail<FormatError>("{}: it needs a folder for each class", printable(folder.string()));
+  if (names.empty()) fail<FormatError>("{}: it needs a folder for each class", printable(utf8Of(folder)));
   return names;
 }
 
@@ -72,7 +73,7 @@ SampleSet folderSet(const fs::path& folder, SampleKind kind, const Options& opti
   std::vector<std::string> names = options.classNames;
   if (names.empty() && mode != LabelMode::Unlabelled) names = classFoldersIn(folder);
   if (mode == LabelMode::Binary && names.size() != 2) {
-    fail<ValueError>("{}: binary labels need 2 classes, but it has {}", printable(folder.string()), names.size());
+    fail<ValueError>("{}: binary labels need 2 classes, but it has {}", printable(utf8Of(folder)), names.size());
   }
   std::vector<std::pair<fs::path, std::int32_t>> files;
   for (std::size_t label = 0; label < std::max<std::size_t>(names.size(), 1); ++label) {
@@ -99,7 +100,7 @@ std::vector<fs::path> detail::samplesIn(const fs::path& folder, SampleKind kind)
   std::vector<fs::path> files;
   collectSamples(folder, kind, files);
   if (files.empty()) {
-    fail<FormatError>("{}: the folder has no {}", printable(folder.string()),
+    fail<FormatError>("{}: the folder has no {}", printable(utf8Of(folder)),
                       kind == SampleKind::Text ? ".txt files" : "images");
   }
   return files;

@@ -2,6 +2,7 @@
 #include <lamina/io/image.hpp>
 
 #include "core/fail.hpp"
+#include "core/system.hpp"
 #include "data/image.hpp"
 #include "io/file_names.hpp"
 #include "io/output_files.hpp"
@@ -37,7 +38,7 @@ Tensor withChannelsLast(const Tensor& image, DataFormat format) {
 PendingFile detail::prepareImageFile(const Tensor& image, const std::filesystem::path& path,
                                      const SaveImageOptions& options) {
   std::string content;
-  withContext(printable(path.string()), [&] {
+  withContext(printable(utf8Of(path)), [&] {
     const bool isPng = hasExtension(path, {".png"});
     if (!isPng && !hasExtension(path, {".jpg", ".jpeg"}))
       throw ValueError("the name must end with .png, .jpg or .jpeg");

@@ -4,6 +4,7 @@
 #include <lamina/io/table.hpp>
 
 #include "core/spelling.hpp"
+#include "core/system.hpp"
 #include "data/folders.hpp"
 #include "data/image_decoders.hpp"
 #include "data/joined_rows.hpp"
@@ -26,7 +27,7 @@ struct DataFile {
   enum class Kind : std::uint8_t { Npy, Npz, Image, Csv, Other };
 
   explicit DataFile(const std::filesystem::path& given) : source(given) {
-    const std::string text = given.string();
+    const std::string text = utf8Of(given);
     std::error_code ignored;
     for (std::size_t colon = text.find(':'); colon != std::string::npos && !array; colon = text.find(':', colon + 1)) {
       if (!hasExtension(text.substr(0, colon), {".npz", ".csv", ".tsv"}) || std::filesystem::exists(given, ignored))
@@ -65,7 +66,7 @@ Tensor readColumns(const DataFile& file, DType wanted) {
   if (columns.empty()) columns = table.columns();
   if (columns.size() != 1) {
     fail<FormatError>("{0}: the model takes one column of text: choose it, as in {0}:{1}",
-                      printable(file.source.path().string()), printable(columns.back()));
+                      printable(utf8Of(file.source.path())), printable(columns.back()));
   }
   return ops::expandDims(table.strings(columns[0]), -1);
 }
@@ -84,7 +85,7 @@ std::string chooseArray(const DataFile& file, const std::vector<std::string>& na
   const std::string numbered = fmt::format("arr_{}", input);
   if (names.size() == inputs.size() && has(numbered)) return numbered;
   fail<FormatError>("it holds {} ({}): choose one for each input, as in {}:{}", countOf(names.size(), "array"), listed,
-                    printable(file.source.path().filename().string()), printable(names[0]));
+                    printable(utf8Of(file.source.path().filename())), printable(names[0]));
 }
 
 RowsPtr openNpz(const DataFile& file, const std::vector<std::string>& inputs, std::size_t input, DType wanted) {
@@ -143,7 +144,7 @@ class InputReader {
   Tensor readImage(const std::filesystem::path& path) {
     if (!imageOptions_) {
       const ImageInput wanted =
-          withContext(printable(path.string()), [&] { return imageInputOf(model_, input_, options_.scale); });
+          withContext(printable(utf8Of(path)), [&] { return imageInputOf(model_, input_, options_.scale); });
       note(wanted.description);
       imageOptions_ = wanted.options;
     }
@@ -194,8 +195,8 @@ void addInput(OpenInputs& opened, const std::shared_ptr<InputReader>& reader,
     if (isImage && !imageType) {
       imageType = mayVary ? TensorType{reader->symbol().shape().with(0, 1)} : latest->type();
     }
-    if (reader->isOneSample(file)) names.push_back(path.string());
-    parts.push_back({path.string(), isImage ? imageType.value() : latest->type(),
+    if (reader->isOneSample(file)) names.push_back(utf8Of(path));
+    parts.push_back({utf8Of(path), isImage ? imageType.value() : latest->type(),
                      [reader, path] { return reader->open(DataFile(path)); }});
   }
   opened.sampleNames = opened.arrays.empty() && names.size() == files.size() ? names : std::vector<std::string>();

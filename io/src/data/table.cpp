@@ -1,6 +1,7 @@
 #include <lamina/io/table.hpp>
 
 #include "core/spelling.hpp"
+#include "core/system.hpp"
 #include "data/lines.hpp"
 #include "io/csv.hpp"
 
@@ -164,7 +165,7 @@ Tensor Table::integers(const std::vector<std::string>& columns) const {
 Table loadCsv(const std::filesystem::path& path, const CsvOptions& options) {
   const Source source(path);
   auto cells = std::make_shared<TableCells>(reading(source, [&] { return readCells(readText(source), options); }));
-  cells->file = printable(path.string());
+  cells->file = printable(utf8Of(path));
   return Table(std::move(cells));
 }
 

@@ -20,7 +20,7 @@ PendingFile::PendingFile(fs::path path) : path_(std::move(path)), target_(path_)
   if (fs::is_regular_file(old) || !fs::exists(old)) {
     temporary_ = target_.parent_path() / fmt::format(".lamina-{:08x}.tmp", std::random_device()());
   }
-  file_.reset(temporary_.empty() ? std::fopen(path_.c_str(), "wb") : std::fopen(temporary_.c_str(), "wbx"));
+  file_ = openToWrite(temporary_.empty() ? path_ : temporary_, !temporary_.empty());
   if (!file_) refuse(errno);
   if (fs::is_regular_file(old)) takeOverAccess(file_.get(), target_);
 }
@@ -33,6 +33,7 @@ PendingFile::PendingFile(PendingFile&& other) noexcept
       waiting_(std::move(other.waiting_)) {}
 
 PendingFile::~PendingFile() {
+  file_.reset();  // Windows removes no file that is open
   std::error_code ignored;
   if (!temporary_.empty()) fs::remove(temporary_, ignored);
 }
@@ -43,12 +44,12 @@ void PendingFile::write(std::string_view bytes) {
 
 void PendingFile::allowSeeking() {
   if (!temporary_.empty() || waiting_) return;
-  waiting_ = std::exchange(file_, Stream(std::tmpfile(), std::fclose));
+  waiting_ = std::exchange(file_, openTemporary());
   if (!file_) refuse(errno);
 }
 
 void PendingFile::seek(std::int64_t offset) {
-  if (fseeko(file_.get(), offset, SEEK_SET) != 0) refuse(errno);
+  if (!seekTo(file_.get(), offset)) refuse(errno);
 }
 
 void PendingFile::unspool() {
@@ -72,15 +73,12 @@ void PendingFile::close() {
 void PendingFile::commit() {
   close();
   if (temporary_.empty()) return;
-  std::error_code error;
-  fs::rename(temporary_, target_, error);
-  if (error) refuse(error.value());
+  if (!replaceFile(temporary_, target_)) refuse(errno);
   temporary_.clear();
-  flushToDisk(target_.has_parent_path() ? target_.parent_path() : ".");
 }
 
 void PendingFile::refuse(int errorNumber) const {
-  fail<IoError>("{}: cannot write it: {}", printable(path_.string()), std::generic_category().message(errorNumber));
+  fail<IoError>("{}: cannot write it: {}", printable(utf8Of(path_)), std::generic_category().message(errorNumber));
 }
 
 }  // namespace lamina::detail

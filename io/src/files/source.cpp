@@ -64,8 +64,8 @@ Source Source::member(const std::string& name) const {
     checkUnchanged();
     disk_->members.erase(disk_->members.begin());
   }
-  Source inner(path() / name);
-  inner.disk_->file.emplace(name, &file());
+  Source inner(path() / pathFromUtf8(name));
+  inner.disk_->file.emplace(pathFromUtf8(name), &file());
   return disk_->members.emplace_back(inner);
 }
 

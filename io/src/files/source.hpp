@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/open_file.hpp"
+#include "core/system.hpp"
 
 #include <cstddef>
 #include <filesystem>
@@ -103,7 +104,7 @@ class Source {
 template <class Work>
 decltype(auto) reading(const Source& source, Work&& work) {
   const auto named = [&](const Error& error) {
-    return source.isInMemory() ? error.what() : fmt::format("{}: {}", printable(source.path().string()), error.what());
+    return source.isInMemory() ? error.what() : fmt::format("{}: {}", printable(utf8Of(source.path())), error.what());
   };
   try {
     try {

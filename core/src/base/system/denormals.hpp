@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#ifdef __SSE2__
+#if defined(__SSE2__) || defined(_M_X64)
 #include <xmmintrin.h>
 #endif
 
@@ -22,7 +22,7 @@ class FlushedDenormals {
   }
 
  private:
-#if defined(__SSE2__)
+#if defined(__SSE2__) || defined(_M_X64)
   static constexpr std::uint64_t flushing = 0x8040;  // of results, and of operands
   static std::uint64_t mode() { return _mm_getcsr(); }
   static void setMode(std::uint64_t bits) { _mm_setcsr(static_cast<unsigned>(bits)); }

@@ -1,20 +1,15 @@
-#include "core/open_file.hpp"
+#ifndef _WIN32
 
-#include "core/fail.hpp"
+#include "core/open_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
 namespace lamina::detail {
 namespace {
-
-[[noreturn]] void refuseToRead(int errorNumber) {
-  fail<IoError>("cannot read it: {}", std::generic_category().message(errorNumber));
-}
 
 std::int64_t nanosecondsOf(const struct stat& facts) {
 #ifdef __APPLE__
@@ -44,12 +39,6 @@ OpenFile::~OpenFile() { close(descriptor_); }
 
 bool OpenFile::contains(const std::string& name) const { return faccessat(descriptor_, name.c_str(), F_OK, 0) == 0; }
 
-std::int64_t OpenFile::size() const {
-  if (isFolder_) refuseToRead(EISDIR);
-  if (!isRegular_) throw IoError("cannot read it: it is not a regular file");
-  return size_;
-}
-
 void OpenFile::read(std::int64_t offset, std::span<char> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = pread(descriptor_, bytes.data(), bytes.size(), offset);
@@ -75,3 +64,5 @@ bool OpenFile::hasChanged() const {
 }
 
 }  // namespace lamina::detail
+
+#endif

@@ -1,5 +1,6 @@
-#include "core/system.hpp"
+#ifndef _WIN32
 
+#include "base/system/filter.hpp"
 #include "core/fail.hpp"
 
 #include <fcntl.h>
@@ -12,35 +13,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
+#include <cerrno>
+#include <cstdlib>
 #include <limits>
-#include <memory>
 #include <system_error>
 
+#ifdef __APPLE__
+#include <crt_externs.h>
+#define environ (*_NSGetEnviron())  // which only a program has there, and not a library
+#endif
+
 namespace lamina::detail {
-namespace {
-
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-File temporaryFile(std::string_view content = "") {
-  File file(std::tmpfile(), std::fclose);
-  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-      std::fseek(file.get(), 0, SEEK_SET) != 0) {
-    fail<IoError>("cannot write a temporary file: {}", std::generic_category().message(errno));
-  }
-  return file;
-}
-
-std::string contentOf(const File& file) {
-  std::string content(lseek(fileno(file.get()), 0, SEEK_END), '\0');
-  if (pread(fileno(file.get()), content.data(), content.size(), 0) != std::ssize(content)) {
-    throw IoError("cannot read a temporary file");
-  }
-  return content;
-}
-
-}  // namespace
 
 std::int64_t physicalMemoryBytes() {
   const std::int64_t pages = sysconf(_SC_PHYS_PAGES);
@@ -59,6 +43,8 @@ void preferHugePages([[maybe_unused]] void* block, [[maybe_unused]] std::int64_t
 #endif
 }
 
+void prepareStandardStreams() {}
+
 bool isTerminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
 
 int terminalWidth(std::FILE* file) {
@@ -71,9 +57,14 @@ std::string environmentVariable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string runFilter(std::vector<std::string> command, std::string_view input) {
-  // Files, since pipes would block unless they were all served at once.
-  const std::array streams{temporaryFile(input), temporaryFile(), temporaryFile()};
+std::tm localTimeNow() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return local;
+}
+
+bool runProgram(std::vector<std::string> command, const std::array<Stream, 3>& streams) {
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;
@@ -90,17 +81,30 @@ std::string runFilter(std::vector<std::string> command, std::string_view input) 
   }
   constexpr int notStarted = 127;  // the other way in which POSIX lets posix_spawnp report it
   if (WIFEXITED(status) && WEXITSTATUS(status) == notStarted) fail<IoError>("cannot run `{}`", command[0]);
-  if (status != 0) fail<IoError>("`{}` failed: {}", command[0], quote(contentOf(streams[2])));
-  return contentOf(streams[1]);
+  return status == 0;
 }
+
+std::string utf8Of(const std::filesystem::path& path) { return path.native(); }
+std::filesystem::path pathFromUtf8(std::string_view text) { return text; }
+
+Stream openToWrite(const std::filesystem::path& path, bool mustBeNew) {
+  return Stream(std::fopen(path.c_str(), mustBeNew ? "wbx" : "wb"));
+}
+
+Stream openTemporary() { return Stream(std::tmpfile()); }
+
+bool seekTo(std::FILE* file, std::int64_t offset) { return fseeko(file, offset, SEEK_SET) == 0; }
 
 bool flushToDisk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
 
-void flushToDisk(const std::filesystem::path& folder) {
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
+bool replaceFile(const std::filesystem::path& file, const std::filesystem::path& target) {
+  if (std::rename(file.c_str(), target.c_str()) != 0) return false;
+  const std::filesystem::path folder = target.has_parent_path() ? target.parent_path() : ".";
+  if (const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); descriptor >= 0) {
+    fsync(descriptor);
+    close(descriptor);
+  }
+  return true;
 }
 
 bool isWritable(const std::filesystem::path& file) {
@@ -120,3 +124,5 @@ void takeOverAccess(std::FILE* file, const std::filesystem::path& original) {
 }
 
 }  // namespace lamina::detail
+
+#endif

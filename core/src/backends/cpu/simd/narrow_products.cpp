@@ -1,9 +1,6 @@
 // Products by the instructions that take several narrow operands in each lane, or else by widening the weights.
 #include "backends/cpu/simd/routines.hpp"
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
+#include "core/system.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/narrow_products.cpp"
@@ -88,13 +85,12 @@ Multiply narrowRoutine(Arithmetic arithmetic) {
     case Arithmetic::HalfWeights: return multiply<HalfWeightsMethod>;
     case Arithmetic::ByteWeights: return multiply<ByteWeightsMethod>;
 #if LAMINA_AVX512
-    case Arithmetic::BFloat16: return __builtin_cpu_supports("avx512bf16") ? multiply<BFloat16Method> : nullptr;
-    case Arithmetic::Int8: return __builtin_cpu_supports("avx512vnni") ? multiply<Int8Method> : nullptr;
+    case Arithmetic::BFloat16: return processorHas(Extension::Avx512BFloat16) ? multiply<BFloat16Method> : nullptr;
+    case Arithmetic::Int8: return processorHas(Extension::Avx512Vnni) ? multiply<Int8Method> : nullptr;
 #elif LAMINA_AVX2
     case Arithmetic::Int8InPairs: return multiply<Int8InPairsMethod>;
 #elif LAMINA_NEON
-    case Arithmetic::Int8Signed:
-      return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? multiply<Int8SignedMethod> : nullptr;
+    case Arithmetic::Int8Signed: return processorHas(Extension::NeonDotProduct) ? multiply<Int8SignedMethod> : nullptr;
 #endif
     default: return nullptr;
   }

@@ -20,8 +20,9 @@
 
 #define LAMINA_UNROLLED _Pragma("GCC unroll 36")
 // An instruction that Highway lacks is written in assembly, which unlike an intrinsic needs no target of its own.
-#define LAMINA_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
-#define LAMINA_AVX2 (HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2)
+// MSVC has no assembly.
+#define LAMINA_AVX512 (!HWY_COMPILER_MSVC && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+#define LAMINA_AVX2 (!HWY_COMPILER_MSVC && HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2)
 #if defined(__linux__)
 #define LAMINA_NEON (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
 #else

@@ -1,7 +1,10 @@
 #include "core/system.hpp"
 
+#ifdef __linux__
 #include <sched.h>
+#include <sys/auxv.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <fstream>
@@ -14,7 +17,7 @@ namespace {
 constexpr int noQuota = std::numeric_limits<int>::max();
 
 int coresAllowed() {
-#ifdef CPU_COUNT
+#ifdef __linux__
   if (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
@@ -49,5 +52,16 @@ std::optional<int> coresInQuota(const std::filesystem::path& root) {
 }
 
 int usableCores() { return std::min(coresAllowed(), coresInQuota().value_or(noQuota)); }
+
+// With other compilers and systems, the kernels for these have never been run.
+bool processorHas([[maybe_unused]] Extension extension) {
+#if defined(__x86_64__) && defined(__GNUC__)
+  if (extension == Extension::Avx512BFloat16) return __builtin_cpu_supports("avx512bf16");
+  if (extension == Extension::Avx512Vnni) return __builtin_cpu_supports("avx512vnni");
+#elif defined(__aarch64__) && defined(__linux__)
+  if (extension == Extension::NeonDotProduct) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#endif
+  return false;
+}
 
 }  // namespace lamina::detail
