@@ -125,6 +125,25 @@ TEST_CASE("a large pool, which is taken an axis at a time, gives what its patche
   CHECK_CLOSE(vjp(pool, {x}, {cotangent}).gradients, vjp(firstLargest, {x}, {cotangent}).gradients);
 }
 
+TEST_CASE("resizing both axes at once gives what resizing one after the other does, also on several threads") {
+  forAll(40, [] {
+    const Shape input{pick(1, 3), pick(1, 40), pick(1, 40), oneOf({1, 2, 3, 4, 5, 40})};
+    const Shape sizes{pick(1, 90), pick(1, 90)};
+    const ResizeOpOptions options{
+        .interpolation = oneOf({Interpolation::Nearest, Interpolation::Bilinear, Interpolation::Bicubic}),
+        .antialias = pick(0, 1) == 0};
+    const Tensor x = anyValues(input);
+    // As rows of single elements, which take none of the fast paths.
+    const auto along = [&](const Tensor& image, int axis) {
+      const Tensor rows = ops::moveAxis(image, axis, -1);
+      const Tensor resized = ops::resize(ops::reshape(rows, {-1, input[axis], 1}), {sizes[axis - 1]}, options);
+      return ops::moveAxis(ops::reshape(resized, rows.shape().with(3, sizes[axis - 1])), -1, axis);
+    };
+    const Function function = [&](const Tensors& in) { return Tensors{ops::resize(in[0], sizes, options)}; };
+    return difference(runCompiled(function, {x}, 1, {}, 3)[0], along(along(x, 1), 2));
+  });
+}
+
 TEST_CASE("the gradient of resizing matches its twin") {
   forAll(30, [] {
     const Shape input{pick(1, 2), pick(1, 9), pick(1, 9), oneOf({1, 2, 3, 5, 19})};

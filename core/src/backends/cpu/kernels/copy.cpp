@@ -6,6 +6,7 @@
 #include "core/tensor_access.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace lamina::detail::cpu {
 namespace {
@@ -32,9 +33,12 @@ void copyTile(const T* source, T* target, const StridedLoop::Tile& tile, const s
                                 tile.rowStep[0]);
     }
   }
-  for (std::int64_t row = 0; row < tile.rows; ++row) {
-    const T* from = source + tile.at(1, row, 0);
-    T* to = target + tile.at(0, row, 0);
+  // Copied, or each write of bytes would make the compiler read them again.
+  const auto [rows, sourceStart, sourceRow, targetStart, targetRow] =
+      std::array{tile.rows, tile.start[1], tile.rowStep[1], tile.start[0], tile.rowStep[0]};
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const T* from = source + sourceStart + row * sourceRow;
+    T* to = target + targetStart + row * targetRow;
     if (targetStep == 1 && sourceStep == 1) {
       copyShort(from, columns, to);
     } else {

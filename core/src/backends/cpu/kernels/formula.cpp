@@ -11,10 +11,23 @@ namespace {
 
 using Tile = StridedLoop::Tile;
 
+/// With a constant count, the compiler does this in vectors.
+template <int Times, class T>
+void repeatEach(const T* source, std::int64_t count, float* target) {
+  for (std::int64_t index = 0; index < count; ++index) {
+    std::fill_n(target + index * Times, Times, static_cast<float>(source[index]));
+  }
+}
+
 template <class T>
 void writeTile(const T* source, const Tile& tile, std::size_t view, float* target) {
   const std::int64_t step = tile.columnStep[view];
   const std::int64_t columns = tile.columns;
+  if (step == 0 && tile.rowStep[view] == 1) {
+    if (columns == 2) return repeatEach<2>(source + tile.start[view], tile.rows, target);
+    if (columns == 3) return repeatEach<3>(source + tile.start[view], tile.rows, target);
+    if (columns == 4) return repeatEach<4>(source + tile.start[view], tile.rows, target);
+  }
   for (std::int64_t row = 0; row < tile.rows; ++row, target += columns) {
     const T* first = source + tile.at(view, row, 0);
     if (step == 0) {
