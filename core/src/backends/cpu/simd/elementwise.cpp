@@ -171,10 +171,12 @@ HWY_INLINE void runStretch(std::span<const Instruction> program, const Slot* slo
       case Code::Add: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Add(a, b); }); break;
       case Code::Subtract: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Sub(a, b); }); break;
       case Code::Multiply: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Mul(a, b); }); break;
-      case Code::Divide: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return hn::Div(a, b); }); break;
+      case Code::Divide: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return quotient(a, b); }); break;
       case Code::Maximum: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return maximum(a, b); }); break;
       case Code::Minimum: values.combine(slot, [](Vector a, Vector b) HWY_ATTR { return minimum(a, b); }); break;
-      case Code::Equal: values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Eq(a, b)); }); break;
+      case Code::Equal:
+        values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Eq(a, b)); });
+        break;
       case Code::Less: values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Lt(a, b)); }); break;
       case Code::LessEqual:
         values.combine(slot, [=](Vector a, Vector b) HWY_ATTR { return asNumber(hn::Le(a, b)); });
@@ -201,8 +203,7 @@ template <int Vectors, bool IsPart>
 HWY_FLATTEN HWY_NOINLINE void runStretches(std::span<const Instruction> program, const Slot* slots, std::int64_t first,
                                            std::int64_t last, float* target, bool fetchesTarget) {
   for (; first < last; first += Vectors * lanes) {
-    runStretch<Vectors, IsPart>(program, slots, first, IsPart ? last - first : Vectors * lanes, target,
-                                         fetchesTarget);
+    runStretch<Vectors, IsPart>(program, slots, first, IsPart ? last - first : Vectors * lanes, target, fetchesTarget);
   }
 }
 

@@ -60,7 +60,7 @@ HWY_INLINE Vector expm1(Vector x) {
 
 HWY_INLINE Vector tanh(Vector x) {
   const Vector grown = expm1(clamp(hn::Add(x, x), -20, 20));
-  return hn::Div(grown, hn::Add(grown, splat(2)));
+  return quotient(grown, hn::Add(grown, splat(2)));
 }
 
 HWY_INLINE Vector log(Vector x) {
@@ -83,7 +83,7 @@ HWY_INLINE Vector timesSigmoid(Vector factor, Vector x) {
     series = hn::MulAdd(series, rest, splat(coefficient));
   }
   const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded)));
-  return hn::Div(factor, hn::MulAdd(power, series, splat(1)));
+  return quotient(factor, hn::MulAdd(power, series, splat(1)));
 }
 
 HWY_INLINE Vector softplus(Vector x) {
@@ -95,7 +95,7 @@ HWY_INLINE Vector mish(Vector x) {
   // The tanh of the softplus, from one exponential. It is 1 long before that overflows.
   const Vector power = exp(clamp(x, -infinity, 20));
   const Vector grown = hn::Mul(power, hn::Add(power, splat(2)));
-  return hn::Mul(x, hn::Div(grown, hn::Add(grown, splat(2))));
+  return hn::Mul(x, quotient(grown, hn::Add(grown, splat(2))));
 }
 
 HWY_INLINE Vector elu(Vector x, float alpha) {
@@ -106,7 +106,7 @@ HWY_INLINE Vector hardSigmoid(Vector x, float slope) { return clamp(hn::MulAdd(x
 
 /// 1 - erf(z) for z >= 0, to within 2e-7: Abramowitz and Stegun, formula 7.1.26.
 HWY_INLINE Vector erfc(Vector z) {
-  const Vector t = hn::Div(splat(1), hn::MulAdd(z, splat(0.3275911F), splat(1)));
+  const Vector t = quotient(splat(1), hn::MulAdd(z, splat(0.3275911F), splat(1)));
   Vector series = splat(1.061405429F);
   for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0.0F}) {
     series = hn::MulAdd(series, t, splat(coefficient));

@@ -148,13 +148,13 @@ HWY_FLATTEN void softmax(const float* source, float* target, std::int64_t count,
   if (logarithm) {
     finish(source, tail, [&, shift = log(total)](Vector x) HWY_ATTR { return hn::Sub(hn::Sub(x, largest), shift); });
   } else {
-    finish(target, tailPower, [share = hn::Div(splat(1), total)](Vector x) HWY_ATTR { return hn::Mul(x, share); });
+    finish(target, tailPower, [share = quotient(splat(1), total)](Vector x) HWY_ATTR { return hn::Mul(x, share); });
   }
 }
 
 HWY_FLATTEN void divide(float* values, std::int64_t count, float divisor) {
   for (std::int64_t at = 0; at < count; at += lanes) {
-    const Vector quotients = hn::Div(loadFirst(values + at, count - at), splat(divisor));
+    const Vector quotients = quotient(loadFirst(values + at, count - at), splat(divisor));
     at + lanes <= count ? store(quotients, values + at) : storeFirst(quotients, values + at, count - at);
   }
 }

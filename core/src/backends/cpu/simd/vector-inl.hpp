@@ -118,6 +118,17 @@ HWY_INLINE void withCount(std::int64_t count, const Work& work) {
   work(std::integral_constant<int, Most>());
 }
 
+template <class V>
+HWY_INLINE V quotient(V dividend, V divisor) {
+#if HWY_TARGET == HWY_EMU128
+  // Highway's own gives 0 there for a divisor of 0, in its later releases.
+  for (std::size_t lane = 0; lane < hn::MaxLanes(hn::DFromV<V>()); ++lane) dividend.raw[lane] /= divisor.raw[lane];
+  return dividend;
+#else
+  return hn::Div(dividend, divisor);
+#endif
+}
+
 // Highway's Max and Min treat NaN differently on each architecture. These always keep it, so that it stays visible.
 template <class V>
 HWY_INLINE V maximum(V left, V right) {

@@ -89,7 +89,7 @@ HWY_INLINE void foldGroup(Tag tag, const Line& line, std::int64_t first, std::in
   if constexpr (Fold::averages) {
     LAMINA_UNROLLED
     for (int pixel = 0; pixel < group; ++pixel) {
-      totals[pixel][0] = hn::Div(totals[pixel][0], hn::Set(tag, population(line, first + pixel)));
+      totals[pixel][0] = quotient(totals[pixel][0], hn::Set(tag, population(line, first + pixel)));
     }
   }
   const int count = Checked ? static_cast<int>(std::min<std::int64_t>(group, line.last - first)) : group;
@@ -142,7 +142,7 @@ HWY_INLINE void poolPixel(const Line& line, std::int64_t pixel, Interval taps, s
   }
   LAMINA_UNROLLED
   for (int vector = 0; Fold::averages && vector < Vectors; ++vector) {
-    totals[0][vector] = hn::Div(totals[0][vector], splat(population(line, pixel)));
+    totals[0][vector] = quotient(totals[0][vector], splat(population(line, pixel)));
   }
   deliver<true>(Floats(), totals, 1, line.destination, channel, [&](int) { return pixel * line.channels; });
 }
@@ -257,7 +257,7 @@ HWY_INLINE void spreadPixel(Tag tag, const BackLine& back, std::int64_t pixel, I
   for (int vector = 0; vector < Vectors; ++vector) {
     const std::int64_t at = pixel * line.channels + channel + vector * lanes;
     shares[vector] = hn::LoadU(tag, back.cotangents + at);
-    if (Manner == Spreading::Evenly) shares[vector] = hn::Div(shares[vector], hn::Set(tag, population(line, pixel)));
+    if (Manner == Spreading::Evenly) shares[vector] = quotient(shares[vector], hn::Set(tag, population(line, pixel)));
     maxima[vector] = Manner == Spreading::ToMaxima ? hn::LoadU(tag, back.maxima + at) : hn::Zero(tag);
   }
   const std::int64_t origin = (pixel * line.along.stride - line.along.padding.before) * line.channels + channel;
