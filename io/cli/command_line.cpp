@@ -9,6 +9,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <iostream>
 #include <map>
@@ -83,7 +84,7 @@ class CommandLine {
 
   int run(int count, char** words) {
     try {
-      app_.parse(count, words);
+      parse({words + std::min(count, 1), words + count});
       if (app_.get_subcommands().empty()) {
         throw CLI::RequiredError(fmt::format("A command ({})", fmt::join(commandNames(), ", ")));
       }
@@ -99,6 +100,18 @@ class CommandLine {
   }
 
  private:
+  /// CLI11 would take an argument in brackets for a list of its own. A NUL after it, which no argument has, hides that.
+  void parse(std::vector<std::string> words) {
+    for (std::string& word : words) word.append(word.ends_with(']') ? 1 : 0, '\0');
+    for (CLI::App* const command : app_.get_subcommands({})) {
+      for (CLI::Option* const option : command->get_options()) {
+        option->transform([](const std::string& word) { return word.substr(0, word.find('\0')); });
+      }
+    }
+    std::ranges::reverse(words);
+    app_.parse(words);
+  }
+
   std::vector<std::string> commandNames() const {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
@@ -186,10 +199,7 @@ class CommandLine {
     static const std::map<std::string, hub::Sampler> samplers{
         {"greedy", hub::Sampler::Greedy}, {"top-k", hub::Sampler::TopK}, {"top-p", hub::Sampler::TopP}};
     hub::GenerateOptions& options = arguments_.generating;
-    command.add_option("--prompt", arguments_.texts, "The text to go on from. Repeat it for several")
-        ->required()
-        ->allow_extra_args(false)
-        ->type_name("TEXT");
+    addTexts(command, "--prompt", arguments_.texts, "The text to go on from. Repeat it for several")->required();
     addCount(command, "--max-length", options.maxLength, "In tokens, with the prompt's (default: the preprocessor's)");
     addChoice(command, "--sampler", options.sampler, samplers, "How to choose each token (default: top-k)")
         ->type_name("greedy|top-k|top-p");
@@ -201,9 +211,7 @@ class CommandLine {
         ->check(CLI::PositiveNumber.description(""))
         ->type_name("T");
     command.add_option("--seed", arguments_.seed, "Makes the choices repeatable")->type_name("N");
-    command.add_option("--stop", arguments_.stops, "A token that ends a text, in place of the tokenizer's")
-        ->allow_extra_args(false)
-        ->type_name("TEXT");
+    addTexts(command, "--stop", arguments_.stops, "A token that ends a text, in place of the tokenizer's");
     command.add_flag("--strip-prompt", options.stripPrompt, "Print only what follows the prompt");
     addDevice(command);
     addPrecision(command);
@@ -213,6 +221,13 @@ class CommandLine {
   static CLI::Option* addFiles(CLI::App& command, const std::string& flag, std::vector<std::string>& files,
                                const std::string& help) {
     return command.add_option(flag, files, help)->check(checkNamesFile)->allow_extra_args(false)->type_name("FILE");
+  }
+
+  /// Not as a list, for which CLI11 takes "{}" to be an empty one.
+  static CLI::Option* addTexts(CLI::App& command, const std::string& flag, std::vector<std::string>& texts,
+                               const std::string& help) {
+    const auto keep = [&texts](const std::string& text) { texts.push_back(text); };
+    return command.add_option(flag, CLI::callback_t(), help)->take_all()->each(keep)->type_name("TEXT");
   }
 
   void addJson(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON"); }
@@ -274,9 +289,7 @@ class CommandLine {
     addFiles(command, "-o,--output", arguments_.outputs,
              "An .npy, .csv or .png file for each output. Without any, they are printed");
     addScale(command);
-    command.add_option("--text", arguments_.texts, "A sample for a model of text. Repeat it for several")
-        ->allow_extra_args(false)
-        ->type_name("TEXT");
+    addTexts(command, "--text", arguments_.texts, "A sample for a model of text. Repeat it for several");
     command.add_flag("--echo", arguments_.echo, "Show each result beside its text or its file's name");
     addJson(command);
     command.add_option("--top", arguments_.top, "Print each sample's best classes")

@@ -188,6 +188,8 @@ TEST_CASE_FIXTURE(Workspace, "the commands take a table's columns by name, and n
   CHECK(readFile(*this / "y.csv") == "echo\n'=1+1\nplain\n");
   CHECK(run("predict text.keras t.csv:note --echo --batch-size 1").out ==
         "echo (2, 1)\n\"=1+1\"  =1+1\n\"plain\"  plain\n");
+  for (const std::string text : {"{}", "[[aa]]"})
+    CHECK_MENTIONS(run("predict text.keras --text='" + text + "'").out, text);
   CHECK(run("predict text.keras --text '[a, b]' --text ''").out == "echo (2, 1)\n\"[a, b]\"  [a, b]\n\"\"  \n");
   checkFails("predict sum.keras --text a", 2, "one input is a string");
 }
