@@ -21,7 +21,7 @@ struct CsvCollector {
     if (followsReturn && terminator == '\n' && self.cells.empty()) return;
     ++self.rows;
     std::vector<std::string> cells = std::exchange(self.cells, {});
-    if (!std::ranges::all_of(cells, &std::string::empty)) self.records.push_back({self.rows, std::move(cells)});
+    if (std::ranges::count(cells, "") != std::ssize(cells)) self.records.push_back({self.rows, std::move(cells)});
   }
 
   std::vector<CsvRecord> records;

@@ -48,7 +48,7 @@ Tensors withMasksAfter(Tensors inputs, const Masks& masks) {
 
 std::vector<bool> whichAreThere(const Masks& masks) {
   std::vector<bool> present;
-  std::ranges::transform(masks, std::back_inserter(present), &Mask::has_value);
+  for (const Mask& mask : masks) present.push_back(mask.has_value());
   return present;
 }
 

@@ -75,7 +75,7 @@ void WholeModel::orderOutputs(std::vector<std::string> keys, std::vector<std::st
   if (keys.size() != results.size() || keys.size() == 1) return;
   if (wanted.empty() && std::ranges::all_of(keys, isNumberedOutput)) {
     wanted = keys;
-    std::ranges::stable_sort(wanted, {}, &std::string::size);
+    std::ranges::stable_sort(wanted, {}, std::ranges::size);
   }
   if (wanted.empty()) {
     outputKeys = std::move(keys);

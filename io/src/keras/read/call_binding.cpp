@@ -195,7 +195,7 @@ class Binder {
     // Some releases record the masks that come with a merging layer's inputs.
     if (is<MergingLayer>(*layer_) && !asReference(value)) return;
     OptionalSymbols masks = symbolsOf(flatten(value));
-    const bool namesAny = std::ranges::any_of(masks, &std::optional<Symbol>::has_value);
+    const bool namesAny = std::ranges::any_of(masks, [](const auto& mask) { return mask.has_value(); });
     CallQuirks& quirks = options.quirks;
     if (!call.isFromKeras3 && dialect_.usesMasks()) {
       // Whatever it was given, None too, Keras 2 did not look for others.

@@ -12,6 +12,10 @@ namespace {
 
 using NamedMasks = std::vector<std::optional<Symbol>>;
 
+bool namesAny(const NamedMasks& masks) {
+  return std::ranges::any_of(masks, [](const auto& mask) { return mask.has_value(); });
+}
+
 bool comesWithMask(const Symbol& x) { return LayerAccess::mask(x).has_value(); }
 
 bool isArray(const Symbol& x) { return ConstantLayer::valueOf(x.layer()) != nullptr; }
@@ -53,7 +57,7 @@ bool heedsNamedMask(const Site& site, std::size_t input) {
 void adaptMasks(Site& site) {
   CallOptions& options = site.options;
   NamedMasks named = namedMasks(options, site.inputs.size());
-  if (!options.quirks.dropsMasks && std::ranges::none_of(named, &std::optional<Symbol>::has_value)) return;
+  if (!options.quirks.dropsMasks && !namesAny(named)) return;
   const bool isSingleHead = is<SingleHeadAttention>(site.layer);
   if (std::ranges::any_of(site.inputs, comesWithMask) && options.quirks.dropsMasks != isSingleHead)
     site.exporter().noteMaskRewrite();
@@ -71,7 +75,7 @@ void adaptMasks(Site& site) {
   options.quirks.dropsMasks = isSingleHead;
   options.mask = std::exchange(named[0], {});
   options.valueMask = is<AttentionLayer>(site.layer) ? std::exchange(named[1], {}) : std::nullopt;
-  options.inputMasks = std::ranges::any_of(named, &std::optional<Symbol>::has_value) ? named : NamedMasks();
+  options.inputMasks = namesAny(named) ? named : NamedMasks();
 }
 
 }  // namespace

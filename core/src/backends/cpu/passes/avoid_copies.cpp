@@ -67,9 +67,9 @@ Replacement sumOuterProductsInPlace(Rewriter& rewriter, const Node& node) {
     const Shape shape = Shape{1} + graph[rows].type.shape;
     return graph.add({op::Reshape{shape}, {rows}, {shape}});
   };
-  const NodeId sums = graph.add({op::KernelGradient{op::Window(1), node.type.shape[0].value()},
-                                 {asSample(left.operands[0]), asSample(node.operands[1])},
-                                 {Shape{1} + node.type.shape}});
+  const op::KernelGradient pointwise{op::Window(1), node.type.shape[0].value()};
+  const NodeId sums =
+      graph.add({pointwise, {asSample(left.operands[0]), asSample(node.operands[1])}, {Shape{1} + node.type.shape}});
   return graph.add({op::Reshape{node.type.shape}, {sums}, node.type});
 }
 
