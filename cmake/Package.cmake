@@ -10,7 +10,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS graphviz)
 
 # A program that links to the static libraries needs what they need.
 if(NOT BUILD_SHARED_LIBS)
-  set(needed pkg-config libcsv-dev libexif-dev libfarmhash-dev libfmt-dev libhdf5-dev libhwy-dev libstb-dev libzip-dev
+  set(needed pkg-config libcsv-dev libfarmhash-dev libfmt-dev libhdf5-dev libhwy-dev libzip-dev
     libarchive-dev libgif-dev libjpeg-dev libpng-dev libutf8proc-dev libwebp-dev libyaml-dev zlib1g-dev)
   if(LAMINA_MPI)
     list(APPEND needed libopenmpi-dev)

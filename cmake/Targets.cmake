@@ -1,11 +1,6 @@
-function(lamina_enable_warnings target)
-  # Clang's -Wconversion includes changes of sign, and GCC's does not. Sizes are signed here, so GCC's rule holds.
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion $<$<BOOL:${LAMINA_WERROR}>:-Werror>)
-  # GCC 12 sees overlapping copies in ordinary std::string concatenation (its bug 105329).
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    target_compile_options(${target} PRIVATE -Wno-restrict)
-  endif()
+# Compiles a target as lamina's own code is.
+function(lamina_set_options target)
+  target_compile_options(${target} PRIVATE ${lamina_options} ${lamina_warnings})
 endfunction()
 
 # Unless CMAKE_UNITY_BUILD is off, each folder is one translation unit, which halves the time of a build.
@@ -24,33 +19,52 @@ function(lamina_group_by_folder target)
   endforeach()
 endfunction()
 
-# One of the four modules, as the library lamina_<name>. Its include/ is public and its src/ is private. Its internal/
-# is for the modules above it, which link to lamina_<name>_internal, and is not installed.
-function(lamina_add_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "USES" "")
-  set(target lamina_${name})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-  add_library(${target} ${sources})
-  set_target_properties(${target} PROPERTIES
-    EXPORT_NAME ${name}
-    POSITION_INDEPENDENT_CODE ON
-    VERSION ${PROJECT_VERSION}
-    INSTALL_RPATH "$ORIGIN")
-  target_compile_features(${target} PUBLIC cxx_std_20)
-  # Inside a project that chose no build type, it would otherwise run many times slower.
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O2>)
-  target_include_directories(${target}
-    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-    PRIVATE src)
-  lamina_enable_warnings(${target})
-  lamina_group_by_folder(${target})
+# Most of lamina only builds graphs. Optimising that fully would take twice as long, and gain next to nothing.
+function(lamina_compile_quickly target)
+  target_compile_options(${target} PRIVATE ${lamina_lightly_optimized})
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <string>
+    <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+endfunction()
 
-  add_library(${target}_internal INTERFACE)
-  target_include_directories(${target}_internal INTERFACE internal)
-  target_link_libraries(${target}_internal INTERFACE fmt::fmt)
-  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${target}_internal> fmt::fmt)
+# The libraries are made of the modules' objects, and link to what those need.
+function(lamina_add_objects module target)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  set_property(GLOBAL APPEND PROPERTY lamina_${module}_objects $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+function(lamina_link module)
+  target_link_libraries(lamina_${module}_build INTERFACE ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY lamina_${module}_links ${ARGN})
+endfunction()
+
+# One of the four modules. Its include/ is public and its src/ is private. Its internal/ is for the modules above it,
+# through lamina_<name>_internal, and is not installed. lamina_<name>_build has what its own sources are compiled with.
+# The folders that HOT matches have loops over elements, and are fully optimised.
+function(lamina_add_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "USES;HOT" "SOURCES")
+  add_library(lamina_${name}_internal INTERFACE)
+  target_compile_features(lamina_${name}_internal INTERFACE cxx_std_20)
+  target_include_directories(lamina_${name}_internal INTERFACE include internal)
   if(MODULE_USES)
-    target_link_libraries(${target} PUBLIC lamina_${MODULE_USES})
-    target_link_libraries(${target}_internal INTERFACE lamina_${MODULE_USES}_internal)
+    target_link_libraries(lamina_${name}_internal INTERFACE lamina_${MODULE_USES}_internal)
   endif()
+  add_library(lamina_${name}_build INTERFACE)
+  target_include_directories(lamina_${name}_build INTERFACE src)
+  target_link_libraries(lamina_${name}_build INTERFACE lamina_${name}_internal)
+
+  file(GLOB_RECURSE hot CONFIGURE_DEPENDS src/*.cpp ${MODULE_SOURCES})
+  set(cold ${hot})
+  list(FILTER hot INCLUDE REGEX "/${name}/src/(${MODULE_HOT})/")
+  list(REMOVE_ITEM cold ${hot})
+  foreach(part IN ITEMS hot cold)
+    set(target lamina_${name}_${part})
+    add_library(${target} OBJECT ${${part}})
+    target_link_libraries(${target} PRIVATE lamina_${name}_build)
+    lamina_set_options(${target})
+    lamina_group_by_folder(${target})
+    lamina_add_objects(${name} ${target})
+  endforeach()
+  lamina_compile_quickly(lamina_${name}_cold)
 endfunction()

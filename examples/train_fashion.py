@@ -10,12 +10,13 @@ from pathlib import Path
 import keras
 import numpy as np
 from keras import layers
+from numpy.typing import NDArray
 
 DATA = Path("/usr/share/datasets/fashion-mnist")
 HERE = Path(__file__).parent
 
 
-def read(part: str) -> tuple[np.ndarray, np.ndarray]:
+def read(part: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     images = gzip.decompress((DATA / f"{part}-images-idx3-ubyte.gz").read_bytes())
     labels = gzip.decompress((DATA / f"{part}-labels-idx1-ubyte.gz").read_bytes())
     return np.frombuffer(images, np.uint8, offset=16).reshape(-1, 28, 28, 1), np.frombuffer(labels, np.uint8, offset=8)

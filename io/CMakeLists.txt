@@ -1,27 +1,22 @@
 find_package(nlohmann_json 3.10 REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-find_path(LAMINA_protozero_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
-lamina_add_module(io USES models)
-target_link_libraries(lamina_io PRIVATE
-  HDF5::HDF5 ZLIB::ZLIB PkgConfig::LaminaFiles PkgConfig::LaminaImages GIF::GIF lamina::csv
-  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-
-target_include_directories(lamina_io SYSTEM PRIVATE ${LAMINA_protozero_INCLUDE_DIR})
+lamina_add_module(io USES models HOT "files|data" SOURCES c/*.cpp)
+lamina_link(io HDF5::HDF5 PkgConfig::LaminaFiles GIF::GIF ZLIB::ZLIB)
+target_link_libraries(lamina_io_build INTERFACE nlohmann_json::nlohmann_json)
+lamina_use_small_library(io csv HEADER csv.h SOURCE libcsv.c
+  ARCHIVE libc/libcsv/libcsv_3.0.3+dfsg.orig.tar.gz
+  SHA256 06fddfaca720a4be7603bad63eb1833bca5b6c5a69b42b1c518a02cda2a73aef)
+lamina_use_small_library(io protozero HEADER protozero/pbf_writer.hpp INCLUDE include
+  ARCHIVE p/protozero/protozero_1.8.1.orig.tar.gz
+  SHA256 6c7a896f1dc08435e8cd4f3780ff688cd0bfce6890599b755f6f3cb36398dc25)
+lamina_use_small_library(io stb HEADER stb_image.h
+  ARCHIVE libs/libstb/libstb_0.0~git20241109.5c20573+ds.orig.tar.xz
+  SHA256 a3a5820445a7dd063516bb542a5cd54ced8efc9c5a30bfbaae1bab6dec2c1a74)
 
 # Later releases of HDF5 then keep giving objects' addresses, by which the screening knows them.
-target_compile_definitions(lamina_io PRIVATE H5_USE_110_API)
+target_compile_definitions(lamina_io_build INTERFACE H5_USE_110_API)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(lamina_cli ${cli_sources})
-target_link_libraries(lamina_cli PRIVATE lamina_io lamina_io_internal CLI11::CLI11)
-lamina_enable_warnings(lamina_cli)
-lamina_group_by_folder(lamina_cli)
-file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(lamina_cli PROPERTIES
-  OUTPUT_NAME lamina
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-  INSTALL_RPATH "$ORIGIN/${library_dir}")
-if(NOT LAMINA_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
-  set_target_properties(lamina_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+add_subdirectory(cli)
+if(LAMINA_PYTHON)
+  add_subdirectory(python)
 endif()

@@ -1,2 +1,2 @@
-lamina_add_module(layers USES core)
-target_link_libraries(lamina_layers PRIVATE PkgConfig::LaminaUnicode)
+lamina_add_module(layers USES core HOT "hub|initializers")
+lamina_link(layers PkgConfig::LaminaUnicode)

@@ -1,6 +1,6 @@
-lamina_add_module(models USES layers)
+lamina_add_module(models USES layers HOT "inference|hub")
 
 if(LAMINA_MPI)
-  target_link_libraries(lamina_models PRIVATE MPI::MPI_CXX)
+  lamina_link(models MPI::MPI_CXX)
   set_source_files_properties(src/training/mpi.cpp PROPERTIES COMPILE_DEFINITIONS LAMINA_MPI)
 endif()

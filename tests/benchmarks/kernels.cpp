@@ -107,9 +107,9 @@ void pad(benchmark::State& state, PadMode mode) {
   state.counters["of_memcpy"] = copying / padding;
 }
 
-void inBothFormats(benchmark::internal::Benchmark* padding) {
+constexpr auto inBothFormats = [](auto* padding) {
   padding->ArgName("channels_first")->DenseRange(0, 1)->UseManualTime()->Iterations(40);
-}
+};
 BENCHMARK_CAPTURE(pad, constant, PadMode::Constant)->Apply(inBothFormats);
 BENCHMARK_CAPTURE(pad, zero, PadMode::Zero)->Apply(inBothFormats);
 BENCHMARK_CAPTURE(pad, circular, PadMode::Circular)->Apply(inBothFormats);

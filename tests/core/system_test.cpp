@@ -3,7 +3,9 @@
 #include "core/spelling.hpp"
 #include "support/support.hpp"
 
+#ifdef __linux__
 #include <sched.h>
+#endif
 
 #include <fstream>
 #include <map>
@@ -11,7 +13,7 @@
 namespace lamina::test {
 namespace {
 
-#ifdef CPU_COUNT
+#ifdef __linux__
 TEST_CASE("a process that is confined to one core has one to use") {
   cpu_set_t allowed;
   REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
@@ -54,10 +56,16 @@ TEST_CASE("a container's quota counts as so many cores") {
   }
 }
 
-TEST_CASE("a filter gets its arguments as they are, and more input than a pipe holds") {
+TEST_CASE("a filter gets its arguments as they are, and more input than a pipe holds" * doctest::skip(isWindows)) {
   CHECK(detail::runFilter({"tr", "a", "$"}, std::string(1'000'000, 'a')) == std::string(1'000'000, '$'));
   CHECK_REFUSES(IoError, "cannot run `no-such-filter`", detail::runFilter({"no-such-filter"}, ""));
   CHECK_REFUSES(IoError, "`false` failed", detail::runFilter({"false"}, ""));
+}
+
+TEST_CASE("a filter runs on Windows" * doctest::skip(!isWindows)) {
+  CHECK(detail::runFilter({"cmd", "/c", "echo", "a"}, "").find('a') != std::string::npos);
+  CHECK_REFUSES(IoError, "cannot run `no-such-filter`", detail::runFilter({"no-such-filter"}, ""));
+  CHECK_REFUSES(IoError, "`cmd` failed", detail::runFilter({"cmd", "/c", "exit", "1"}, ""));
 }
 
 TEST_CASE("only a near miss gets a suggestion") {

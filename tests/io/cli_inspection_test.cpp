@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(Examples, "summary") {
                       .config());
 }
 
-TEST_CASE_FIXTURE(Examples, "colour and the progress bar are for a terminal") {
+TEST_CASE_FIXTURE(Examples, "colour and the progress bar are for a terminal" * doctest::skip(isWindows)) {
   // `script` gives the command one.
   const auto onTerminal = [&](std::string_view variables, std::string_view arguments) {
     return shell(

@@ -70,7 +70,7 @@ std::string smallHdf5(const Scratch& scratch, H5F_libver_t format) {
 
 TEST_CASE("HDF5's old and new formats are both read") {
   const Scratch scratch;
-  for (const H5F_libver_t format : {H5F_LIBVER_EARLIEST, H5F_LIBVER_V18, H5F_LIBVER_LATEST}) {
+  for (const H5F_libver_t format : {H5F_LIBVER_EARLIEST, H5F_LIBVER_V18, H5F_LIBVER_V110}) {
     const std::string content = smallHdf5(scratch, format);
     const detail::Hdf5Reader file(detail::Source(content, nullptr));
     CHECK(file.texts(".", "names") == std::vector<std::string>{"first", "second"});

@@ -1,6 +1,7 @@
 // However a save ends, the old file stays whole.
 #include "workspace.hpp"
 
+#ifndef _WIN32  // which has none of these ways to make one fail
 #include <unistd.h>
 
 namespace lamina::test {
@@ -9,7 +10,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A limit on a file's size stands in for a full disk, or kills the process in the middle of writing.
-TEST_CASE_FIXTURE(Workspace, "a write that fails, or a process that is killed") {
+TEST_CASE_FIXTURE(Workspace, "a write that fails, or a process that is killed" * doctest::skip(isEmulated)) {
   for (const std::string& name : std::vector<std::string>{"old.keras", "old.h5", "old.json", "old.weights.h5"}) {
     INFO(name);
     writeFile(*this / name, "the old content");
@@ -43,3 +44,4 @@ TEST_CASE_FIXTURE(Workspace, "a folder that cannot be written") {
 
 }  // namespace
 }  // namespace lamina::test
+#endif

@@ -4,8 +4,10 @@
 #include "io/json.hpp"
 #include "workspace.hpp"
 
+#ifndef _WIN32
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
 #include <cmath>
 
@@ -97,6 +99,7 @@ TEST_CASE("saving spares a read-only file, and keeps another's owner and permiss
   CHECK_REFUSES(IoError, "Permission denied", saveModel(scaledBy(1), file));
   CHECK(readFile(file) == "the old content");
 
+#ifndef _WIN32
   constexpr fs::perms shared = fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_read;
   fs::permissions(file, shared);
   const uid_t owner = chown(file.c_str(), 4321, static_cast<gid_t>(-1)) == 0 ? 4321 : geteuid();  // only root can
@@ -105,10 +108,11 @@ TEST_CASE("saving spares a read-only file, and keeps another's owner and permiss
   REQUIRE(stat(file.c_str(), &facts) == 0);
   CHECK(facts.st_uid == owner);
   CHECK(fs::status(file).permissions() == shared);
+#endif
 }
 
-TEST_CASE_FIXTURE(Workspace,
-                  "saving syncs the file, then renames it, and then syncs its folder" * doctest::skip(isSanitized)) {
+TEST_CASE_FIXTURE(Workspace, "saving syncs the file, then renames it, and then syncs its folder" *
+                                 doctest::skip(isSanitized || isEmulated || isWindows)) {
   const Result result = run("convert m.keras --output out.keras", "strace -e trace=fsync,/^rename");
   REQUIRE(result.status == 0);
   CHECK(result.err.find("fsync") < result.err.find("rename"));
@@ -131,7 +135,7 @@ TEST_CASE("labels in JSON, whatever the case of its ending, and with indices as 
   CHECK(loadLabels(scratch / "digits.json") == std::vector<std::string>{"1", "7"});
 }
 
-TEST_CASE_FIXTURE(Workspace, "predict writes over nothing that it reads, but for an array") {
+TEST_CASE_FIXTURE(Workspace, "predict writes over nothing that it reads, but for an array" * doctest::skip(isWindows)) {
   fs::copy(sourcePath("examples/fashion.png"), *this / "boot.png");
   fs::copy(sourcePath("examples/fashion.keras"), *this / "fashion.keras");
   fs::create_symlink("fashion.keras", *this / "link");
@@ -146,7 +150,7 @@ TEST_CASE_FIXTURE(Workspace, "predict writes over nothing that it reads, but for
   CHECK_CLOSE(loadNpy(*this / "a.npy"), Tensor({1, 2}, {4, 5.5F}));
 }
 
-TEST_CASE_FIXTURE(Workspace, "an interrupted fit saves its last step") {
+TEST_CASE_FIXTURE(Workspace, "an interrupted fit saves its last step" * doctest::skip(isWindows)) {
   // Each step of this descent adds exactly 1 to the bias.
   Sequential model({2});
   model.add(Dense(1, {.kernelInitializer = "zeros", .name = "dense"}));
@@ -165,7 +169,8 @@ TEST_CASE_FIXTURE(Workspace, "an interrupted fit saves its last step") {
       fmt::format("interrupted: saved the model as it was after batch 1 of epoch {:.0f} to end.keras", steps));
 }
 
-TEST_CASE_FIXTURE(Workspace, "a config of numbers takes about ten times its size" * doctest::skip(isSanitized)) {
+TEST_CASE_FIXTURE(Workspace,
+                  "a config of numbers takes about ten times its size" * doctest::skip(isSanitized || isEmulated)) {
   std::string numbers = "0";
   while (numbers.size() < 20 << 20) numbers += ",0";
   writeFile(*this / "m.json", R"({"class_name": "Sequential", "notes": [)" + numbers + R"(], "config": {"layers": [
@@ -173,7 +178,8 @@ TEST_CASE_FIXTURE(Workspace, "a config of numbers takes about ten times its size
   CHECK(run("summary m.json", "ulimit -d 256000;").status == 0);
 }
 
-TEST_CASE_FIXTURE(Workspace, "scripts/run configures a build again when it is asked for MPI") {
+TEST_CASE_FIXTURE(Workspace,
+                  "scripts/run configures a build again when it is asked for MPI" * doctest::skip(isWindows)) {
   // Stand-ins for the tools, of which CMake notes what it is asked.
   fs::create_directories(*this / "build");
   writeFile(*this / "build/build.ninja", "");

@@ -11,7 +11,8 @@ namespace {
 class Confined : public Workspace {
  public:
   void refuses(std::string_view arguments, std::string_view reason) const {
-    const Result result = run(arguments, isSanitized ? "ulimit -t 100;" : "ulimit -t 10; ulimit -v 1000000;");
+    const Result result =
+        run(arguments, isSanitized || isEmulated ? "ulimit -t 100;" : "ulimit -t 10; ulimit -v 1000000;");
     INFO(arguments);
     CHECK(result.status == 1);
     CHECK_MENTIONS(result.err, reason);

@@ -29,7 +29,7 @@ std::vector<Example> examplesIn(const std::string& page) {
 }
 
 TEST_CASE_FIXTURE(Workspace, "the manual shows real output") {
-  std::filesystem::create_directory_symlink(sourcePath("examples"), *this / "examples");
+  std::filesystem::copy(sourcePath("examples"), *this / "examples");
   const std::vector<Example> examples = examplesIn(readFile(sourcePath("docs/cli.md")));
   CHECK(examples.size() >= 8);
   for (const auto& [arguments, output] : examples) {

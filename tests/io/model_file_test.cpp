@@ -177,7 +177,7 @@ TEST_CASE("a failed save leaves the old file, and nothing beside it") {
   CHECK_REFUSES(ValueError, ".keras, .h5", saveModel(Sequential({1}), scratch / "m.onnx"));
   CHECK_REFUSES(ValueError, ".weights.h5", saveWeights(Sequential({1}), scratch / "m.h5"));
   CHECK_REFUSES(IoError, "No such file or directory", saveModel(Sequential({1}), scratch / "absent/m.keras"));
-  CHECK_REFUSES(IoError, "No space left", saveNpy(ramp({4}), "/dev/full"));
+  if (std::filesystem::exists("/dev/full")) CHECK_REFUSES(IoError, "No space left", saveNpy(ramp({4}), "/dev/full"));
   CHECK(scratch.fileNames() == std::vector<std::string>{"m.keras"});
   CHECK(readFile(scratch / "m.keras") == "old");
 }

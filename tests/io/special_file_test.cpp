@@ -70,7 +70,7 @@ TEST_CASE("a frozen layer of the user's has its trainable weights first in an .h
   CHECK(mismatch(loadModel(scratch / "saved.h5", options), row) == "");
 }
 
-TEST_CASE("a folder may hold links to its files, as a download cache does") {
+TEST_CASE("a folder may hold links to its files, as a download cache does" * doctest::skip(isWindows)) {
   const Scratch scratch;
   const detail::Archive archive{detail::Source(specialFile("keras3-lookups.keras"))};
   for (const std::string& name : archive.names()) {

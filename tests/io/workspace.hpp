@@ -4,9 +4,9 @@
 #include "core/fail.hpp"
 #include "support/support.hpp"
 
-#include <sys/wait.h>
-
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 
 namespace lamina::test {
 
@@ -30,10 +30,17 @@ class Workspace : public Scratch {
 
   Result shell(std::string_view line) const {
     const Scratch logs;
-    const std::string command = fmt::format("cd '{}' && unset COLUMNS && {{ {}; }} >'{}' 2>'{}'", (*this / "").string(),
-                                            line, (logs / "out").string(), (logs / "err").string());
-    const int status = std::system(command.c_str());  // NOLINT(concurrency-mt-unsafe)
-    return {WEXITSTATUS(status), readFile(logs / "out"), readFile(logs / "err")};
+    // Under wine the shell is still the host's, which has other names for the folders, and cannot be waited for.
+    const std::string own = (*this / "").parent_path().filename().string();
+    writeFile(logs / "script", fmt::format("unset COLUMNS; (cd '../{}' || exit; {}) >out 2>err\n"
+                                           "echo $? >pending && mv pending status\n",
+                                           own, line));
+    const std::string command = isWindows ? fmt::format(R"(cd /d "{}" && "{}" script)", (logs / "").string(),
+                                                        std::filesystem::absolute(LAMINA_SHELL).string())
+                                          : fmt::format("cd '{}' && '{}' script", (logs / "").string(), LAMINA_SHELL);
+    REQUIRE(std::system(command.c_str()) == 0);  // NOLINT(concurrency-mt-unsafe)
+    while (!std::filesystem::exists(logs / "status")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return {std::stoi(readFile(logs / "status")), readFile(logs / "out"), readFile(logs / "err")};
   }
 
   Result run(std::string_view arguments, std::string_view launcher = "") const {

@@ -16,9 +16,11 @@ if(LAMINA_CHECKOUT)
   file(GLOB thread_tests CONFIGURE_DEPENDS ../threads/*.cpp)
   add_executable(test_threads ${thread_tests} ../support/main.cpp ../support/support.cpp)
   target_include_directories(test_threads PRIVATE .. ../../core/src)
-  target_compile_definitions(test_threads PRIVATE LAMINA_SANITIZED=1 LAMINA_SOURCE_DIR="${LAMINA_CHECKOUT}")
-  target_link_libraries(test_threads PRIVATE lamina::lamina lamina_io_internal doctest::doctest)
+  target_compile_definitions(test_threads PRIVATE LAMINA_SANITIZED=1 LAMINA_EMULATED=0
+    LAMINA_SOURCE_DIR="${LAMINA_CHECKOUT}")
+  target_link_libraries(test_threads PRIVATE lamina_internal doctest::doctest)
 else()
+  add_subdirectory(models)
   find_package(lamina 0.1 REQUIRED)
 endif()
 

@@ -17,6 +17,13 @@ namespace lamina::test {
 
 /// A sanitizer makes a program many times slower, and reserves terabytes of addresses.
 inline constexpr bool isSanitized = LAMINA_SANITIZED;
+/// Under qemu or wine, a process has the emulator's threads, memory and system calls beside its own.
+inline constexpr bool isEmulated = LAMINA_EMULATED;
+#ifdef _WIN32
+inline constexpr bool isWindows = true;
+#else
+inline constexpr bool isWindows = false;
+#endif
 
 /// 1, 2, 3, ... in row-major order.
 Tensor ramp(const Shape& shape);

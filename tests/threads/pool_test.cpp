@@ -2,9 +2,11 @@
 #include "backends/cpu/thread_pool.hpp"
 #include "support/support.hpp"
 
+#ifndef _WIN32
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <chrono>
 #include <csignal>
@@ -35,16 +37,6 @@ void onHelper(ThreadPool& pool, const std::function<void()>& work) {
   });
 }
 
-bool holdsInChild(const std::function<bool()>& check) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(check() ? 0 : 1);
-  }
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
-}
-
 TEST_CASE("a pool does each item once, whether its helpers are awake or asleep") {
   for (const int threads : {2, 3, 8}) {
     ThreadPool pool(threads);
@@ -56,7 +48,7 @@ TEST_CASE("a pool does each item once, whether its helpers are awake or asleep")
 }
 
 // ThreadSanitizer holds back a signal to a thread that is asleep.
-TEST_CASE("a job does not wait for a helper that cannot run" * doctest::skip(isSanitized)) {
+TEST_CASE("a job does not wait for a helper that cannot run" * doctest::skip(isSanitized || isEmulated)) {
   static std::atomic<bool> isHeld;
   ThreadPool pool(2);
   pthread_t helper{};
@@ -85,16 +77,28 @@ TEST_CASE("an idle helper goes to sleep") {
 }
 #endif
 
+#ifndef _WIN32
+bool holdsInChild(const std::function<bool()>& check) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(check() ? 0 : 1);
+  }
+  int status = -1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
 // ThreadSanitizer allows no new threads in the child of a process that has some.
-TEST_CASE("a child of fork gets helpers of its own" * doctest::skip(isSanitized)) {
+TEST_CASE("a child of fork gets helpers of its own" * doctest::skip(isSanitized || isEmulated)) {
   auto used = std::make_unique<ThreadPool>(2);
   onHelper(*used, [] {});
   CHECK(holdsInChild([&] { return onHelper(*used, [] {}), visitsEachOnce(*used, 100); }));
   CHECK(holdsInChild([&] { return used.reset(), true; }));
 }
+#endif
 
 #ifdef __GLIBC__
-TEST_CASE("where no thread can start, the caller works alone" * doctest::skip(isSanitized)) {
+TEST_CASE("where no thread can start, the caller works alone" * doctest::skip(isSanitized || isEmulated)) {
   CHECK(holdsInChild([] {
     pthread_attr_t impossible;
     pthread_attr_init(&impossible);

@@ -1,10 +1,10 @@
 #include <lamina/core/config.hpp>
 
+#include "core/decimals.hpp"
 #include "core/fail.hpp"
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <cmath>
 #include <variant>
 
@@ -73,8 +73,7 @@ struct ConfigValue::Shared {
 
 ConfigValue::ConfigValue(float value) : ConfigValue(static_cast<double>(value)) {
   // By way of the shortest decimal, so that 0.1F is saved as 0.1 and not as 0.10000000149011612.
-  const std::string decimal = fmt::to_string(value);
-  std::from_chars(decimal.data(), decimal.data() + decimal.size(), payload_.real);
+  detail::readDecimal(fmt::to_string(value), payload_.real);
 }
 
 ConfigValue::ConfigValue(std::string text) : kind_(Kind::Text), payload_{.shared = new Shared{std::move(text)}} {}

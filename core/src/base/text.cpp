@@ -1,9 +1,9 @@
 #include "core/text.hpp"
 
+#include "base/sip_hash.hpp"
 #include "core/fail.hpp"
 
 #include <farmhash.h>
-#include <highwayhash/sip_hash.h>
 #include <utf8.h>
 
 #include <algorithm>
@@ -44,7 +44,7 @@ void appendCharacters(const std::string& text, std::vector<std::string>& charact
 
 std::uint64_t hashOf(std::string_view token, const Salt& salt) {
   if (!salt) return util::Fingerprint64(token.data(), token.size());
-  return highwayhash::SipHash({(*salt)[0], (*salt)[1]}, token.data(), token.size());
+  return sipHash(*salt, token);
 }
 
 TokenTable::TokenTable(std::vector<std::string> tokens, ReservedIds reserved)

@@ -8,34 +8,13 @@
 #include "data/image_decoders.hpp"
 #include "files/source.hpp"
 
-#include <libexif/exif-data.h>
-
 #include <limits>
-#include <memory>
 
 namespace lamina {
 
 using namespace detail;
 
 namespace {
-
-/// How the stored pixels lie against the upright picture.
-struct Orientation {
-  bool isTransposed = false;
-  bool flipsRows = false;
-  bool flipsColumns = false;
-};
-
-Orientation orientationOf(std::span<const unsigned char> file) {
-  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
-      exif_data_new_from_data(file.data(), static_cast<unsigned>(file.size())), exif_data_unref);
-  const ExifEntry* entry = data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
-  const int code = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
-  return {.isTransposed = code >= 5 && code <= 8,
-          .flipsRows = code == 3 || code == 4 || code == 6 || code == 7,
-          .flipsColumns = code == 2 || code == 3 || code == 7 || code == 8};
-}
 
 /// ITU-R 601 in Pillow's fixed point, so that grey pixels are those that Keras' `load_img` gives.
 float luma(const unsigned char* pixel) {
@@ -45,8 +24,7 @@ float luma(const unsigned char* pixel) {
 /// Of the shape (height, width, channels).
 Tensor decode(std::string_view bytes, const ImageOptions& options) {
   const Pixels pixels = decodeImage(bytes);
-  const std::span file(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  const auto [isTransposed, flipsRows, flipsColumns] = options.turnsUpright ? orientationOf(file) : Orientation();
+  const auto [isTransposed, flipsRows, flipsColumns] = options.turnsUpright ? pixels.orientation : Orientation();
   const std::int64_t height = isTransposed ? pixels.columns : pixels.rows;
   const std::int64_t width = isTransposed ? pixels.rows : pixels.columns;
   const bool isDeep = options.keeps16Bits && !pixels.deepGrey.empty();

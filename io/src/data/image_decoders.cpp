@@ -9,6 +9,12 @@
 #include <jerror.h>
 // clang-format on
 
+#define STB_IMAGE_IMPLEMENTATION
+#define STB_IMAGE_STATIC
+#define STBI_ONLY_BMP
+#define STBI_NO_STDIO
+#define STBI_NO_LINEAR
+
 #include <gif_lib.h>
 #include <png.h>
 #include <stb_image.h>
@@ -137,11 +143,18 @@ Pixels decodeJpeg(std::string_view file) {
   exit.guard([&] {
     jpeg_create_decompress(&jpeg);
     jpeg_mem_src(&jpeg, unsignedBytes(file), file.size());
+    jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&jpeg, TRUE);
   });
   const bool hasInks = jpeg.out_color_space == JCS_CMYK;
   if (!hasInks) jpeg.out_color_space = JCS_EXT_RGBA;
   Pixels pixels(jpeg.image_height, jpeg.image_width);
+  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string_view segment(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (!segment.starts_with("Exif\0\0"sv)) continue;
+    pixels.orientation = orientationIn(segment);
+    break;
+  }
   exit.guard([&] {
     jpeg_start_decompress(&jpeg);
     while (jpeg.output_scanline < jpeg.output_height) {

@@ -1,6 +1,8 @@
 // Each format through the library that Pillow uses, so that the pixels are those of Keras' `load_img`.
 #pragma once
 
+#include "data/orientation.hpp"
+
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -19,6 +21,7 @@ struct Pixels {
   std::int64_t columns;
   std::vector<unsigned char> rgba;
   std::vector<std::uint16_t> deepGrey;  ///< Beside that, for a grey PNG of 16 bits
+  Orientation orientation{};
 };
 
 /// How much of a file's start `startsImage` needs.

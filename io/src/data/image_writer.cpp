@@ -7,6 +7,10 @@
 #include "io/file_names.hpp"
 #include "io/output_files.hpp"
 
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_STATIC
+#define STBI_WRITE_NO_STDIO
+
 #include <stb_image_write.h>
 
 #include <cmath>

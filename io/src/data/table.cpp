@@ -1,5 +1,6 @@
 #include <lamina/io/table.hpp>
 
+#include "core/decimals.hpp"
 #include "core/spelling.hpp"
 #include "core/system.hpp"
 #include "data/lines.hpp"
@@ -58,8 +59,13 @@ template <class T>
 std::optional<T> wholeCellAs(std::string_view cell) {
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   T value{};
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  return error == std::errc() && end == cell.data() + cell.size() ? std::optional(value) : std::nullopt;
+  std::from_chars_result read{};
+  if constexpr (std::floating_point<T>) {
+    read = readDecimal(cell, value);
+  } else {
+    read = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  }
+  return read.ec == std::errc() && read.ptr == cell.data() + cell.size() ? std::optional(value) : std::nullopt;
 }
 
 std::optional<double> numberIn(std::string cell, bool hasDecimalComma) {

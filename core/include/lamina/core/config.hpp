@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 class ConfigValue;
@@ -53,7 +54,7 @@ class Config {
   void set(std::string_view key, ConfigValue value);
   void erase(std::string_view key);
 
-  friend bool operator==(const Config& left, const Config& right);
+  friend LAMINA_PUBLIC bool operator==(const Config& left, const Config& right);
 
  private:
   std::vector<Entry> entries_;
@@ -111,7 +112,7 @@ class ConfigValue {
   /// As Python would print it.
   std::string toString() const;
 
-  friend bool operator==(const ConfigValue& left, const ConfigValue& right);
+  friend LAMINA_PUBLIC bool operator==(const ConfigValue& left, const ConfigValue& right);
 
  private:
   enum class Kind : std::uint8_t { Null, Bool, Integer, Real, Text, Sequence, Object };
@@ -183,3 +184,4 @@ T Config::get(std::string_view key, T fallback) const {
 }
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

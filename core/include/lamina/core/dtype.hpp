@@ -1,10 +1,13 @@
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The type of a tensor's elements. Mixed operands are promoted as in Keras: booleans to integers, int32 to int64,
@@ -27,3 +30,4 @@ inline constexpr DType dtypeOf = std::same_as<T, bool>           ? DType::Bool
                                                                  : DType::String;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <exception>
 #include <memory>
 #include <string>
 #include <string_view>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The base of everything that lamina throws.
@@ -46,3 +49,4 @@ class IoError : public Error {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -5,6 +5,7 @@
 
 #include <functional>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What `vjp` gives: the outputs, and a gradient for each input.
@@ -31,3 +32,4 @@ std::function<ValueAndGradient(const Tensor&)> valueAndGrad(std::function<Tensor
 std::function<Tensor(const Tensor&)> grad(std::function<Tensor(const Tensor&)> function);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

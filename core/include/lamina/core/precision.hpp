@@ -1,8 +1,11 @@
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <cstdint>
 #include <string_view>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What the products of a model's weights take. Their sums, and the model's inputs and outputs, keep their precision.
@@ -13,3 +16,4 @@ enum class ComputePrecision : std::uint8_t { Float32, BFloat16, Int8 };
 std::string_view toString(ComputePrecision precision);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -1,9 +1,12 @@
 // The few settings that hold for the whole process.
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <cstdint>
 #include <string_view>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// lamina's version, such as "0.1.0".
@@ -19,3 +22,4 @@ void setMemoryBudget(std::int64_t bytes);
 std::int64_t memoryBudget();
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <array>
 #include <concepts>
 #include <cstdint>
@@ -9,6 +11,7 @@
 #include <string>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The size of one axis, or `None`. Arithmetic is checked for overflow, and gives `None` if an operand is `None`.
@@ -27,11 +30,11 @@ class Dim {
   std::string toString() const;
 
   friend constexpr bool operator==(Dim, Dim) = default;
-  friend Dim operator+(Dim left, Dim right);
-  friend Dim operator-(Dim left, Dim right);
-  friend Dim operator*(Dim left, Dim right);
+  friend LAMINA_PUBLIC Dim operator+(Dim left, Dim right);
+  friend LAMINA_PUBLIC Dim operator-(Dim left, Dim right);
+  friend LAMINA_PUBLIC Dim operator*(Dim left, Dim right);
   /// Rounds towards zero.
-  friend Dim operator/(Dim left, Dim right);
+  friend LAMINA_PUBLIC Dim operator/(Dim left, Dim right);
 
  private:
   static constexpr std::int64_t unknown = std::numeric_limits<std::int64_t>::min();
@@ -78,7 +81,7 @@ class Shape {
 
   friend bool operator==(const Shape&, const Shape&) = default;
   /// The axes of `left`, then those of `right`.
-  friend Shape operator+(Shape left, const Shape& right);
+  friend LAMINA_PUBLIC Shape operator+(Shape left, const Shape& right);
 
  private:
   std::array<Dim, maxRank> dims_{};
@@ -91,3 +94,4 @@ std::ostream& operator<<(std::ostream& stream, Dim size);
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

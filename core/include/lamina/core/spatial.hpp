@@ -1,12 +1,15 @@
 // The vocabulary of operations on the spatial axes of sequences, images and volumes.
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Whether the channels follow the spatial axes or precede them. The batch axis is always first.
@@ -85,3 +88,4 @@ class Margins {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -10,12 +10,13 @@
 #include <string>
 #include <vector>
 
-namespace lamina {
-
-namespace detail {
+namespace lamina::detail {
 class Graph;
 struct TensorAccess;
-}  // namespace detail
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
+namespace lamina {
 
 /// What is known of a tensor before it is computed.
 struct TensorType {
@@ -93,3 +94,4 @@ using Tensors = std::vector<Tensor>;
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

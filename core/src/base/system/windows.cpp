@@ -24,6 +24,7 @@ Stream openStream(const std::filesystem::path& path, int flags, const char* mode
 
 /// As the C runtime of a program takes it apart again.
 std::string quotedArgument(std::string_view word) {
+  if (!word.empty() && word.find_first_of(" \t\n\v\"") == std::string_view::npos) return std::string(word);
   std::string quoted = "\"";
   std::size_t backslashes = 0;
   for (const char letter : word) {

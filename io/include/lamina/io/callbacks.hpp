@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct ModelCheckpointOptions {
@@ -83,3 +84,4 @@ class TensorBoard : public Callback {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

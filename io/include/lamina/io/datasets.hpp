@@ -12,11 +12,12 @@
 #include <utility>
 #include <vector>
 
-namespace lamina {
-
-namespace detail {
+namespace lamina::detail {
 struct SampleSetAccess;
-}  // namespace detail
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
+namespace lamina {
 
 /// Samples that are made as their batch is asked for. Of those from files, the next batch is read meanwhile.
 class SampleSet final : public Dataset {
@@ -108,3 +109,4 @@ struct PadSequencesOptions {
 Tensor padSequences(const std::vector<std::vector<std::int32_t>>& sequences, const PadSequencesOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <span>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What becomes of pixel values. The last three are the modes of Keras' `preprocess_input`.
@@ -51,3 +52,4 @@ Tensor prepareImage(const Tensor& pixels, const ImageOptions& options = {});
 void saveImage(const Tensor& image, const std::filesystem::path& path, const SaveImageOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

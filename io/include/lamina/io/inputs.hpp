@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct InputFileOptions {
@@ -38,3 +39,4 @@ Tensor loadArray(const std::filesystem::path& file);
 std::vector<std::string> loadLabels(const std::filesystem::path& path);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

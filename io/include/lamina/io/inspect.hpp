@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <span>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Where `loadModel` would throw for a layer that lamina lacks, or for shapes that clash, this lists that among the
@@ -22,3 +23,4 @@ ModelSummary summarize(std::span<const std::byte> content, const LoadOptions& op
 void savePlot(const ModelSummary& summary, const std::filesystem::path& path, const PlotOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// How to make a layer of one of your own classes from its saved config.
@@ -128,3 +129,4 @@ struct LoadWeightsOptions {
 void loadWeights(Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Reads any byte order and either memory order. Floats become float32, and integers int32 or int64, whichever holds
@@ -20,3 +21,4 @@ std::map<std::string, Tensor> loadNpz(const std::filesystem::path& path);
 void saveNpy(const Tensor& tensor, const std::filesystem::path& path);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Saves in the format that the name ends with: ".keras", ".h5" or ".hdf5" for the whole model, ".json" for its
@@ -27,3 +28,4 @@ void saveCheckpoint(const TrainStep& step, const std::filesystem::path& path);
 void loadCheckpoint(TrainStep& step, const std::filesystem::path& path);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -11,11 +11,12 @@
 #include <string_view>
 #include <vector>
 
-namespace lamina {
-
-namespace detail {
+namespace lamina::detail {
 struct TableCells;
-}
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
+namespace lamina {
 
 struct CsvOptions {
   /// By default it is whichever of the comma, the semicolon and the tab gives all the rows as many cells.
@@ -52,3 +53,4 @@ class Table {
 Table loadCsv(const std::filesystem::path& path, const CsvOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -1,6 +1,7 @@
 // A built-in layer from a line of text.
 #include <lamina/io/load.hpp>
 
+#include "core/decimals.hpp"
 #include "core/fail.hpp"
 #include "core/spelling.hpp"
 #include "io/json.hpp"
@@ -86,7 +87,7 @@ class CallParser {
     peek();
     double real = 0;
     std::int64_t integer = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), real);
+    const auto [end, error] = readDecimal(rest_, real);
     if (error != std::errc()) refuse("a number");
     const auto whole = std::from_chars(rest_.data(), rest_.data() + rest_.size(), integer);
     consume(end - rest_.data());

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// A layer's `activation` option: one of Keras' names, such as "relu", or a layer, such as `LeakyReLU()`.
@@ -35,3 +36,4 @@ class ActivationFunction {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -5,6 +5,7 @@
 #include <lamina/layers/activation_function.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 namespace detail {
@@ -155,3 +156,4 @@ class Softmax final : public LayerOf<Softmax, detail::ActivationLayer> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

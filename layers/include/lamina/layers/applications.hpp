@@ -3,6 +3,7 @@
 
 #include <lamina/layers/merging.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct LayerScaleOptions {
@@ -57,3 +58,4 @@ class CustomScaleLayer final : public LayerOf<CustomScaleLayer, detail::MergingL
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

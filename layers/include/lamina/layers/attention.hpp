@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// A dot product, or a learned scale times the sum of tanh(query + key).
@@ -167,3 +168,4 @@ class GroupQueryAttention final : public LayerOf<GroupQueryAttention, detail::He
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

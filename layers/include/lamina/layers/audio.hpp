@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct MelSpectrogramOptions {
@@ -77,3 +78,4 @@ class STFTSpectrogram final : public LayerOf<STFTSpectrogram, detail::UnaryLayer
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

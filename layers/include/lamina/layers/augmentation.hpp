@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// How strong a change may be: one number, which most layers take as (-factor, factor), or a lower and an upper bound.
@@ -195,3 +196,4 @@ using RandomWidth = AugmentationOf<detail::KeptAugmentation::RandomWidth>;
 using Solarization = AugmentationOf<detail::KeptAugmentation::Solarization>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -3,13 +3,16 @@
 
 #include <lamina/layers/layer.hpp>
 
+namespace lamina::detail {
+class Fields;
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 class ActivationFunction;
 }
 
 namespace lamina::detail {
-
-class Fields;
 
 /// Only a file can give a layer quantized weights.
 struct Quantization {
@@ -66,3 +69,4 @@ class UnaryLayer : public BuiltInLayer {
 };
 
 }  // namespace lamina::detail
+LAMINA_END_PUBLIC

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What becomes of a layer's ids. The vectors are float32, with one element for each category.
@@ -100,3 +101,4 @@ class HashedCrossing final : public LayerOf<HashedCrossing, detail::BuiltInLayer
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

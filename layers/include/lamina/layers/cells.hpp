@@ -4,11 +4,14 @@
 #include <lamina/layers/built_in.hpp>
 #include <lamina/layers/recurrent_options.hpp>
 
+namespace lamina::detail {
+struct StandardCell;
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 namespace detail {
-
-struct StandardCell;
 
 class Cell : public BuiltInLayer {
  public:
@@ -116,3 +119,4 @@ class StackedRNNCells final : public LayerOf<StackedRNNCells, detail::Cell> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -13,13 +13,14 @@
 #include <string_view>
 #include <vector>
 
-namespace lamina {
-
-namespace detail {
+namespace lamina::detail {
 class Evaluation;
 struct LayerAccess;
 struct LayerState;
-}  // namespace detail
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
+namespace lamina {
 
 /// A boolean tensor that is false at the steps to skip, or nothing if there are none.
 using Mask = std::optional<Tensor>;
@@ -98,3 +99,4 @@ class Context {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

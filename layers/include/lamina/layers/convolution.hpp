@@ -4,6 +4,7 @@
 #include <lamina/layers/built_in.hpp>
 #include <lamina/layers/convolution_options.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 namespace detail {
@@ -81,3 +82,4 @@ using DepthwiseConv1D = DepthwiseConvND<1>;
 using DepthwiseConv2D = DepthwiseConvND<2>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

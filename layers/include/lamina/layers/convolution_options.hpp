@@ -3,6 +3,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/activation_function.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct ConvOptions {
@@ -102,3 +103,4 @@ struct LocallyConnectedOptions {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -3,6 +3,7 @@
 #include <lamina/layers/activation_function.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct InputOptions {
@@ -114,3 +115,4 @@ class Identity final : public LayerOf<Identity, detail::UnaryLayer> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -3,6 +3,7 @@
 
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct EmbeddingOptions {
@@ -82,3 +83,4 @@ class Masking final : public LayerOf<Masking, detail::UnaryLayer> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

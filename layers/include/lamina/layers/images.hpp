@@ -5,6 +5,7 @@
 
 #include <array>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The lowest and the highest value that a pixel can have.
@@ -113,3 +114,4 @@ class ContrastLimitedAdaptiveHistogramEqualization final
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

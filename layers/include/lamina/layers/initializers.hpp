@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// How a weight gets its first value: one of Keras' names, such as "he_normal", or one of the classes below. The
@@ -99,3 +100,4 @@ Initializer STFT(const STFTInitializerOptions& options = {});
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct LambdaOptions {
@@ -61,3 +62,4 @@ class Lambda final : public LayerOf<Lambda> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 class Model;
@@ -213,3 +214,4 @@ class LayerOf : public Base {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/layers/activations.hpp>
 #include <lamina/layers/core.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// For (batch, features): t * dense(x) + (1 - t) * x, where the gate t is the sigmoid of a second Dense layer.
@@ -90,3 +91,4 @@ class SReLU final : public LayerOf<SReLU, detail::ActivationLayer> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 namespace detail {
@@ -96,3 +97,4 @@ class Dot final : public LayerOf<Dot, detail::MergingLayer> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

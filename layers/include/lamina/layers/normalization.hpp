@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct BatchNormalizationOptions {
@@ -178,3 +179,4 @@ class SpectralNormalization final : public LayerOf<SpectralNormalization, detail
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -8,6 +8,7 @@
 #include <array>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct DataFormatOptions {
@@ -126,3 +127,4 @@ using ReflectionPadding = PaddingOf<PadMode::Reflection>;
 using ReplicationPadding = PaddingOf<PadMode::Replication>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/padding.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct PoolingOptions {
@@ -125,3 +126,4 @@ using AdaptiveAveragePooling2D = AdaptivePoolingND<detail::PoolKind::Average, 2>
 using AdaptiveAveragePooling3D = AdaptivePoolingND<detail::PoolKind::Average, 3>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// One number for all channels, or one for each.
@@ -87,3 +88,4 @@ class Pipeline final : public LayerOf<Pipeline, detail::UnaryLayer> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

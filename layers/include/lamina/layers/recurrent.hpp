@@ -3,11 +3,14 @@
 
 #include <lamina/layers/cells.hpp>
 
+namespace lamina::detail {
+class RecurrentPair;
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 namespace detail {
-
-class RecurrentPair;
 
 /// Gives the last output, or with `returnSequences` all of them, and then with `returnState` the last states. Those
 /// start as the call's `initialState` or as zeros. If it is `stateful`, a Session carries them from run to run.
@@ -137,3 +140,4 @@ class TimeDistributed final : public LayerOf<TimeDistributed, detail::BuiltInLay
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

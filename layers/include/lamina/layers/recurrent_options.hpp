@@ -3,6 +3,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/activation_function.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct SimpleRNNCellOptions {
@@ -187,3 +188,4 @@ struct ConvLSTMOptions {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct DropoutOptions {
@@ -143,3 +144,4 @@ class ActivityRegularization final : public LayerOf<ActivityRegularization, deta
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// A class name and its config, as Keras saves them. `Role` keeps regularizers and constraints apart.
@@ -69,3 +70,4 @@ inline Constraint MinMaxNorm(float minValue = 0, float maxValue = 1, float rate 
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -3,6 +3,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct FlattenOptions {
@@ -108,3 +109,4 @@ using UpSampling2D = UpSamplingND<2>;
 using UpSampling3D = UpSamplingND<3>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

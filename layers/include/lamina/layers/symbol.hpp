@@ -11,13 +11,17 @@
 #include <utility>
 #include <vector>
 
+namespace lamina::detail {
+struct Call;
+struct LayerAccess;
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 class Layer;
 
 namespace detail {
-struct Call;
-struct LayerAccess;
 
 /// What some releases of Keras do in a call, mostly to its masks.
 struct CallQuirks {
@@ -108,3 +112,4 @@ using CallOptions = CallArguments<Symbol>;
 using ForwardOptions = CallArguments<Tensor>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -12,6 +12,12 @@
 #include <string>
 #include <vector>
 
+namespace lamina::detail {
+class Vocabulary;
+struct Tokenizer;
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct StringLookupOptions {
@@ -62,9 +68,6 @@ struct TextVectorizationOptions {
 };
 
 namespace detail {
-
-class Vocabulary;
-struct Tokenizer;
 
 class VocabularyLayer : public UnaryLayer {
  public:
@@ -143,3 +146,4 @@ class TextVectorization final : public LayerOf<TextVectorization, detail::Vocabu
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct CalibrateOptions {
@@ -30,3 +31,4 @@ struct CalibrationReport {
 CalibrationReport calibrate(Model& model, const TensorList& inputs, const CalibrateOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -14,6 +14,7 @@
 #include <typeinfo>
 #include <utility>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 class Model;
@@ -163,3 +164,4 @@ class LambdaCallback : public Callback {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -1,9 +1,12 @@
 // Training on several processes or machines.
 #pragma once
 
+#include <lamina/core/public.h>
+
 #include <memory>
 #include <span>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Processes that each call `fit` with the same model, data and options, and share out every batch.
@@ -23,3 +26,4 @@ class Cluster {
 std::unique_ptr<Cluster> joinMpiJob();
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

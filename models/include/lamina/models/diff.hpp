@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// One way in which the second model is not the first.
@@ -52,3 +53,4 @@ struct ModelDiff {
 ModelDiff diff(const Model& first, const Model& second, const DiffOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

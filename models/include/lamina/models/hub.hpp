@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::hub {
 
 /// The part of a task that was pretrained, or the model itself if it is a backbone. Throws ValueError for any other.
@@ -62,3 +63,4 @@ std::vector<std::string> generate(const Model& model, std::initializer_list<std:
 std::string generate(const Model& model, std::string_view prompt, const GenerateOptions& options = {});
 
 }  // namespace lamina::hub
+LAMINA_END_PUBLIC

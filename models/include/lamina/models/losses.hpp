@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What training minimises.
@@ -100,3 +101,4 @@ Loss CategoricalGeneralizedCrossEntropy(double q = 0.5);
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 template <class Role>
@@ -79,3 +80,4 @@ class Measure {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What training reports, and does not minimise.
@@ -119,3 +120,4 @@ Metric R2Score(const R2ScoreOptions& options = {});
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

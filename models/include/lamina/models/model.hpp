@@ -12,10 +12,14 @@
 #include <utility>
 #include <vector>
 
+namespace lamina::detail {
+class ModelGraph;
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 namespace detail {
-class ModelGraph;
 
 /// A number that no other object has, not even a copy.
 class ObjectNumber {
@@ -140,3 +144,4 @@ class Model : public LayerOf<Model> {
 Model cloneModel(const Model& model);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

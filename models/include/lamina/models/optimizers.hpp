@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// An optimizer's class and options, as Keras saves them. Its state belongs to the model that is compiled with it.
@@ -209,3 +210,4 @@ Optimizer ScheduleFreeAdamW(const ScheduleFreeAdamWOptions& options = {});
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// As `Model::predict`, but gives the outputs of one layer's first call. A layer inside nested models has a path, such
@@ -40,3 +41,4 @@ struct DecodedLabels {
 std::vector<DecodedLabels> ctcDecode(const Tensor& logits, const CtcDecodeOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

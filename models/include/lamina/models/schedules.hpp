@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// A number, or one of the `schedules`.
@@ -71,3 +72,4 @@ LearningRate PiecewiseConstantDecay(const std::vector<std::int64_t>& boundaries,
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -2,6 +2,7 @@
 
 #include <lamina/models/model.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// A model in which each layer takes the output of the one before.
@@ -20,3 +21,4 @@ class Sequential final : public LayerOf<Sequential, Model> {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct SessionOptions {
@@ -102,3 +103,4 @@ class Session {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The sizes from `minimum` to `maximum` for which `size % step` is among the `remainders`, and some `others`.
@@ -85,3 +86,4 @@ std::string formatSizes(const ModelSizes& sizes);
 std::vector<std::string> suggestSizes(const ModelSizes& sizes, const Shapes& inputs);
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct ModelSummary;
@@ -86,3 +87,4 @@ struct PlotOptions {
 std::string formatDot(const ModelSummary& summary, const PlotOptions& options = {});
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

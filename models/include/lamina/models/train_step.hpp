@@ -8,11 +8,12 @@
 #include <memory>
 #include <optional>
 
-namespace lamina {
-
-namespace detail {
+namespace lamina::detail {
 struct TrainStepAccess;
-}
+}  // namespace lamina::detail
+
+LAMINA_BEGIN_PUBLIC
+namespace lamina {
 
 struct TrainStepOptions {
   /// Decides the dropout and the noise. By default it is drawn from the generator of `setRandomSeed`.
@@ -57,3 +58,4 @@ class TrainStep {
 };
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

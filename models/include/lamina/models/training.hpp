@@ -15,6 +15,7 @@
 #include <optional>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct CompileOptions {
@@ -92,3 +93,4 @@ struct TrainOnBatchOptions {
 using History = std::map<std::string, std::vector<double>>;
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

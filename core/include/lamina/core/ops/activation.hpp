@@ -3,6 +3,7 @@
 
 #include <lamina/core/tensor.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::ops {
 
 Tensor relu(const Tensor& x);
@@ -43,3 +44,4 @@ Tensor logSoftmax(const Tensor& x, int axis = -1);
 Tensor sparsemax(const Tensor& x, int axis = -1);
 
 }  // namespace lamina::ops
+LAMINA_END_PUBLIC

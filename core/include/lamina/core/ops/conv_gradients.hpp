@@ -6,6 +6,7 @@
 
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The lists follow the data format's order of axes, and must leave the batch and the channels alone.
@@ -32,3 +33,4 @@ Tensor conv2dBackpropFilter(const Tensor& input, const Shape& filterShape, const
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

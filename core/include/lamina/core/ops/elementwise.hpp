@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <utility>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// A tensor, or a plain number in its place.
@@ -93,3 +94,4 @@ inline Tensor operator/(const Operand& left, const Operand& right) { return ops:
 inline Tensor operator-(const Tensor& x) { return ops::negative(x); }
 
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Complex numbers, as two float tensors of one shape.
@@ -25,3 +26,4 @@ Tensor extractSequences(const Tensor& x, int length, int stride);
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

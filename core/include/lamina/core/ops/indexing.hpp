@@ -3,6 +3,7 @@
 
 #include <lamina/core/ops/elementwise.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What `ops::topK` gives.
@@ -47,3 +48,4 @@ ValuesAndIndices topK(const Tensor& x, int k);
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// Python's `start:stop:step`. Negative positions count from the end, and positions past either end are clamped.
@@ -49,3 +50,4 @@ Tensor tile(const Tensor& x, const Shape& repeats);
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

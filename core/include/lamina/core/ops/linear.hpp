@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/core/tensor.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct ConvOpOptions {
@@ -42,3 +43,4 @@ Tensor convTranspose(const Tensor& x, const Tensor& kernel, const ConvTransposeO
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct DotProductAttentionOptions {
@@ -39,3 +40,4 @@ Tensor rmsNormalization(const Tensor& x, const NormalizationOpOptions& options =
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// What fills the new elements. The examples pad 1 2 3 with two in front.
@@ -36,3 +37,4 @@ Tensor spatial3dPadding(const Tensor& x, const Margins& padding = 1, DataFormat 
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

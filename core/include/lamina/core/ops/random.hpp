@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::ops {
 
 /// From `low` up to, but without, `high`.
@@ -15,3 +16,4 @@ Tensor randomInteger(const Shape& shape, std::int32_t low, std::int32_t high);
 Tensor randomNormal(const Shape& shape, float mean = 0, float stddev = 1);
 
 }  // namespace lamina::ops
+LAMINA_END_PUBLIC

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::ops {
 
 /// With `keepDims`, the axes stay, with the size 1.
@@ -29,3 +30,4 @@ Tensor cumprod(const Tensor& x, int axis = -1);
 Tensor sort(const Tensor& x, int axis = -1);
 
 }  // namespace lamina::ops
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/core/tensor.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 struct PoolOpOptions {
@@ -43,3 +44,4 @@ Tensor resize(const Tensor& x, const Shape& sizes, const ResizeOpOptions& option
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina {
 
 /// The values that pass from each step to the next, and those that belong to one step or to a sequence of them.
@@ -21,3 +22,4 @@ ScanValues scan(const std::function<ScanValues(const ScanValues&)>& step, const 
 
 }  // namespace ops
 }  // namespace lamina
+LAMINA_END_PUBLIC

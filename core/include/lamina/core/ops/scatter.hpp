@@ -3,6 +3,7 @@
 
 #include <lamina/core/tensor.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::ops {
 
 /// Zeros of this shape, to which the `values` are added, as floats. The last axis of the `indices` has a position on
@@ -19,3 +20,4 @@ Tensor segmentSum(const Tensor& data, const Tensor& ids, Dim count);
 Tensor segmentMax(const Tensor& data, const Tensor& ids, Dim count);
 
 }  // namespace lamina::ops
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/layers/activation_function.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::hub {
 
 struct LlamaLayerNormOptions {
@@ -67,3 +68,4 @@ class LlamaTransformerDecoder final : public LayerOf<LlamaTransformerDecoder, de
 };
 
 }  // namespace lamina::hub
+LAMINA_END_PUBLIC

@@ -3,6 +3,7 @@
 
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::hub {
 
 struct PositionEmbeddingOptions {
@@ -108,3 +109,4 @@ class RotaryEmbedding final : public LayerOf<RotaryEmbedding, detail::UnaryLayer
 };
 
 }  // namespace lamina::hub
+LAMINA_END_PUBLIC

@@ -4,6 +4,7 @@
 #include <lamina/layers/activation_function.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::hub {
 
 struct TransformerOptions {
@@ -89,3 +90,4 @@ class FNetEncoder final : public LayerOf<FNetEncoder, detail::UnaryLayer> {
 };
 
 }  // namespace lamina::hub
+LAMINA_END_PUBLIC

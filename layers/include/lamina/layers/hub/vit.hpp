@@ -4,6 +4,7 @@
 #include <lamina/core/spatial.hpp>
 #include <lamina/layers/built_in.hpp>
 
+LAMINA_BEGIN_PUBLIC
 namespace lamina::hub {
 
 struct ViTPatchingAndEmbeddingOptions {
@@ -67,3 +68,4 @@ class ViTEncoder final : public LayerOf<ViTEncoder, detail::UnaryLayer> {
 };
 
 }  // namespace lamina::hub
+LAMINA_END_PUBLIC

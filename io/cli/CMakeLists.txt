@@ -1,0 +1,21 @@
+find_package(CLI11 2.1 REQUIRED)
+
+# The Python module has the commands too.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(lamina_commands OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(lamina_commands PRIVATE lamina_io_internal CLI11::CLI11)
+target_include_directories(lamina_commands INTERFACE .)
+set_target_properties(lamina_commands PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+lamina_set_options(lamina_commands)
+lamina_group_by_folder(lamina_commands)
+target_compile_options(lamina_commands PRIVATE ${lamina_lightly_optimized})
+
+add_executable(lamina_cli main.cpp)
+target_link_libraries(lamina_cli PRIVATE lamina_commands lamina_internal)
+lamina_set_options(lamina_cli)
+lamina_use_utf8(lamina_cli)
+set_target_properties(lamina_cli PROPERTIES OUTPUT_NAME lamina RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT LAMINA_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(lamina_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
