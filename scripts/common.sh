@@ -52,6 +52,8 @@ configure() {
     echo "$log" >&2
     return 1
   }
+  # For another compiler, CMake starts afresh without these options.
+  [[ $log != *"require your cache to be deleted"* ]] || cmake -S "$root" -B "$build_dir" "${options[@]}" >/dev/null
 }
 
 # Builds with the given options of `cmake --build`. Paths are cached relative to the checkout, so that clones share.
