@@ -7,4 +7,5 @@ foreach(library IN LISTS libraries)
   # Under the name that it is asked for by, since a wheel can have no links.
   cmake_path(GET library FILENAME name)
   file(COPY_FILE ${library} ${folder}/${name})
+  file(RPATH_REMOVE FILE ${folder}/${name}) # a search path of its own would hide the module's
 endforeach()
