@@ -24,7 +24,7 @@ struct Stretch {
   friend bool operator==(const Stretch&, const Stretch&) = default;
 };
 
-std::int64_t floorDivide(std::int64_t value, std::int64_t divisor) {
+std::int64_t divideRoundingDown(std::int64_t value, std::int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
@@ -37,7 +37,7 @@ struct Reading {
 
   Stretch of(const Stretch& result) const {
     const auto [least, most] = std::minmax({scale * result.first, scale * result.last});
-    return {floorDivide(least + low, divisor), floorDivide(most + high, divisor)};
+    return {divideRoundingDown(least + low, divisor), divideRoundingDown(most + high, divisor)};
   }
 };
 

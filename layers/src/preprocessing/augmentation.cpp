@@ -28,7 +28,7 @@ struct Kind {
 };
 
 // The first are in the order of KeptAugmentation.
-constexpr std::array kinds = std::to_array<Kind>({
+constexpr std::array keptKinds = std::to_array<Kind>({
     {"AugMix", "value_range num_chains chain_depth factor alpha all_ops interpolation", drawAugMix},
     {"CutMix", "factor", drawCutMix},
     {"Equalization", "value_range bins", drawEqualization},
@@ -64,7 +64,7 @@ constexpr std::array kinds = std::to_array<Kind>({
     {"RandomBrightness", "factor value_range", drawBrightness, {"factor"}},
 });
 
-const Kind& kindOf(std::string_view className) { return *std::ranges::find(kinds, className, &Kind::className); }
+const Kind& kindOf(std::string_view className) { return *std::ranges::find(keptKinds, className, &Kind::className); }
 
 template <class Options>
 Config warpConfig(Config factors, const Options& options) {
@@ -92,7 +92,7 @@ Config cropConfig(int height, int width, const RandomCropOptions& options) {
 }  // namespace
 
 std::string detail::classNameOf(KeptAugmentation kind) {
-  return std::string(kinds.at(static_cast<std::size_t>(kind)).className);
+  return std::string(keptKinds.at(static_cast<std::size_t>(kind)).className);
 }
 
 Augmenter detail::augmenterOf(std::string_view className) { return kindOf(className).augment; }

@@ -27,8 +27,8 @@ using Plain = Tensor (*)(const Tensor& t, const Tensor& p);
 Tensor lastMean(const Tensor& x) { return mean(x, {-1}); }
 
 /// Unlike `clip`, it passes a gradient at the limits themselves.
-Tensor limit(const Tensor& x, float low, float high) { return minimum(maximum(x, low), high); }
-Tensor asProbability(const Tensor& p) { return limit(p, epsilon, 1 - epsilon); }
+Tensor clipped(const Tensor& x, float low, float high) { return minimum(maximum(x, low), high); }
+Tensor asProbability(const Tensor& p) { return clipped(p, epsilon, 1 - epsilon); }
 
 /// Labels of 0 and 1 stand for -1 and 1.
 Tensor hinges(const Tensor& t, const Tensor& p) {
@@ -50,8 +50,8 @@ const std::map<std::string, Plain>& plainLosses() {
       {"squared_hinge", [](T t, T p) { return lastMean(square(hinges(t, p))); }},
       {"categorical_hinge", [](T t, T p) { return maximum(max((1 - t) * p, {-1}) - sum(t * p, {-1}) + 1, 0); }},
       {"kl_divergence", [](T t, T p) {
-         const Tensor wanted = limit(t, epsilon, 1);
-         return sum(wanted * log(wanted / limit(p, epsilon, 1)), {-1});
+         const Tensor wanted = clipped(t, epsilon, 1);
+         return sum(wanted * log(wanted / clipped(p, epsilon, 1)), {-1});
        }}};
   return losses;
 }

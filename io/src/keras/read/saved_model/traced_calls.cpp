@@ -5,8 +5,6 @@
 namespace lamina::detail {
 namespace {
 
-using Trace = tf::SavedModel::Trace;
-
 /// Where a trace gets its tensors in one call.
 struct Binding {
   std::vector<Reference> references;
@@ -26,7 +24,7 @@ void bindMasks(const ConfigValue& masks, std::size_t& input, Binding& binding) {
 }
 
 /// Nothing if the trace is of a call with other tensors or other constants.
-std::optional<Binding> bind(const Trace& trace, const SavedCall& call) {
+std::optional<Binding> bind(const tf::SavedModel::Trace& trace, const SavedCall& call) {
   const std::vector<Reference> positional = referencesIn(call.args[0]);
   std::size_t used = 0;
   Binding binding;
@@ -57,7 +55,7 @@ std::optional<Binding> bind(const Trace& trace, const SavedCall& call) {
 }
 
 /// A layer in a Sequential model has none on record, and takes whatever the one before it gives.
-std::vector<SavedCall> callsOf(const Config& object, const std::vector<Trace>& traces) {
+std::vector<SavedCall> callsOf(const Config& object, const std::vector<tf::SavedModel::Trace>& traces) {
   std::vector<SavedCall> calls;
   std::ranges::transform(object.get<ConfigValue::List>("inbound_nodes", {}), std::back_inserter(calls), readCall);
   if (object.contains("inbound_nodes") || traces.empty() || traces[0].arguments.empty()) return calls;
@@ -73,7 +71,7 @@ std::optional<TracedCalls> traceCalls(const Config& object, const tf::SavedModel
   const auto trains = [](const SavedCall& call) { return call.kwargs.get<ConfigValue>("training", {}) == true; };
   if (calls.empty()) return std::nullopt;
   TracedCalls traced{{.isTraining = trains(calls[0])}, ConfigValue::List(calls.size()), {}};
-  for (const Trace& trace : source.tracesOf("__call__", traced.traces.isTraining)) {
+  for (const tf::SavedModel::Trace& trace : source.tracesOf("__call__", traced.traces.isTraining)) {
     std::vector<Binding> bindings;
     for (const SavedCall& call : calls) {
       if (const std::optional<Binding> binding = bind(trace, call); binding && trains(call) == trains(calls[0]))
