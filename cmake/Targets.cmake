@@ -3,11 +3,17 @@ function(lamina_set_options target)
   target_compile_options(${target} PRIVATE ${lamina_options} ${lamina_warnings})
 endfunction()
 
-# Unless CMAKE_UNITY_BUILD is off, each folder is one translation unit, which halves the time of a build.
-function(lamina_group_by_folder target)
+# Unless CMAKE_UNITY_BUILD is off, its sources are one translation unit, so that each template is instantiated once.
+function(lamina_compile_together target)
   if(NOT DEFINED CMAKE_UNITY_BUILD)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
   endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# The same for each of its folders.
+function(lamina_group_by_folder target)
+  lamina_compile_together(${target})
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "/simd/[^/]*$") # these include themselves, once for each instruction set
@@ -22,15 +28,17 @@ endfunction()
 # Most of lamina only builds graphs. Optimising that fully would take twice as long, and gain next to nothing.
 function(lamina_compile_quickly target)
   target_compile_options(${target} PRIVATE ${lamina_lightly_optimized})
-  target_precompile_headers(${target} PRIVATE
-    <algorithm> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <string>
-    <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+  lamina_compile_together(${target})
+endfunction()
+
+function(lamina_fit_for_shared_library target)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
 # The libraries are made of the modules' objects, and link to what those need.
 function(lamina_add_objects module target)
-  set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  lamina_fit_for_shared_library(${target})
   set_property(GLOBAL APPEND PROPERTY lamina_${module}_objects $<TARGET_OBJECTS:${target}>)
 endfunction()
 
@@ -63,8 +71,8 @@ function(lamina_add_module name)
     add_library(${target} OBJECT ${${part}})
     target_link_libraries(${target} PRIVATE lamina_${name}_build)
     lamina_set_options(${target})
-    lamina_group_by_folder(${target})
     lamina_add_objects(${name} ${target})
   endforeach()
+  lamina_group_by_folder(lamina_${name}_hot)
   lamina_compile_quickly(lamina_${name}_cold)
 endfunction()

@@ -5,7 +5,6 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=${LAMINA_BUILD_DIR:-$root/build}
 
 python_tools=$build_dir/python-tools
-export CCACHE_SLOPPINESS=pch_defines,time_macros # without which it caches nothing that has a precompiled header
 
 build_packages=(g++ cmake ninja-build ccache pkg-config nlohmann-json3-dev libhdf5-dev libzip-dev libhwy-dev
   libcli11-dev libfmt-dev libfarmhash-dev libfast-float-dev libutfcpp-dev libstb-dev zlib1g-dev
