@@ -15,6 +15,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace lamina::python {
 namespace {
@@ -23,20 +24,29 @@ namespace nb = nanobind;
 using Sizes = std::vector<std::optional<std::int64_t>>;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
-/// The enumerator at the place of the `name`.
 template <class Enum>
-Enum named(std::string_view name, std::string_view option, const std::vector<std::string_view>& names) {
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end())
-    detail::fail<ValueError>("{} must be one of {}, but got {}", option, names, detail::quote(name));
-  return static_cast<Enum>(found - names.begin());
+Enum named(std::string_view name, std::string_view option, const std::map<std::string_view, Enum>& choices) {
+  const auto found = choices.find(name);
+  if (found == choices.end()) {
+    detail::fail<ValueError>("{} must be one of {}, but got {}", option, std::views::keys(choices),
+                             detail::quote(name));
+  }
+  return found->second;
+}
+
+template <class Enum>
+std::map<std::string_view, Enum> byName(std::initializer_list<Enum> values) {
+  std::map<std::string_view, Enum> choices;
+  for (const Enum value : values) choices.emplace(toString(value), value);
+  return choices;
 }
 
 template <class Options>
 void placeWork(Options& options, int threads, std::string_view precision, std::string_view device) {
   options.threads = threads;
-  options.precision = named<ComputePrecision>(precision, "precision", {"float32", "bfloat16", "int8"});
-  options.device = named<DeviceType>(device, "device", {"cpu", "cuda"});
+  using enum ComputePrecision;
+  options.precision = named(precision, "precision", byName({Float32, BFloat16, Int8}));
+  options.device = named(device, "device", byName({DeviceType::Cpu, DeviceType::Cuda}));
 }
 
 Model load(nb::handle source, const std::optional<std::filesystem::path>& weights,
@@ -49,7 +59,9 @@ Model load(nb::handle source, const std::optional<std::filesystem::path>& weight
   }
   for (const auto& [name, call] : replacements) options.replacements.emplace_back(name, *parseLayer(call));
   options.definitions = detail::parseJson(definitions).config();
-  options.preset.task = named<hub::Task>(task, "task", {"as_saved", "backbone", "causal_lm"});
+  options.preset.task = named<hub::Task>(
+      task, "task",
+      {{"as_saved", hub::Task::AsSaved}, {"backbone", hub::Task::Backbone}, {"causal_lm", hub::Task::CausalLM}});
   const auto from = [&](const auto& place) {
     const nb::gil_scoped_release release;
     return loadModel(place, options);
@@ -92,7 +104,9 @@ std::vector<std::string> generate(const Model& model, const std::vector<std::str
   };
   const auto text = [&](const char* name) { return std::string(nb::str(given[name]).c_str()); };
   hub::GenerateOptions options;
-  options.sampler = named<hub::Sampler>(text("sampler"), "sampler", {"greedy", "top_k", "top_p"});
+  options.sampler = named<hub::Sampler>(
+      text("sampler"), "sampler",
+      {{"greedy", hub::Sampler::Greedy}, {"top_k", hub::Sampler::TopK}, {"top_p", hub::Sampler::TopP}});
   take("max_length", options.maxLength);
   take("temperature", options.temperature);
   take("k", options.k);

@@ -1,4 +1,6 @@
 // Lambda layers in files, with the bytecode of each Python.
+#include <lamina/lamina.h>
+
 #include "io/json.hpp"
 #include "support/support.hpp"
 
@@ -64,6 +66,20 @@ TEST_CASE("a definition gives a Lambda its constant, and the summary shows its f
   const Model model = modelFromJson(modelWithCode(codesOf("'width'").back()), {.definitions = {{"width", 2}}});
   CHECK_CLOSE(model.predict(ramp({1, 3, 4})), ramp({1, 2, 4}));
   CHECK_MENTIONS(model.summary(), "step: x[:, :2]");
+}
+
+TEST_CASE("C gives a Lambda its constant too") {
+  const std::string json = modelWithCode(codesOf("'width'").back());
+  const Scratch folder;
+  saveWeights(modelFromJson(json, {.definitions = {{"width", 2}}}), folder / "none.weights.h5");
+  const std::unique_ptr<lamina_load_options, decltype(&lamina_load_options_free)> options(lamina_load_options_new(),
+                                                                                          lamina_load_options_free);
+  REQUIRE(lamina_load_options_define(options.get(), "width", 2) == LAMINA_OK);
+  REQUIRE(lamina_load_options_set_weights(options.get(), (folder / "none.weights.h5").string().c_str()) == LAMINA_OK);
+  const std::unique_ptr<lamina_model, decltype(&lamina_model_free)> model(
+      lamina_model_load_bytes_with(json.data(), json.size(), options.get()), lamina_model_free);
+  REQUIRE_MESSAGE(model, std::string(lamina_last_error()));
+  CHECK(lamina_model_output_type(model.get(), 0).shape[1] == 2);
 }
 
 TEST_CASE("a Lambda that no op nodes can stand for is saved with its code") {

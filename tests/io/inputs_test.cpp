@@ -1,4 +1,5 @@
 #include "core/fail.hpp"
+#include "data/orientation.hpp"
 #include "support/support.hpp"
 
 namespace lamina::test {
@@ -42,6 +43,19 @@ TEST_CASE("decoded pixels are prepared as a file's are") {
 TEST_CASE("a photograph is turned upright") {
   for (int code = 1; code <= 8; ++code) {
     CHECK_CLOSE(loadImage(image(fmt::format("turned{}.jpg", code))), expected(fmt::format("turned{}", code)), 0);
+  }
+}
+
+TEST_CASE("Exif says the same in either byte order, after other entries, and nothing when it is cut short") {
+  using namespace std::string_view_literals;
+  for (const std::string_view exif : {"Exif\0\0II*\0\10\0\0\0\2\0\0\1\3\0\1\0\0\0\7\0\0\0\22\1\3\0\1\0\0\0\6\0"sv,
+                                      "Exif\0\0MM\0*\0\0\0\10\0\2\1\0\0\3\0\0\0\1\0\7\0\0\1\22\0\3\0\0\0\1\0\6"sv}) {
+    for (std::size_t size = 0; size <= exif.size(); ++size) {
+      const detail::Orientation found = detail::orientationIn(exif.substr(0, size));
+      CHECK(found.isTransposed == (size == exif.size()));
+      CHECK(found.flipsRows == found.isTransposed);
+      CHECK(!found.flipsColumns);
+    }
   }
 }
 

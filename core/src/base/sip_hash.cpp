@@ -1,5 +1,7 @@
 #include "base/sip_hash.hpp"
 
+#include "core/arithmetic.hpp"
+
 #include <bit>
 
 namespace lamina::detail {
@@ -47,19 +49,13 @@ class SipState {
   std::uint64_t d_;
 };
 
-std::uint64_t littleEndianWord(std::string_view bytes) {
-  std::uint64_t word = 0;
-  for (std::size_t index = bytes.size(); index-- > 0;) word = word << 8U | static_cast<unsigned char>(bytes[index]);
-  return word;
-}
-
 }  // namespace
 
 std::uint64_t sipHash(const std::array<std::uint64_t, 2>& key, std::string_view message) {
   SipState state(key);
   const std::uint64_t length = message.size();
-  for (; message.size() >= 8; message.remove_prefix(8)) state.absorb(littleEndianWord(message.substr(0, 8)));
-  state.absorb(length << 56U | littleEndianWord(message));
+  for (; message.size() >= 8; message.remove_prefix(8)) state.absorb(littleEndianNumber(message.substr(0, 8)));
+  state.absorb(length << 56U | littleEndianNumber(message));
   return state.finish();
 }
 

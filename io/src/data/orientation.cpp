@@ -1,7 +1,10 @@
 #include "data/orientation.hpp"
 
+#include "core/arithmetic.hpp"
+
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 namespace lamina::detail {
 
@@ -11,11 +14,9 @@ Orientation orientationIn(std::string_view exif) {
   const bool isBigEndian = tiff.starts_with("MM");
   if (!isBigEndian && !tiff.starts_with("II")) return {};
   const auto number = [&](std::uint64_t offset, std::uint64_t bytes) {
-    std::uint64_t value = 0;
-    for (std::uint64_t index = 0; offset + bytes <= tiff.size() && index < bytes; ++index) {
-      value = value << 8U | static_cast<unsigned char>(tiff[offset + (isBigEndian ? index : bytes - 1 - index)]);
-    }
-    return value;
+    std::string digits(offset + bytes <= tiff.size() ? tiff.substr(offset, bytes) : "");
+    if (isBigEndian) std::ranges::reverse(digits);
+    return littleEndianNumber(digits);
   };
 
   // The first directory is a count and so many entries, each a tag, a type, a length and a value.

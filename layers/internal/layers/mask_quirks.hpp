@@ -8,7 +8,15 @@
 
 #include "core/visibility.hpp"
 
+#include <algorithm>
+
 namespace lamina::detail {
+
+/// The masks are tensors or symbols.
+template <class T>
+bool hasAnyMask(const std::vector<std::optional<T>>& masks) {
+  return std::ranges::any_of(masks, [](const std::optional<T>& mask) { return mask.has_value(); });
+}
 
 struct CallMasks {
   Masks effective;  ///< Those that it names, and otherwise those that came with its inputs

@@ -92,7 +92,7 @@ void Concatenate::describe(Fields& fields) { fields("axis", axis_); }
 Tensor Concatenate::merge(const Tensors& inputs, Context& /*context*/) const { return ops::concatenate(inputs, axis_); }
 
 Masks Concatenate::computeMask(const Tensors& inputs, const Masks& masks) const {
-  if (std::ranges::none_of(masks, [](const auto& mask) { return mask.has_value(); })) return {};
+  if (!hasAnyMask(masks)) return {};
   Tensors parts;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     Tensor mask = masks[index].value_or(Tensor::of<bool>({}, {true}));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 
 #include <cstdint>
@@ -39,12 +40,7 @@ class Cursor {
   }
 
   /// Unsigned and little-endian.
-  std::uint64_t number(std::uint64_t bytes) {
-    const std::string_view digits = take(bytes);
-    std::uint64_t value = 0;
-    for (std::size_t index = bytes; index-- > 0;) value = value << 8U | static_cast<unsigned char>(digits[index]);
-    return value;
-  }
+  std::uint64_t number(std::uint64_t bytes) { return littleEndianNumber(take(bytes)); }
   /// One that must be from `lowest` to `highest`.
   std::uint64_t number(std::uint64_t bytes, std::uint64_t lowest, std::uint64_t highest) {
     const std::uint64_t value = number(bytes);

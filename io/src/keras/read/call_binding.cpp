@@ -5,6 +5,7 @@
 #include "keras/dialects/canonical.hpp"
 #include "keras/dialects/structure.hpp"
 #include "layers/constant.hpp"
+#include "layers/mask_quirks.hpp"
 #include "layers/operation.hpp"
 #include "layers/registry.hpp"
 #include "models/model_graph.hpp"
@@ -195,7 +196,7 @@ class Binder {
     // Some releases record the masks that come with a merging layer's inputs.
     if (is<MergingLayer>(*layer_) && !asReference(value)) return;
     OptionalSymbols masks = symbolsOf(flatten(value));
-    const bool namesAny = std::ranges::any_of(masks, [](const auto& mask) { return mask.has_value(); });
+    const bool namesAny = hasAnyMask(masks);
     CallQuirks& quirks = options.quirks;
     if (!call.isFromKeras3 && dialect_.usesMasks()) {
       // Whatever it was given, None too, Keras 2 did not look for others.

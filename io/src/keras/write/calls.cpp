@@ -3,6 +3,7 @@
 
 #include "keras/dialects/call_signature.hpp"
 #include "layers/constant.hpp"
+#include "layers/mask_quirks.hpp"
 
 #include <lamina/layers/attention.hpp>
 #include <lamina/layers/merging.hpp>
@@ -11,10 +12,6 @@ namespace lamina::detail {
 namespace {
 
 using NamedMasks = std::vector<std::optional<Symbol>>;
-
-bool namesAny(const NamedMasks& masks) {
-  return std::ranges::any_of(masks, [](const auto& mask) { return mask.has_value(); });
-}
 
 bool comesWithMask(const Symbol& x) { return LayerAccess::mask(x).has_value(); }
 
@@ -57,7 +54,7 @@ bool heedsNamedMask(const Site& site, std::size_t input) {
 void adaptMasks(Site& site) {
   CallOptions& options = site.options;
   NamedMasks named = namedMasks(options, site.inputs.size());
-  if (!options.quirks.dropsMasks && !namesAny(named)) return;
+  if (!options.quirks.dropsMasks && !hasAnyMask(named)) return;
   const bool isSingleHead = is<SingleHeadAttention>(site.layer);
   if (std::ranges::any_of(site.inputs, comesWithMask) && options.quirks.dropsMasks != isSingleHead)
     site.exporter().noteMaskRewrite();
@@ -75,7 +72,7 @@ void adaptMasks(Site& site) {
   options.quirks.dropsMasks = isSingleHead;
   options.mask = std::exchange(named[0], {});
   options.valueMask = is<AttentionLayer>(site.layer) ? std::exchange(named[1], {}) : std::nullopt;
-  options.inputMasks = namesAny(named) ? named : NamedMasks();
+  options.inputMasks = hasAnyMask(named) ? named : NamedMasks();
 }
 
 }  // namespace

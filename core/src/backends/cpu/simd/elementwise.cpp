@@ -1,5 +1,6 @@
 #include "backends/cpu/prefetch.hpp"
 #include "backends/cpu/simd/routines.hpp"
+#include "core/arithmetic.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -123,7 +124,7 @@ class Accumulator {
   HWY_INLINE void mapInMemory(const op::Unary& function) {
     HWY_ALIGN std::array<float, vectors * lanes> spilled;
     storeAll(spilled.data());
-    map(function, spilled.data(), spilled.data(), (count_ + lanes - 1) / lanes * lanes);
+    map(function, spilled.data(), spilled.data(), roundedUp(count_, lanes));
     ((values_[Index] = load(&spilled[Index * lanes])), ...);
   }
 
