@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 # FindHDF5 needs the C language.
-project(lamina VERSION 0.1.0 DESCRIPTION "Keras for C++" LANGUAGES C CXX)
+project(lamina VERSION 0.2.0 DESCRIPTION "Keras for C++" LANGUAGES C CXX)
 
 option(LAMINA_INSTALL "Make rules to install lamina" ${PROJECT_IS_TOP_LEVEL})
 option(LAMINA_IO "Build what reads and writes files, the C API and the command" ON)

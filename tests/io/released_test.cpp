@@ -8,9 +8,9 @@ namespace fs = std::filesystem;
 
 /// A released file is named after the fixture of Keras that it was converted from, and so has the same answers.
 Config answersFor(const std::string& stem) {
-  for (const char* listing : {"models.jsonl", "files.jsonl", "keras1.jsonl"}) {
+  for (const char* listing : {"models.jsonl", "files.jsonl", "keras1.jsonl", "hub.jsonl", "formats.jsonl"}) {
     for (const Config& row : readCases(listing)) {
-      if (fs::path(row.get<std::string>("file")).stem() == stem) return row;
+      if (fs::path(row.at(row.contains("file") ? "file" : "name").text()).stem() == stem) return row;
     }
   }
   throw ValueError("Keras' answers for " + stem + " are missing");
@@ -22,12 +22,15 @@ TEST_CASE("the files of each release give Keras' numbers") {
     if (fs::is_directory(file) || file.stem().has_extension() || file.stem() == "resumable") continue;
     INFO(file.string());
     const fs::path weights = file.extension() == ".json" ? fs::path(file).replace_extension(".weights.h5") : "";
-    const Config row = answersFor(file.stem().string());
-    CHECK_CLOSE(loadModel(file, {.weights = weights}).predict(tensorsFrom(row.at("inputs"))),
-                tensorsFrom(row.at("outputs")), 2e-5);
+    const std::string stem = file.stem().string();
+    const Config row = answersFor(stem);
+    const Tensors inputs = tensorsFrom(row.at("inputs"));
+    LoadOptions options{.weights = weights};
+    if (stem == "bert") options.inputShapes = Shape{2};  // its samples are pairs of texts
+    CHECK_CLOSE(loadModel(file, options).predict(inputs), tensorsFrom(row.at("outputs")), 2e-5);
     ++count;
   }
-  CHECK(count >= 7);
+  CHECK(count >= 20);
 }
 
 TEST_CASE("training resumes from a release's file as it does from the one of Keras that it was converted from") {
