@@ -10,8 +10,12 @@ if(LAMINA_MPI)
 endif()
 
 if(LAMINA_IO)
-  find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
   find_package(ZLIB REQUIRED)
+  # Asked for a version, HDF5's own package would turn down every later series.
+  find_package(HDF5 REQUIRED COMPONENTS C)
+  if(HDF5_VERSION VERSION_LESS 1.10.7)
+    message(FATAL_ERROR "lamina needs HDF5 1.10.7 or later, but found ${HDF5_VERSION}")
+  endif()
   find_package(GIF 5.1 REQUIRED)
   # Debian's CMake file for libzip fails unless its command-line tools are installed.
   pkg_check_modules(LaminaFiles REQUIRED IMPORTED_TARGET libzip libarchive yaml-0.1 libjpeg libpng libwebp)

@@ -1,5 +1,5 @@
 lamina_add_module(core HOT "base|runtime|backends")
-lamina_link(core fmt::fmt hwy::hwy Threads::Threads)
+lamina_link(core fmt::fmt hwy::hwy Threads::Threads ${lamina_system_libraries})
 lamina_use_small_library(core farmhash HEADER farmhash.h INCLUDE src SOURCE src/farmhash.cc
   ARCHIVE f/farmhash/farmhash_0~git20190513.0d859a8.orig.tar.xz
   SHA256 e2fc97337d22a598d1b35697c20a9a9c638abccff2793e2cab12d01eec5bc496)

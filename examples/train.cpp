@@ -17,7 +17,7 @@ namespace {
 
 /// The bytes of a gzipped IDX file, after its header.
 Tensor readIdx(const std::filesystem::path& path, const Shape& shape) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.string().c_str(), "rb"), gzclose);
   const std::ptrdiff_t header = 4 + std::ptrdiff_t{4} * shape.rank();
   std::vector<unsigned char> bytes(header + shape.elementCount());
   if (!file || gzread(file.get(), bytes.data(), static_cast<unsigned>(bytes.size())) != std::ssize(bytes)) {

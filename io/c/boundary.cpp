@@ -2,15 +2,30 @@
 
 #include <lamina/core/settings.hpp>
 
+#include <algorithm>
+#include <array>
 #include <exception>
 #include <new>
 
 namespace lamina::detail {
 namespace {
 
-struct LatestFailure {
-  std::string message;  ///< Unless there was no memory for one
-  lamina_status status = LAMINA_OK;
+/// It needs no destructor, which MinGW would run only after freeing the thread's storage.
+class LatestFailure {
+ public:
+  lamina_status note(lamina_status status, std::string_view message) noexcept {
+    std::size_t length = std::min(message.size(), message_.size() - 1);
+    while (length > 0 && length < message.size() && (message[length] & 0xC0) == 0x80) --length;  // inside a character
+    message_[message.copy(message_.data(), length)] = '\0';
+    return status_ = status;
+  }
+
+  const char* message() const { return message_.data(); }
+  lamina_status status() const { return status_; }
+
+ private:
+  std::array<char, 8192> message_{};
+  lamina_status status_ = LAMINA_OK;
 };
 
 thread_local LatestFailure latestFailure;
@@ -37,19 +52,14 @@ lamina_dtype dtypeForC(DType dtype) {
 
 lamina_status noteFailure() noexcept {
   try {
-    try {
-      throw;
-    } catch (const std::bad_alloc&) {
-      throw;
-    } catch (const std::exception& error) {
-      latestFailure = {error.what(), statusFor(error)};
-    } catch (...) {
-      latestFailure = {"unknown error", LAMINA_OTHER_ERROR};
-    }
+    throw;
   } catch (const std::bad_alloc&) {
-    latestFailure.status = LAMINA_MEMORY_ERROR;
+    return latestFailure.note(LAMINA_MEMORY_ERROR, "there is not enough memory");
+  } catch (const std::exception& error) {
+    return latestFailure.note(statusFor(error), error.what());
+  } catch (...) {
+    return latestFailure.note(LAMINA_OTHER_ERROR, "unknown error");
   }
-  return latestFailure.status;
 }
 
 lamina_type typeForC(const Shape& shape, DType dtype) {
@@ -63,12 +73,9 @@ lamina_type typeForC(const Shape& shape, DType dtype) {
 
 using namespace lamina::detail;
 
-const char* lamina_version() {
-  return lamina::version().data();
-}  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
+// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal
+const char* lamina_version() { return lamina::version().data(); }
 
-const char* lamina_last_error() {
-  return latestFailure.status == LAMINA_MEMORY_ERROR ? "there is not enough memory" : latestFailure.message.c_str();
-}
+const char* lamina_last_error() { return latestFailure.message(); }
 
-lamina_status lamina_last_status() { return latestFailure.status; }
+lamina_status lamina_last_status() { return latestFailure.status(); }

@@ -31,6 +31,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "lamina " + std::string(version()));
     app_.require_subcommand(0, 1);
+    app_.allow_windows_style_options(false);  // there too, a path may start with a slash
     app_.footer("The exit status is 0, 1 for a bad model or bad data, or 2 for a bad call.");
 
     CLI::App& summaryFlags =

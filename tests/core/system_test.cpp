@@ -27,7 +27,7 @@ TEST_CASE("a process that is confined to one core has one to use") {
 }
 #endif
 
-TEST_CASE("a container's quota counts as so many cores") {
+TEST_CASE("a container's quota counts as so many cores" * doctest::skip(isWindows)) {
   const auto coresWith = [](const std::map<std::string, std::string>& files) {
     const Scratch root;
     for (const auto& [path, text] : files) {

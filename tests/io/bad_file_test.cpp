@@ -86,7 +86,7 @@ TEST_CASE("an array that was never written is zeros, whatever was in memory") {
   const Scratch scratch;
   Model model = stack({3});
   saveWeights(model, scratch / "m.weights.h5");
-  const hid_t file = H5Fopen((scratch / "m.weights.h5").c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
+  const hid_t file = H5Fopen((scratch / "m.weights.h5").string().c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
   const hsize_t size = 3;
   const hid_t space = H5Screate_simple(1, &size, nullptr);
   const hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
@@ -108,7 +108,7 @@ TEST_CASE("no path inside a file is followed") {
   const auto refusesBias = [&](const std::function<void(hid_t file, hid_t space, hid_t layout)>& prepare,
                                std::string_view reason) {
     saveWeights(model, scratch / "m.weights.h5");
-    const hid_t file = H5Fopen((scratch / "m.weights.h5").c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
+    const hid_t file = H5Fopen((scratch / "m.weights.h5").string().c_str(), H5F_ACC_RDWR, H5P_DEFAULT);
     const hsize_t size = 3;
     const hid_t space = H5Screate_simple(1, &size, nullptr);
     const hid_t layout = H5Pcreate(H5P_DATASET_CREATE);

@@ -204,6 +204,15 @@ TEST_CASE("for C, a null pointer or a number out of range is an error") {
   checkFailure(lamina_session_new(model.get(), options.get()) == nullptr, LAMINA_VALUE_ERROR, "calibrat");
 }
 
+TEST_CASE("a very long message is cut between two characters") {
+  std::string path = "a";
+  for (int letter = 0; letter < 4000; ++letter) path += "模";
+  REQUIRE(lamina_model_load(path.c_str()) == nullptr);
+  CHECK(lamina_last_error() == path.substr(0, 8191));
+  REQUIRE(lamina_model_load(path.c_str() + 1) == nullptr);
+  CHECK(lamina_last_error() == path.substr(1, 8190));
+}
+
 TEST_CASE("each thread has its own latest error") {
   checkFailure(lamina_model_load("absent.keras") == nullptr, LAMINA_IO_ERROR, "absent.keras");
   std::string before;

@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Examples, "sizes") {
   CHECK_MENTIONS(run("sizes fashion.keras").out, "has no free sizes");
 }
 
-TEST_CASE_FIXTURE(Examples, "plot") {
+TEST_CASE_FIXTURE(Examples, "plot" * doctest::skip(isWine)) {
   REQUIRE(run("plot unet.json --output u.svg --output u.png --output u.dot").status == 0);
   CHECK(readFile(*this / "u.dot") == run("plot unet.json").out);
   CHECK_MENTIONS(readFile(*this / "u.svg"), ">join2</text>");

@@ -46,7 +46,7 @@ std::string smallHdf5(const Scratch& scratch, H5F_libver_t format) {
   H5Pset_libver_bounds(access, format, H5F_LIBVER_LATEST);
   const hid_t creation = H5Pcreate(H5P_FILE_CREATE);
   if (format == H5F_LIBVER_LATEST) H5Pset_file_space_strategy(creation, H5F_FSPACE_STRATEGY_FSM_AGGR, true, 1);
-  const hid_t file = H5Fcreate((scratch / "m.h5").c_str(), H5F_ACC_TRUNC, creation, access);
+  const hid_t file = H5Fcreate((scratch / "m.h5").string().c_str(), H5F_ACC_TRUNC, creation, access);
   const hsize_t size = 2;
   const hid_t space = H5Screate_simple(1, &size, nullptr);
   const hid_t text = H5Tcopy(H5T_C_S1);

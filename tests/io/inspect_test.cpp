@@ -152,7 +152,7 @@ TEST_CASE("a layer from text") {
   for (const char* text : {"", "3", "Rescaling(scale='", "ReLU() x"}) CHECK_THROWS_AS(parseLayer(text), ValueError);
 }
 
-TEST_CASE("names stay text in tables, DOT and SVG") {
+TEST_CASE("names stay text in tables, DOT and SVG" * doctest::skip(isWine)) {
   const std::string name = "<b>\"&lt;\\N\x1b[2J";
   const Symbol x = Input({2});
   const ModelSummary summary = summarize(Model(x, ReLU({.name = name})(x), {.name = name}));

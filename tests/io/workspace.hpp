@@ -35,9 +35,10 @@ class Workspace : public Scratch {
     writeFile(logs / "script", fmt::format("unset COLUMNS; (cd '../{}' || exit; {}) >out 2>err\n"
                                            "echo $? >pending && mv pending status\n",
                                            own, line));
-    const std::string command = isWindows ? fmt::format(R"(cd /d "{}" && "{}" script)", (logs / "").string(),
-                                                        std::filesystem::absolute(LAMINA_SHELL).string())
-                                          : fmt::format("cd '{}' && '{}' script", (logs / "").string(), LAMINA_SHELL);
+    const auto launch = isWine      ? R"(start "" /d "{}." /unix {} ./script)"
+                        : isWindows ? R"(cd /d "{}" && "{}" script)"
+                                    : "cd '{}' && '{}' script";
+    const std::string command = fmt::format(fmt::runtime(launch), (logs / "").string(), LAMINA_SHELL);
     REQUIRE(std::system(command.c_str()) == 0);  // NOLINT(concurrency-mt-unsafe)
     while (!std::filesystem::exists(logs / "status")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     return {std::stoi(readFile(logs / "status")), readFile(logs / "out"), readFile(logs / "err")};

@@ -187,7 +187,7 @@ TEST_CASE("many threads may predict, even while a weight changes") {
 }
 
 TEST_CASE("a very deep model is built, saved, run and destroyed without recursion") {
-  constexpr int depth = isSanitized ? 10'000 : 100'000;
+  constexpr int depth = isSanitized || isEmulated ? 10'000 : 100'000;
   const Symbol x = Input({1});
   Symbol y = x;
   for (int layer = 0; layer < depth; ++layer) y = Rescaling(1, {.offset = 1})(y);

@@ -24,6 +24,8 @@ inline constexpr bool isWindows = true;
 #else
 inline constexpr bool isWindows = false;
 #endif
+/// It has a Unix shell, but no Graphviz.
+inline constexpr bool isWine = isWindows && isEmulated;
 
 /// 1, 2, 3, ... in row-major order.
 Tensor ramp(const Shape& shape);

@@ -28,15 +28,6 @@ bool visitsEachOnce(ThreadPool& pool, std::int64_t count) {
   return std::ranges::count(visits, 1) == count;
 }
 
-/// Runs `work` on the one helper of a pool of two. It returns only if there is one.
-void onHelper(ThreadPool& pool, const std::function<void()>& work) {
-  std::latch bothAreIn(2);
-  pool.forEach(2, worthSharing, [&, caller = std::this_thread::get_id()](std::int64_t) {
-    bothAreIn.arrive_and_wait();
-    if (std::this_thread::get_id() != caller) work();
-  });
-}
-
 TEST_CASE("a pool does each item once, whether its helpers are awake or asleep") {
   for (const int threads : {2, 3, 8}) {
     ThreadPool pool(threads);
@@ -45,6 +36,16 @@ TEST_CASE("a pool does each item once, whether its helpers are awake or asleep")
       REQUIRE(visitsEachOnce(pool, count));
     }
   }
+}
+
+#ifndef _WIN32
+/// Runs `work` on the one helper of a pool of two. It returns only if there is one.
+void onHelper(ThreadPool& pool, const std::function<void()>& work) {
+  std::latch bothAreIn(2);
+  pool.forEach(2, worthSharing, [&, caller = std::this_thread::get_id()](std::int64_t) {
+    bothAreIn.arrive_and_wait();
+    if (std::this_thread::get_id() != caller) work();
+  });
 }
 
 // ThreadSanitizer holds back a signal to a thread that is asleep.
@@ -62,6 +63,7 @@ TEST_CASE("a job does not wait for a helper that cannot run" * doctest::skip(isS
   isHeld = false;
   std::ignore = std::signal(SIGUSR1, before);
 }
+#endif
 
 #ifdef __linux__
 TEST_CASE("an idle helper goes to sleep") {

@@ -142,7 +142,7 @@ Pixels decodeJpeg(std::string_view file) {
                                                                                           jpeg_destroy_decompress);
   exit.guard([&] {
     jpeg_create_decompress(&jpeg);
-    jpeg_mem_src(&jpeg, unsignedBytes(file), file.size());
+    jpeg_mem_src(&jpeg, unsignedBytes(file), static_cast<unsigned long>(file.size()));
     jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&jpeg, TRUE);
   });

@@ -4,6 +4,8 @@
 #include "core/open_file.hpp"
 #include "core/system.hpp"
 
+#include <winternl.h>
+
 #include <algorithm>
 
 namespace lamina::detail {
@@ -21,15 +23,25 @@ std::int64_t timeIn(const BY_HANDLE_FILE_INFORMATION& facts) {
   return fromHalves(facts.ftLastWriteTime.dwHighDateTime, facts.ftLastWriteTime.dwLowDateTime);
 }
 
-/// Windows opens nothing relative to a folder, but it tells where one is now.
-std::filesystem::path presentPathOf(int descriptor) {
-  std::wstring path(1U << 15U, L'\0');
-  path.resize(GetFinalPathNameByHandleW(handleOf(descriptor), path.data(), static_cast<DWORD>(path.size()), 0));
-  return path;
+HANDLE openToRead(const std::filesystem::path& path) {
+  return CreateFileW(path.c_str(), GENERIC_READ, anyUse, nullptr, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr);
 }
 
-std::filesystem::path pathIn(int folder, const std::filesystem::path& relative) {
-  return presentPathOf(folder) / relative.lexically_normal();
+/// Only the kernel's own call starts from a folder's handle. It knows neither "." nor the forward slash.
+HANDLE openToRead(const std::filesystem::path& relative, int folder) {
+  std::wstring text = (relative / "").lexically_normal().native();
+  text.resize(text == L"." || text.empty() ? 0 : text.size() - 1);
+  UNICODE_STRING name{};
+  RtlInitUnicodeString(&name, text.c_str());
+  OBJECT_ATTRIBUTES attributes{};
+  InitializeObjectAttributes(&attributes, &name, OBJ_CASE_INSENSITIVE, handleOf(folder), nullptr);
+  IO_STATUS_BLOCK outcome{};
+  HANDLE handle = nullptr;
+  const NTSTATUS status =
+      NtOpenFile(&handle, FILE_GENERIC_READ, &attributes, &outcome, anyUse, FILE_SYNCHRONOUS_IO_NONALERT);
+  if (status >= 0) return handle;
+  SetLastError(RtlNtStatusToDosError(status));
+  return INVALID_HANDLE_VALUE;
 }
 
 int descriptorOf(HANDLE handle) { return _open_osfhandle(reinterpret_cast<std::intptr_t>(handle), _O_RDONLY); }
@@ -37,9 +49,8 @@ int descriptorOf(HANDLE handle) { return _open_osfhandle(reinterpret_cast<std::i
 }  // namespace
 
 OpenFile::OpenFile(const std::filesystem::path& path, const OpenFile* folder) {
-  const std::filesystem::path whole = folder != nullptr ? pathIn(folder->descriptor_, path) : path;
   const HANDLE handle =
-      CreateFileW(whole.c_str(), GENERIC_READ, anyUse, nullptr, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr);
+      folder != nullptr && !path.has_root_path() ? openToRead(path, folder->descriptor_) : openToRead(path);
   if (handle == INVALID_HANDLE_VALUE) refuseToRead(latestErrorNumber());
   descriptor_ = descriptorOf(handle);
   if (descriptor_ < 0) {
@@ -58,7 +69,8 @@ OpenFile::OpenFile(const std::filesystem::path& path, const OpenFile* folder) {
 OpenFile::~OpenFile() { _close(descriptor_); }
 
 bool OpenFile::contains(const std::string& name) const {
-  return GetFileAttributesW(pathIn(descriptor_, pathFromUtf8(name)).c_str()) != INVALID_FILE_ATTRIBUTES;
+  const HANDLE handle = openToRead(pathFromUtf8(name), descriptor_);
+  return handle != INVALID_HANDLE_VALUE ? CloseHandle(handle) != 0 : GetLastError() == ERROR_ACCESS_DENIED;
 }
 
 void OpenFile::read(std::int64_t offset, std::span<char> bytes) const {

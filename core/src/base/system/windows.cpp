@@ -76,7 +76,8 @@ int terminalWidth(std::FILE* file) {
 
 std::string environmentVariable(const char* name) {
   const wchar_t* const value = _wgetenv(pathFromUtf8(name).c_str());
-  return value != nullptr ? utf8Of(value) : "";
+  const std::u8string text = std::filesystem::path(value != nullptr ? value : L"").u8string();
+  return {text.begin(), text.end()};
 }
 
 std::tm localTimeNow() {
@@ -113,7 +114,7 @@ bool runProgram(std::vector<std::string> command, const std::array<Stream, 3>& s
 }
 
 std::string utf8Of(const std::filesystem::path& path) {
-  const std::u8string text = path.u8string();
+  const std::u8string text = path.generic_u8string();  // a message would double each backslash
   return {text.begin(), text.end()};
 }
 

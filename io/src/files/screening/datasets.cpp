@@ -20,9 +20,9 @@ enum class Storage : std::uint8_t { Compact, Contiguous, Chunked, Virtual };
 std::string inflated(std::string_view stored, std::uint64_t bytes) {
   constexpr std::uint64_t bestRatio = 1032;
   std::string content(std::min(bytes + bytes / 64 + 1024, stored.size() * bestRatio), '\0');
-  uLongf size = content.size();
+  auto size = static_cast<uLongf>(content.size());  // a chunk is under 4 GiB
   require(uncompress(reinterpret_cast<Bytef*>(content.data()), &size, reinterpret_cast<const Bytef*>(stored.data()),
-                     stored.size()) == Z_OK,
+                     static_cast<uLong>(stored.size())) == Z_OK,
           "chunk");
   content.resize(size);
   return content;

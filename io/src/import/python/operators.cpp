@@ -134,21 +134,19 @@ Object Library::invert(const Object& x) {
 }
 
 Object Library::sliceOf(const Sequence& sequence, const Sequence& bounds) {
-  const auto bound = [&](std::size_t which) {
-    return bounds.items.at(which).isNone() ? std::nullopt : std::optional(bounds.items[which].toInteger());
-  };
-  const Range range{bound(0), bound(1), bound(2).value_or(1)};
   const std::int64_t size = std::ssize(sequence.items);
-  if (range.step == 0) throw ValueError("a slice cannot have a step of 0");
-  const std::int64_t step = std::clamp(range.step, -size - 1, size + 1);
+  const Object& stride = bounds.items.at(2);
+  const std::int64_t step = stride.isNone() ? 1 : std::clamp(stride.toInteger(), -size - 1, size + 1);
+  if (step == 0) throw ValueError("a slice cannot have a step of 0");
   const std::int64_t lowest = step > 0 ? 0 : -1;
-  const auto resolve = [&](const std::optional<std::int64_t>& place, bool isLow) {
-    if (!place) return isLow ? lowest : size + lowest;
-    return std::clamp(*place < 0 ? *place + size : *place, lowest, size + lowest);
+  const auto resolve = [&](const Object& bound, bool isLow) {
+    if (bound.isNone()) return isLow ? lowest : size + lowest;
+    const std::int64_t place = bound.toInteger();
+    return std::clamp(place < 0 ? place + size : place, lowest, size + lowest);
   };
   Objects items;
-  const std::int64_t stop = resolve(range.stop, step < 0);
-  for (std::int64_t at = resolve(range.start, step > 0); step > 0 ? at < stop : at > stop; at += step)
+  const std::int64_t stop = resolve(bounds.items[1], step < 0);
+  for (std::int64_t at = resolve(bounds.items[0], step > 0); step > 0 ? at < stop : at > stop; at += step)
     items.push_back(sequence.items[at]);
   return heap_->sequence(sequence.kind, std::move(items));
 }
