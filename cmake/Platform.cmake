@@ -31,7 +31,7 @@ endif()
 
 if(WIN32)
   list(APPEND lamina_options -DNOMINMAX -DWIN32_LEAN_AND_MEAN -D_CRT_SECURE_NO_WARNINGS)
-  set(lamina_system_libraries ntdll)
+  set(lamina_system_libraries ntdll synchronization)
 endif()
 
 # How a program or a library names its own folder.

@@ -1,10 +1,10 @@
 // Training against real Keras, and what it leaves in files.
 #include "io/json.hpp"
+#include "support/barrier.hpp"
 #include "support/support.hpp"
 #include "support/walled_device.hpp"
 
 #include <array>
-#include <barrier>
 #include <thread>
 
 namespace lamina::test {
@@ -29,11 +29,11 @@ class Team {
     int rank() const override { return own; }
     void sum(std::span<float> values) override {
       team->offers_[own].assign(values.begin(), values.end());
-      team->barrier_.arrive_and_wait();
+      team->barrier_.arriveAndWait();
       std::ranges::fill(values, 0.0F);
       for (const std::vector<float>& offer : team->offers_)
         std::ranges::transform(values, offer, values.begin(), std::plus());
-      team->barrier_.arrive_and_wait();
+      team->barrier_.arriveAndWait();
     }
 
     Team* team;
@@ -42,7 +42,7 @@ class Team {
 
  private:
   std::array<std::vector<float>, size> offers_;
-  std::barrier<> barrier_{size};
+  Barrier barrier_{size};
 };
 
 void checkFit(Model model, const Config& expected, FitOptions options) {

@@ -1,5 +1,6 @@
 // The threads that lamina starts itself.
 #include "backends/cpu/thread_pool.hpp"
+#include "support/barrier.hpp"
 #include "support/support.hpp"
 
 #ifndef _WIN32
@@ -11,7 +12,6 @@
 #include <chrono>
 #include <csignal>
 #include <fstream>
-#include <latch>
 #include <thread>
 #include <tuple>
 
@@ -41,9 +41,9 @@ TEST_CASE("a pool does each item once, whether its helpers are awake or asleep")
 #ifndef _WIN32
 /// Runs `work` on the one helper of a pool of two. It returns only if there is one.
 void onHelper(ThreadPool& pool, const std::function<void()>& work) {
-  std::latch bothAreIn(2);
+  Barrier bothAreIn(2);
   pool.forEach(2, worthSharing, [&, caller = std::this_thread::get_id()](std::int64_t) {
-    bothAreIn.arrive_and_wait();
+    bothAreIn.arriveAndWait();
     if (std::this_thread::get_id() != caller) work();
   });
 }

@@ -1,8 +1,8 @@
 // What may be done from several threads at once. It is a program of its own, for ThreadSanitizer to run.
+#include "support/barrier.hpp"
 #include "support/support.hpp"
 
 #include <future>
-#include <latch>
 
 namespace lamina::test {
 namespace {
@@ -10,11 +10,11 @@ namespace {
 /// Starts `work` on several threads together. Each gives what it found wrong, or "".
 void atOnce(const std::function<std::string(int thread)>& work) {
   constexpr int count = 4;
-  std::latch start(count);
+  Barrier start(count);
   std::vector<std::future<std::string>> results;
   results.reserve(count);
   for (int thread = 0; thread < count; ++thread) {
-    results.push_back(std::async(std::launch::async, [&, thread] { return start.arrive_and_wait(), work(thread); }));
+    results.push_back(std::async(std::launch::async, [&, thread] { return start.arriveAndWait(), work(thread); }));
   }
   for (std::future<std::string>& result : results) CHECK(result.get() == "");
 }

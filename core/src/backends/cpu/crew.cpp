@@ -1,6 +1,7 @@
 #include "backends/cpu/crew.hpp"
 
 #include "base/system/denormals.hpp"
+#include "base/system/waiting.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -10,7 +11,7 @@ namespace lamina::detail::cpu {
 
 void Crew::Counter::add(std::int32_t amount) {
   value_ += amount;
-  if (sleepers_ != 0) value_.notify_all();
+  if (sleepers_ != 0) wakeAll(value_);
 }
 
 std::uint32_t Crew::Counter::awaitChange(std::uint32_t old) {
@@ -23,7 +24,7 @@ std::uint32_t Crew::Counter::awaitChange(std::uint32_t old) {
       std::this_thread::yield();
     } else {
       ++sleepers_;
-      value_.wait(old);
+      sleepWhile(value_, old);
       --sleepers_;
     }
   }

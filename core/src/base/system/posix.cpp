@@ -1,6 +1,7 @@
 #ifndef _WIN32
 
 #include "base/system/filter.hpp"
+#include "base/system/waiting.hpp"
 #include "core/fail.hpp"
 
 #include <fcntl.h>
@@ -42,6 +43,9 @@ void preferHugePages([[maybe_unused]] void* block, [[maybe_unused]] std::int64_t
   madvise(block, bytes, MADV_HUGEPAGE);  // only a hint, so a refusal does not matter
 #endif
 }
+
+void sleepWhile(std::atomic<std::uint32_t>& value, std::uint32_t old) { value.wait(old); }
+void wakeAll(std::atomic<std::uint32_t>& value) { value.notify_all(); }
 
 void prepareStandardStreams() {}
 

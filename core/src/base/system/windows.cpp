@@ -3,6 +3,7 @@
 #include "base/system/windows.hpp"
 
 #include "base/system/filter.hpp"
+#include "base/system/waiting.hpp"
 #include "core/fail.hpp"
 
 #include <share.h>
@@ -55,6 +56,11 @@ std::int64_t physicalMemoryBytes() {
 int processGeneration() { return 1; }
 
 void preferHugePages(void* /*block*/, std::int64_t /*bytes*/) {}  // they need a privilege
+
+void sleepWhile(std::atomic<std::uint32_t>& value, std::uint32_t old) {
+  WaitOnAddress(&value, &old, sizeof old, INFINITE);
+}
+void wakeAll(std::atomic<std::uint32_t>& value) { WakeByAddressAll(&value); }
 
 void prepareStandardStreams() {
   for (std::FILE* const stream : {stdin, stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
