@@ -36,7 +36,8 @@ std::string fillIn(const std::string& pattern, const TrainingRun& run) {
 }
 
 void write(const std::filesystem::path& path, const std::string& text, std::ios::openmode mode) {
-  if (!(std::ofstream(path, mode) << text << std::flush)) fail<IoError>("cannot write {}", printable(utf8Of(path)));
+  if (!(std::ofstream(path, mode | std::ios::binary) << text << std::flush))
+    fail<IoError>("cannot write {}", printable(utf8Of(path)));
 }
 
 void makeFolder(const std::filesystem::path& folder) {
@@ -126,7 +127,7 @@ void TensorBoard::onEpochEnd(TrainingRun& run) {
     const std::filesystem::path file = folder_ / folder / fileName_;
     std::error_code ignored;
     const std::string start = std::filesystem::exists(file, ignored) ? "" : eventLogHeader();
-    write(file, start + scalarEvent(run.epoch, values), std::ios::app | std::ios::binary);
+    write(file, start + scalarEvent(run.epoch, values), std::ios::app);
   }
 }
 
