@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/graph.hpp"
-#include "ir/view.hpp"
+#include "ir/formula.hpp"
 
 #include <array>
 #include <optional>
@@ -10,20 +10,7 @@
 
 namespace lamina::detail::cpu::native {
 
-/// Elementwise ops, fused. It gives floats, and takes floats and booleans, which are 0 and 1 within it.
-struct Formula {
-  static constexpr std::string_view name = "elementwise";
-  static constexpr std::size_t maxOperands = 9;
-  static constexpr std::size_t maxSteps = 16;
-
-  using Function = std::variant<op::Unary, op::Binary, op::Compare, op::Select>;
-  struct Step {
-    Function function;
-    std::vector<int> arguments;  ///< The operands are numbered first, and then the steps
-  };
-  std::vector<View> views;  ///< Of each operand, in the result's shape
-  std::vector<Step> steps;  ///< The last gives the result
-};
+using Formula = FusedFormula;
 
 /// A reduction of what a formula gives, which is then never stored.
 struct Reduction {

@@ -1,8 +1,8 @@
 #include "backends/cpu/kernels/formula.hpp"
-#include "backends/cpu/kernels/scalar.hpp"
 #include "backends/cpu/kernels/strided_loop.hpp"
 #include "core/fail.hpp"
 #include "core/tensor_access.hpp"
+#include "ir/scalar.hpp"
 
 #include <algorithm>
 #include <array>

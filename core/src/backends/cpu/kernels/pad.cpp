@@ -1,15 +1,13 @@
 // A row is everything from the last padded axis inwards. Its middle is one block copy, and only its ends need the mode.
 #include "backends/cpu/kernel.hpp"
-#include "backends/cpu/kernels/scalar.hpp"
 #include "backends/cpu/prefetch.hpp"
 #include "core/tensor_access.hpp"
+#include "ir/scalar.hpp"
 
 #include <algorithm>
 
 namespace lamina::detail::cpu {
 namespace {
-
-constexpr std::int64_t outside = -1;
 
 struct PaddedAxis {
   std::int64_t size;
@@ -18,19 +16,9 @@ struct PaddedAxis {
 
   std::int64_t paddedSize() const { return size + margin.before + margin.after; }
 
-  /// The input position that fills an output position, or `outside` for the constant.
+  /// The input position that fills an output position, or `outside`.
   std::int64_t source(std::int64_t position, PadMode mode) const {
-    const std::int64_t index = position - margin.before;
-    if (index >= 0 && index < size) return index;
-    const auto wrap = [index](std::int64_t period) { return (index % period + period) % period; };
-    switch (mode) {
-      case PadMode::Circular: return wrap(size);
-      case PadMode::Replication: return index < 0 ? 0 : size - 1;
-      case PadMode::Reflection: return size == 1 ? 0 : size - 1 - std::abs(wrap(2 * (size - 1)) - (size - 1));
-      case PadMode::Constant:
-      case PadMode::Zero: break;
-    }
-    return outside;
+    return paddedSource(position - margin.before, size, mode);
   }
 };
 

@@ -1,8 +1,8 @@
 // The input is seen as (outer, length, inner), and its middle axis is reduced.
 #include "backends/cpu/kernels/formula.hpp"
-#include "backends/cpu/kernels/scalar.hpp"
 #include "backends/cpu/simd/routines.hpp"
 #include "core/tensor_access.hpp"
+#include "ir/scalar.hpp"
 
 #include <algorithm>
 #include <array>

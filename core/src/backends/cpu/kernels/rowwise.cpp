@@ -1,8 +1,8 @@
 // Ops that turn each row, along the last axis, into a row of the same length.
 #include "backends/cpu/kernel.hpp"
-#include "backends/cpu/kernels/scalar.hpp"
 #include "backends/cpu/simd/routines.hpp"
 #include "core/tensor_access.hpp"
+#include "ir/scalar.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,8 +1,17 @@
 #include "backends/cpu/passes/passes.hpp"
 
+#include "passes/fuse_elementwise.hpp"
+
 #include <array>
 
 namespace lamina::detail::cpu {
+namespace {
+
+Graph fuseFormulas(const Graph& graph) {
+  return fuseElementwise(graph, [](FusedFormula formula) { return native::wrap(std::move(formula), 0); });
+}
+
+}  // namespace
 
 std::span<const Pass> passesInOrder() {
   // Each clears the way for the next: constants and transposes hide a convolution's neighbours from it.
@@ -19,7 +28,7 @@ std::span<const Pass> passesInOrder() {
                                                 {"join resizes", rewriting<joinResizes>},
                                                 {"chain windows", rewriting<chainWindows>},
                                                 {"avoid copies", rewriting<avoidCopies>},
-                                                {"fuse elementwise ops", fuseElementwise},
+                                                {"fuse elementwise ops", fuseFormulas},
                                                 {"fuse reductions", rewriting<fuseReduction>}}};
   return passes;
 }

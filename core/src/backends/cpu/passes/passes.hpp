@@ -42,10 +42,6 @@ Replacement chainWindows(Rewriter& rewriter, const Node& node);
 /// Drops the transposes and slices that move nothing, and has matrix products read transposed operands in place.
 Replacement avoidCopies(Rewriter& rewriter, const Node& node);
 
-/// Turns connected elementwise ops, with the slices and broadcasts that they read, into formulas. The nodes that those
-/// replace stay behind, unused.
-Graph fuseElementwise(const Graph& graph);
-
 /// Moves a formula into the one reduction that reads it.
 Replacement fuseReduction(Rewriter& rewriter, const Node& node);
 

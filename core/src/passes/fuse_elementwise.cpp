@@ -1,16 +1,16 @@
-#include "backends/cpu/passes/passes.hpp"
+#include "passes/fuse_elementwise.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-namespace lamina::detail::cpu {
+namespace lamina::detail {
 namespace {
 
 constexpr NodeId noGroup = -1;
 
 /// The node as a step of a formula, in which booleans are the floats 0 and 1.
-std::optional<native::Formula::Function> asStep(const Graph& graph, const Node& node) {
+std::optional<FusedFormula::Function> asStep(const Graph& graph, const Node& node) {
   const auto fits = [&](NodeId id) {
     return graph[id].type.dtype == DType::Float32 || graph[id].type.dtype == DType::Bool;
   };
@@ -38,7 +38,7 @@ std::vector<NodeId> findGroups(const Graph& graph) {
       grown.operands.insert(node.operands.begin(), node.operands.end());
       return grown;
     }
-    bool fits() const { return steps <= native::Formula::maxSteps && operands.size() <= native::Formula::maxOperands; }
+    bool fits() const { return steps <= FusedFormula::maxSteps && operands.size() <= FusedFormula::maxOperands; }
   };
   const std::vector<int> uses = countUses(graph);
   std::vector<NodeId> groups(graph.size(), noGroup);
@@ -79,9 +79,9 @@ std::pair<NodeId, View> sourceOf(const Graph& graph, NodeId id, const Shape& sha
 }
 
 /// `members` are in the graph's order.
-Node formulaOf(const Graph& graph, const std::vector<NodeId>& members) {
+Node formulaOf(const Graph& graph, const std::vector<NodeId>& members, FormulaWrapper asNative) {
   const Node& last = graph[members.back()];
-  native::Formula formula;
+  FusedFormula formula;
   std::vector<NodeId> operands;
   std::map<NodeId, int> numbers;
   for (const NodeId member : members) {
@@ -94,39 +94,26 @@ Node formulaOf(const Graph& graph, const std::vector<NodeId>& members) {
     }
   }
   for (const NodeId member : members) {
-    native::Formula::Step step{*asStep(graph, graph[member]), {}};
+    FusedFormula::Step step{*asStep(graph, graph[member]), {}};
     for (const NodeId operand : graph[member].operands) step.arguments.push_back(numbers.at(operand));
     numbers.emplace(member, operands.size() + formula.steps.size());
     formula.steps.push_back(std::move(step));
   }
-  return {native::wrap(std::move(formula), 0), std::move(operands), last.type, last.origin};
+  return {asNative(std::move(formula)), std::move(operands), last.type, last.origin};
 }
 
 }  // namespace
 
-Graph fuseElementwise(const Graph& graph) {
+Graph fuseElementwise(const Graph& graph, FormulaWrapper asNative) {
   const std::vector<NodeId> groups = findGroups(graph);
   std::map<NodeId, std::vector<NodeId>> members;
   Graph fused;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (groups[id] != noGroup) members[groups[id]].push_back(id);
-    fused.add(groups[id] == id ? formulaOf(graph, members.extract(id).mapped()) : graph[id]);
+    fused.add(groups[id] == id ? formulaOf(graph, members.extract(id).mapped(), asNative) : graph[id]);
   }
   fused.setOutputs(graph.outputs());
   return fused;
 }
 
-Replacement fuseReduction(Rewriter& rewriter, const Node& node) {
-  constexpr std::int64_t fewestElements = 1 << 13;  // fewer stay in the first cache anyway
-  Graph& graph = rewriter.graph;
-  const auto* reduce = node.as<op::Reduce>();
-  NodeId source = node.operands[0];
-  const Shape shape = graph[source].type.shape;
-  if (reduce == nullptr || shape.elementCount() < fewestElements || !rewriter.isUsedOnce(source)) return std::nullopt;
-  if (graph[source].as<op::Reshape>() != nullptr) source = graph[source].operands[0];
-  const auto formula = native::as<native::Formula>(graph[source]);
-  if (!formula || !rewriter.isUsedOnce(source)) return std::nullopt;
-  return graph.add({native::wrap(native::Reduction{*formula, *reduce, shape}, 0), graph[source].operands, node.type});
-}
-
-}  // namespace lamina::detail::cpu
+}  // namespace lamina::detail

@@ -8,7 +8,7 @@
 #include <limits>
 #include <type_traits>
 
-namespace lamina::detail::cpu {
+namespace lamina::detail {
 
 template <class T>
 bool isNan(T value) {
@@ -80,4 +80,21 @@ To convert(From value) {
   }
 }
 
-}  // namespace lamina::detail::cpu
+/// Where padding is a constant.
+inline constexpr std::int64_t outside = -1;
+
+/// The element of an axis of `size` that padding puts at any `index`, or `outside`.
+inline std::int64_t paddedSource(std::int64_t index, std::int64_t size, PadMode mode) {
+  if (index >= 0 && index < size) return index;
+  const auto wrap = [index](std::int64_t period) { return (index % period + period) % period; };
+  switch (mode) {
+    case PadMode::Circular: return wrap(size);
+    case PadMode::Replication: return index < 0 ? 0 : size - 1;
+    case PadMode::Reflection: return size == 1 ? 0 : size - 1 - std::abs(wrap(2 * (size - 1)) - (size - 1));
+    case PadMode::Constant:
+    case PadMode::Zero: break;
+  }
+  return outside;
+}
+
+}  // namespace lamina::detail
