@@ -4,7 +4,7 @@
 #include "core/twins.hpp"
 #include "runtime/lowering.hpp"
 #include "support/support.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 #include <hwy/targets.h>
 
@@ -70,7 +70,7 @@ std::string compareWithTwins(const Function& function, const Tensors& operands, 
   const std::size_t inputs = operands.size() - constants;
   Trace trace;
   const Tensors traced = traceInto(trace, equivalent ? equivalent : function, operands, inputs);
-  const WalledDevice walled;  // which has every composite replaced by its definition
+  const TestGpu gpu;  // which has every composite replaced by its definition
   const Tensors expected = runTwins(lower(trace.finish(traced), deviceOf(DeviceType::Cuda)), operands);
 
   return onEachTarget([&]() -> std::string {

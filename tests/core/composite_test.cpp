@@ -4,7 +4,7 @@
 #include "core/normalization.hpp"
 #include "core/twins.hpp"
 #include "runtime/device.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 namespace lamina::test {
 namespace {
@@ -13,7 +13,7 @@ using namespace detail;
 
 /// On a device that has only the definitions.
 Tensors runDefinitions(const Function& function, const Tensors& operands) {
-  const WalledDevice walled;
+  const TestGpu gpu;
   Device& device = deviceOf(DeviceType::Cuda);
   Trace trace;
   Tensors inputs;

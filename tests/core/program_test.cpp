@@ -6,7 +6,7 @@
 #include "core/twins.hpp"
 #include "passes/verify.hpp"
 #include "runtime/device.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 namespace lamina::test {
 namespace {
@@ -81,7 +81,7 @@ Function anyProgram(int operands, int results) {
 }
 
 TEST_CASE("writing outputs over inputs changes no result, whatever reads what") {
-  const WalledDevice walled;
+  const TestGpu gpu;
   forAll(150, [] {
     const int side = pick(3, 20);
     Tensors operands(pick(1, 3));

@@ -3,7 +3,7 @@
 #include "files/archive.hpp"
 #include "io/json.hpp"
 #include "io/workspace.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 #include <map>
 #include <numeric>
@@ -68,7 +68,7 @@ void checkHubModel(const Config& row) {
   }
   saveModel(model, scratch / "again.h5");
   CHECK_CLOSE(loadModel(scratch / "again.h5").predict(inputs), expected, 5e-5);
-  const WalledDevice walled;
+  const TestGpu gpu;
   CHECK_CLOSE(model.predict(inputs, {.device = DeviceType::Cuda}), expected, 5e-5);
 }
 

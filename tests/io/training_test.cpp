@@ -2,7 +2,7 @@
 #include "io/json.hpp"
 #include "support/barrier.hpp"
 #include "support/support.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 #include <array>
 #include <thread>
@@ -92,7 +92,7 @@ TEST_CASE("a cluster that shares the batches out unevenly gives Keras' history a
 }
 
 TEST_CASE("fit gives Keras' history and weights, also once the model has been through a file, and on another device") {
-  const WalledDevice walled;
+  const TestGpu gpu;
   const Scratch folder;
   int index = 0;
   for (const Config& row : readCases("training.jsonl")) {

@@ -3,7 +3,7 @@
 #include "layers/nesting.hpp"
 #include "layers/registry.hpp"
 #include "support/support.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 #include <set>
 #include <sstream>
@@ -48,7 +48,7 @@ void checkContract(const Config& row) {
   CHECK_CLOSE(model.predict(inputs, {.batchSize = 1}), expected);
   CHECK_CLOSE(layer.forward(inputs), expected);
 
-  const WalledDevice walled;
+  const TestGpu gpu;
   const auto isText = [](const Tensor& tensor) { return tensor.dtype() == DType::String; };
   if (std::ranges::any_of(inputs, isText) || std::ranges::any_of(expected, isText)) {
     CHECK_REFUSES(ValueError, "cannot hold text", model.predict(inputs, {.device = DeviceType::Cuda}));

@@ -1,11 +1,11 @@
 // What a model asks of a device: how often it compiles, and what it reads back.
 #include "support/support.hpp"
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 namespace lamina::test {
 namespace {
 
-constexpr DeviceType walledType = DeviceType::Cuda;
+constexpr DeviceType onGpu = DeviceType::Cuda;
 
 Model smallNetwork(int inputs, int outputs) {
   Sequential model({inputs});
@@ -23,17 +23,17 @@ TEST_CASE("a device that the build lacks is refused by name") {
 }
 
 TEST_CASE("each of many lengths is compiled once") {
-  const WalledDevice walled;
+  const TestGpu gpu;
   const Symbol x = Input({None, 2});
   const Model model(x, MultiHeadAttention(1, 2)({x, x}));
   for (int round = 0; round < 2; ++round) {
-    for (int length = 1; length <= 50; ++length) model.predict(noise({1, length, 2}), {.device = walledType});
+    for (int length = 1; length <= 50; ++length) model.predict(noise({1, length, 2}), {.device = onGpu});
   }
-  CHECK(walled.compilations() == 50);
+  CHECK(gpu.compilations() == 50);
 }
 
 TEST_CASE("weights stay on the device while it trains them, and any device may go on from there") {
-  const WalledDevice walled;
+  const TestGpu gpu;
   const auto make = [] {
     setRandomSeed(5);
     Model model = smallNetwork(500, 1);
@@ -46,16 +46,16 @@ TEST_CASE("weights stay on the device while it trains them, and any device may g
   staying.weights();
   const Tensor x = noise({3, 500});
   const Tensor y = noise({3, 1}, 2);
-  for (int step = 0; step < 4; ++step) moving.trainOnBatch(x, y, {.device = walledType});
-  CHECK(walled.downloadedBytes() < 500);
+  for (int step = 0; step < 4; ++step) moving.trainOnBatch(x, y, {.device = onGpu});
+  CHECK(gpu.downloadedBytes() < 500);
   moving.trainOnBatch(x, y);
-  moving.trainOnBatch(x, y, {.device = walledType});
+  moving.trainOnBatch(x, y, {.device = onGpu});
   for (int step = 0; step < 6; ++step) staying.trainOnBatch(x, y);
   CHECK_CLOSE(moving.predict(x), staying.predict(x), 1e-4);
 }
 
 TEST_CASE("models that train each other's weights in turns stop compiling, and stay right") {
-  const WalledDevice walled;
+  const TestGpu gpu;
   const Model generator = smallNetwork(2, 3);
   Model critic = smallNetwork(3, 1);
   const Symbol seed = Input({2});
@@ -66,26 +66,26 @@ TEST_CASE("models that train each other's weights in turns stop compiling, and s
   const Tensor verdicts = noise({4, 1}, 2);
   const auto takeTurns = [&] {
     for (int round = 0; round < 6; ++round) {
-      const Tensor made = generator.predict(seeds, {.device = walledType});
+      const Tensor made = generator.predict(seeds, {.device = onGpu});
       CHECK_CLOSE(made, generator.forward(seeds));
       critic.setTrainable(true);
-      critic.trainOnBatch(made, verdicts, {.device = walledType});
+      critic.trainOnBatch(made, verdicts, {.device = onGpu});
       critic.setTrainable(false);
       const double loss = ops::mean(ops::square(both.forward(seeds) - verdicts)).values()[0];
-      CHECK(both.trainOnBatch(seeds, verdicts, {.device = walledType}).at("loss") == doctest::Approx(loss));
+      CHECK(both.trainOnBatch(seeds, verdicts, {.device = onGpu}).at("loss") == doctest::Approx(loss));
     }
   };
   takeTurns();
-  const std::int64_t compilations = walled.compilations();
+  const std::int64_t compilations = gpu.compilations();
   takeTurns();
-  CHECK(walled.compilations() == compilations);
+  CHECK(gpu.compilations() == compilations);
 }
 
 TEST_CASE("a Session runs fewer samples than it was made for, and leaves the others' outputs and states alone") {
-  const WalledDevice walled;
+  const TestGpu gpu;
   Sequential model({None, 1});
   model.add(SimpleRNN(1, {.activation = "linear", .kernelInitializer = "ones", .recurrentInitializer = "ones"}));
-  for (const DeviceType device : {DeviceType::Cpu, walledType}) {
+  for (const DeviceType device : {DeviceType::Cpu, onGpu}) {
     Session sums(model, {.inputShapes = {{3, 1, 1}}, .stateful = true, .device = device, .fewestSamples = 2});
     std::ranges::copy(ramp({3}).toVector(), sums.input(0).begin());
     const auto totals = [&] { return std::vector(sums.output(0).begin(), sums.output(0).end()); };

@@ -1,4 +1,4 @@
-#include "support/walled_device.hpp"
+#include "support/test_gpu.hpp"
 
 #include "core/fail.hpp"
 #include "core/memory.hpp"
@@ -139,13 +139,13 @@ Walled& walled() {
 
 }  // namespace
 
-WalledDevice::WalledDevice() : earlierCompilations_(walled().compilations), earlierBytes_(walled().downloadedBytes) {
+TestGpu::TestGpu() : earlierCompilations_(walled().compilations), earlierBytes_(walled().downloadedBytes) {
   installGpu(&walled());
 }
 
-WalledDevice::~WalledDevice() { installGpu(nullptr); }
+TestGpu::~TestGpu() { installGpu(nullptr); }
 
-std::int64_t WalledDevice::compilations() const { return walled().compilations - earlierCompilations_; }
-std::int64_t WalledDevice::downloadedBytes() const { return walled().downloadedBytes - earlierBytes_; }
+std::int64_t TestGpu::compilations() const { return walled().compilations - earlierCompilations_; }
+std::int64_t TestGpu::downloadedBytes() const { return walled().downloadedBytes - earlierBytes_; }
 
 }  // namespace lamina::test

@@ -7,12 +7,12 @@ namespace lamina::test {
 
 /// While it lasts, DeviceType::Cuda stands for a device that has no composites and no passes, and whose buffers have
 /// addresses that crash the host if it touches them.
-class WalledDevice {
+class TestGpu {
  public:
-  WalledDevice();
-  WalledDevice(const WalledDevice&) = delete;
-  WalledDevice& operator=(const WalledDevice&) = delete;
-  ~WalledDevice();
+  TestGpu();
+  TestGpu(const TestGpu&) = delete;
+  TestGpu& operator=(const TestGpu&) = delete;
+  ~TestGpu();
 
   /// Since it was made.
   std::int64_t compilations() const;
