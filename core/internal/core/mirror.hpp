@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
+#include "core/memory.hpp"
 
 namespace lamina::detail {
 
@@ -44,6 +45,7 @@ class Mirror {
   Buffer buffer_;
   bool isOne_;
   std::shared_ptr<void> host_;
+  std::vector<StringCell> cells_;  // text as the device has it
 };
 
 }  // namespace lamina::detail

@@ -55,10 +55,13 @@ Buffer allocateOn(Device& device, std::int64_t bytes, std::string_view purpose) 
 Buffer viewOn(Device& device, const Tensor& tensor) {
   if (const Buffer* resident = Resident::find(tensor, device)) return *resident;
   const std::int64_t bytes = byteCount(tensor.type());
-  if (device.sharesHostMemory()) return {std::const_pointer_cast<void>(kernelView(tensor)), bytes};
-  Buffer buffer = device.allocate(bytes, "a tensor");
-  device.upload(TensorAccess::data(tensor), buffer);
-  return buffer;
+  const std::shared_ptr<const void> elements = kernelView(tensor);
+  if (device.sharesHostMemory()) return {std::const_pointer_cast<void>(elements), bytes};
+  const Buffer buffer = device.allocate(bytes, "a tensor");
+  device.upload(elements.get(), buffer);
+  if (tensor.dtype() != DType::String) return buffer;
+  // The device has only the addresses of the texts.
+  return {{std::make_shared<std::pair<Buffer, Tensor>>(buffer, tensor), buffer.memory.get()}, bytes};
 }
 
 std::optional<Buffer> reclaim(Device& device, const Tensor& tensor) {
@@ -71,6 +74,7 @@ std::optional<Buffer> reclaim(Device& device, const Tensor& tensor) {
 
 Tensor tensorIn(Device& device, Buffer buffer, const TensorType& type) {
   if (device.sharesHostMemory()) return fromKernelView(type, std::move(buffer.memory));
+  if (type.dtype == DType::String) return copyOf(device, buffer, type);
   return TensorAccess::adoptRemote(type, std::make_shared<const Resident>(device, std::move(buffer)));
 }
 

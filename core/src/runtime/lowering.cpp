@@ -26,9 +26,6 @@ std::vector<bool> findUnsupported(const Graph& graph, const Device& device) {
   std::vector<bool> found(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.type.dtype == DType::String && !device.sharesHostMemory()) {
-      fail<ValueError>("the device {} cannot hold text", toString(device.type()));
-    }
     if (uses[id] == 0 || onlyNamesMemory(node)) continue;
     const auto check = [&] { return needsDefinition(node.op, graph.typesOf(node.operands), device); };
     found[id] = node.origin ? withContext(*node.origin, check) : check();

@@ -1,6 +1,5 @@
 #include "core/mirror.hpp"
 
-#include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "runtime/device.hpp"
 
@@ -23,6 +22,7 @@ Mirror::Mirror(Device& device, const TensorType& type)
   if (type.dtype == DType::String) {
     const auto texts = std::make_shared<std::vector<std::string>>(type.shape.elementCount());
     host_ = {texts, texts->data()};
+    cells_.resize(texts->size());
   } else {
     host_ = isOne_ ? buffer_.memory : allocate(buffer_.bytes, "the model's buffers");
   }
@@ -56,17 +56,16 @@ void Mirror::clear() {
   }
 }
 
-// Only a device that shares the host's memory holds text.
 void Mirror::copyToDevice() {
   if (type_.dtype != DType::String) return device_->upload(elements(), buffer_);
-  std::ranges::transform(textsIn(elements(), type_), static_cast<StringCell*>(buffer_.memory.get()),
-                         [](const std::string& text) { return &text; });
+  std::ranges::transform(textsIn(elements(), type_), cells_.begin(), [](const std::string& text) { return &text; });
+  device_->upload(cells_.data(), buffer_);
 }
 
 void Mirror::copyToHost() {
   if (type_.dtype != DType::String) return device_->download(buffer_, elements());
-  const auto* cell = static_cast<const StringCell*>(buffer_.memory.get());
-  for (std::string& text : textsIn(elements(), type_)) text = **cell++;
+  device_->download(buffer_, cells_.data());
+  std::ranges::transform(cells_, textsIn(elements(), type_).begin(), [](StringCell text) { return *text; });
 }
 
 }  // namespace lamina::detail
