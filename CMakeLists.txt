@@ -7,6 +7,7 @@ option(LAMINA_IO "Build what reads and writes files, the C API and the command" 
 option(LAMINA_PYTHON "Build the Python module" OFF)
 option(LAMINA_WERROR "Treat compiler warnings as errors" OFF)
 option(LAMINA_MPI "Let fit share its batches out over MPI" OFF)
+option(LAMINA_CUDA "Build the back end for NVIDIA's GPUs" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests and the examples" ON)

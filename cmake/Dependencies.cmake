@@ -8,6 +8,10 @@ if(LAMINA_MPI)
   set(MPI_CXX_SKIP_MPICXX ON) # lamina uses only the C interface
   find_package(MPI REQUIRED COMPONENTS CXX)
 endif()
+if(LAMINA_CUDA)
+  find_package(CUDAToolkit 13 REQUIRED)
+  find_library(LAMINA_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
+endif()
 
 if(LAMINA_IO)
   find_package(ZLIB REQUIRED)

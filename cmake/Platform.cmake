@@ -4,6 +4,7 @@ if(MSVC)
   set(lamina_warnings /W3 /wd4018 /wd4068 /wd5030 $<$<BOOL:${LAMINA_WERROR}>:/WX>)
   set(lamina_options /utf-8 /bigobj /Zc:preprocessor /permissive-)
   set(lamina_unoptimized /Od)
+  set(lamina_optimized /O2)
   set(lamina_lightly_optimized "")
 else()
   # Clang's -Wconversion includes changes of sign, and GCC's does not. Sizes are signed here, so GCC's rule holds.
@@ -11,6 +12,7 @@ else()
   # Inside a project that chose no build type, it would otherwise run many times slower.
   set(lamina_options $<$<CONFIG:>:-O2>)
   set(lamina_unoptimized -O0)
+  set(lamina_optimized -O2)
   set(lamina_lightly_optimized $<$<OR:$<CONFIG:>,$<CONFIG:Release,RelWithDebInfo>>:-O1>)
 endif()
 

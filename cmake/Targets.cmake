@@ -49,9 +49,9 @@ endfunction()
 
 # One of the four modules. Its include/ is public and its src/ is private. Its internal/ is for the modules above it,
 # through lamina_<name>_internal, and is not installed. lamina_<name>_build has what its own sources are compiled with.
-# The folders that HOT matches have loops over elements, and are fully optimised.
+# The folders that HOT matches have loops over elements, and are fully optimised. It leaves out the one that WITHOUT names.
 function(lamina_add_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "USES;HOT" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 MODULE "" "USES;HOT;WITHOUT" "SOURCES")
   add_library(lamina_${name}_internal INTERFACE)
   target_compile_features(lamina_${name}_internal INTERFACE cxx_std_20)
   target_include_directories(lamina_${name}_internal INTERFACE include internal)
@@ -63,6 +63,7 @@ function(lamina_add_module name)
   target_link_libraries(lamina_${name}_build INTERFACE lamina_${name}_internal)
 
   file(GLOB_RECURSE hot CONFIGURE_DEPENDS src/*.cpp ${MODULE_SOURCES})
+  list(FILTER hot EXCLUDE REGEX "/${name}/src/${MODULE_WITHOUT}/")
   set(cold ${hot})
   list(FILTER hot INCLUDE REGEX "/${name}/src/(${MODULE_HOT})/")
   list(REMOVE_ITEM cold ${hot})

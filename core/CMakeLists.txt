@@ -1,4 +1,4 @@
-lamina_add_module(core HOT "base|runtime|backends")
+lamina_add_module(core HOT "base|runtime|backends" WITHOUT backends/cuda)
 lamina_link(core fmt::fmt hwy::hwy Threads::Threads ${lamina_system_libraries})
 lamina_use_small_library(core farmhash HEADER farmhash.h INCLUDE src SOURCE src/farmhash.cc
   ARCHIVE f/farmhash/farmhash_0~git20190513.0d859a8.orig.tar.xz
@@ -16,3 +16,5 @@ set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS 
 set(other_x86 "(HWY_SSSE3*8-1)&~(HWY_SSE4|HWY_AVX2|HWY_AVX3)")
 target_compile_definitions(lamina_core_build INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|(${other_x86}))")
+
+include(${PROJECT_SOURCE_DIR}/cmake/Cuda.cmake)

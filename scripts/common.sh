@@ -44,6 +44,7 @@ configure() {
   local log options=(-G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@")
   [[ -z ${CI:-} ]] || options+=(-DLAMINA_WERROR=ON)
   [[ -z ${LAMINA_MPI:-} ]] || options+=(-DLAMINA_MPI="$LAMINA_MPI")
+  [[ -z ${LAMINA_CUDA:-} ]] || options+=(-DLAMINA_CUDA="$LAMINA_CUDA")
   [[ -z ${LAMINA_PYTHON:-} ]] || options+=(-DLAMINA_PYTHON="$LAMINA_PYTHON")
   [[ ${LAMINA_PYTHON:-} != ON ]] || options+=(-DPython_EXECUTABLE="$python_tools/bin/python")
   if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi

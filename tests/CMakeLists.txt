@@ -27,6 +27,10 @@ target_compile_definitions(lamina_test_support
 # The time is spent in the library, so optimising the tests would only slow the build.
 target_compile_options(lamina_test_support PUBLIC ${lamina_unoptimized})
 lamina_set_options(lamina_test_support)
+set_source_files_properties(support/simulated_driver.cpp PROPERTIES COMPILE_OPTIONS "${lamina_optimized}") # the kernels
+if(NOT LAMINA_CUDA)
+  target_sources(lamina_test_support INTERFACE $<TARGET_OBJECTS:lamina_gpu>)
+endif()
 
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(_LIBCPP_VERSION version LAMINA_USES_LIBCXX)
@@ -69,6 +73,15 @@ target_compile_definitions(test_io PRIVATE LAMINA_EXECUTABLE="${lamina_command}"
 add_dependencies(test_io lamina_cli)
 if(LAMINA_MPI)
   target_compile_definitions(test_io PRIVATE LAMINA_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+endif()
+
+if(LAMINA_CUDA)
+  add_executable(test_nvidia nvidia/descriptor_test.cpp)
+  target_include_directories(test_nvidia PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+  target_include_directories(test_nvidia SYSTEM PRIVATE $<TARGET_PROPERTY:lamina_nvidia,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(test_nvidia PRIVATE lamina_test_support)
+  lamina_set_options(test_nvidia)
+  add_test(NAME nvidia COMMAND test_nvidia)
 endif()
 
 find_package(benchmark 1.7 REQUIRED)

@@ -244,9 +244,15 @@ class CommandLine {
         ->type_name("N");
     const auto choose = [this](const std::string& name) {
       arguments_.device = name == toString(DeviceType::Cuda) ? DeviceType::Cuda : DeviceType::Cpu;
+      if (arguments_.device == DeviceType::Cuda) {
+        fmt::print(stderr,
+                   "lamina: the CUDA back end has never been run on a GPU, so compare its results with the CPU's\n");
+      }
       asUsage([&] { detail::deviceOf(arguments_.device); });
     };
-    command.add_option_function<std::string>("--device", choose, "Where to run (default: cpu)")
+    command
+        .add_option_function<std::string>("--device", choose,
+                                          "Where to run (default: cpu). cuda has never been run on a GPU")
         ->check(CLI::IsMember({"cpu", "cuda"}).description(""))
         ->type_name("cpu|cuda");
   }

@@ -1,5 +1,6 @@
 #include "backends/cpu/plan.hpp"
 #include "core/fail.hpp"
+#include "core/memory.hpp"
 #include "core/program.hpp"
 #include "core/twins.hpp"
 #include "runtime/lowering.hpp"
@@ -31,19 +32,33 @@ struct OnlyTarget {
 
 }  // namespace
 
-Tensors runCompiled(const Function& function, const Tensors& operands, std::size_t inputs, const Passes& passes,
-                    int threads) {
+Graph definitionOf(const Function& function, const Tensors& operands, std::size_t inputs) {
   Trace trace;
   const Tensors traced = traceInto(trace, function, operands, inputs);
-  Device& device = deviceOf(DeviceType::Cpu);
+  const TestGpu gpu;  // which has no composites
+  return lower(trace.finish(traced), deviceOf(DeviceType::Cuda));
+}
+
+Tensors runCompiled(const Function& function, const Tensors& operands, std::size_t inputs, const Passes& passes,
+                    int threads, DeviceType type) {
+  Trace trace;
+  const Tensors traced = traceInto(trace, function, operands, inputs);
+  const TestGpu gpu;
+  Device& device = deviceOf(type);
   const std::shared_ptr<const Program> program = compile(device, trace, traced, {.passes = passes});
+  Buffers sources;
+  Buffers targets;
+  for (std::size_t index = 0; index < inputs; ++index) sources.push_back(viewOn(device, operands[index]));
+  for (const TensorType& output : program->outputTypes())
+    targets.push_back(allocateOn(device, byteCount(output), "a test"));
   const Buffer workspace = allocateOn(device, program->workspaceBytes(), "a test");
-  const auto run = [&] {
-    return runOnce(device, *program, {operands.begin(), operands.begin() + static_cast<std::ptrdiff_t>(inputs)},
-                   workspace, sharedQueue(device, threads));
-  };
-  run();  // so that a kernel which relies on fresh zeros, or overwrites an input, is caught
-  return run();
+  const std::unique_ptr<Binding> binding = program->bind(sources, targets, workspace);
+  // Twice, so that a kernel which relies on fresh zeros, or overwrites an input, is caught. A GPU then replays a graph.
+  for (int run = 0; run < 2; ++run) binding->run(sharedQueue(device, threads), nullptr);
+  Tensors results;
+  for (const TensorType& output : program->outputTypes())
+    results.push_back(tensorIn(device, targets[results.size()], output));
+  return results;
 }
 
 std::multiset<std::string_view> kernelsOf(const Function& function, const Tensors& operands, const Passes& passes) {
@@ -68,11 +83,12 @@ std::string onEachTarget(const std::function<std::string()>& check) {
 std::string compareWithTwins(const Function& function, const Tensors& operands, std::size_t constants, double tolerance,
                              const Function& equivalent) {
   const std::size_t inputs = operands.size() - constants;
-  Trace trace;
-  const Tensors traced = traceInto(trace, equivalent ? equivalent : function, operands, inputs);
-  const TestGpu gpu;  // which has every composite replaced by its definition
-  const Tensors expected = runTwins(lower(trace.finish(traced), deviceOf(DeviceType::Cuda)), operands);
-
+  const Tensors expected = runTwins(definitionOf(equivalent ? equivalent : function, operands, inputs), operands);
+  for (const Passes& passes : {Passes::none(), Passes()}) {
+    const std::string found =
+        difference(runCompiled(function, operands, inputs, passes, 1, DeviceType::Cuda), expected, tolerance);
+    if (!found.empty()) return fmt::format("on a GPU, {} passes: {}", passes.areAllSkipped ? "without" : "with", found);
+  }
   return onEachTarget([&]() -> std::string {
     const std::vector<std::pair<const char*, Tensors>> runs{
         {"at once", function(operands)},

@@ -4,21 +4,16 @@
 #include "core/normalization.hpp"
 #include "core/twins.hpp"
 #include "runtime/device.hpp"
-#include "support/test_gpu.hpp"
 
 namespace lamina::test {
 namespace {
 
 using namespace detail;
 
-/// On a device that has only the definitions.
+/// With the CPU's kernels for plain ops, since the twins would take too long.
 Tensors runDefinitions(const Function& function, const Tensors& operands) {
-  const TestGpu gpu;
-  Device& device = deviceOf(DeviceType::Cuda);
-  Trace trace;
-  Tensors inputs;
-  for (const Tensor& operand : operands) inputs.push_back(trace.input(operand.type()));
-  const std::shared_ptr<const Program> program = compile(device, trace, function(inputs));
+  Device& device = hostDevice();
+  const auto program = device.compile(definitionOf(function, operands, operands.size()), {.passes = Passes::none()});
   return runOnce(device, *program, operands, allocateOn(device, program->workspaceBytes(), "a test"),
                  sharedQueue(device, 1));
 }
@@ -72,6 +67,16 @@ TEST_CASE("attention and its gradients match their definition, in one block or i
   forAll(40, [] { return compareWithDefinition(AnyAttention(12)); });
   forAll(60, [] { return compareWithDefinition(AnyAttention(40, true)); });
   forAll(isSanitized ? 2 : 10, [] { return compareWithDefinition(AnyAttention(700)); });
+}
+
+TEST_CASE("attention on a GPU matches the CPU's, and drops the same shares") {
+  forAll(20, [] {
+    const AnyAttention attention(12);
+    const auto on = [&](DeviceType device) {
+      return runCompiled(attention, attention.operands, attention.operands.size(), {}, 1, device);
+    };
+    return difference(on(DeviceType::Cuda), on(DeviceType::Cpu), 3e-5);
+  });
 }
 
 TEST_CASE("attention needs memory in proportion to its length, forwards and backwards") {

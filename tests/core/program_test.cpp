@@ -111,9 +111,12 @@ TEST_CASE("a program that is all or nothing leaves its inputs alone when a late 
     const Tensor next = in[0] + 1;
     return Tensors{next, ops::take(next, in[1])};
   };
-  const InPlace program(DeviceType::Cpu, function, {ramp({3}), Tensor::of<std::int32_t>({1}, {7})}, 1, true);
-  CHECK_THROWS_AS(program.run(), ValueError);
-  CHECK(program.outputs()[0].toVector() == std::vector<float>{1, 2, 3});
+  const TestGpu gpu;
+  for (const DeviceType device : {DeviceType::Cpu, DeviceType::Cuda}) {
+    const InPlace program(device, function, {ramp({3}), Tensor::of<std::int32_t>({1}, {7})}, 1, true);
+    CHECK_THROWS_AS(program.run(), ValueError);
+    CHECK(program.outputs()[0].toVector() == std::vector<float>{1, 2, 3});
+  }
 }
 
 TEST_CASE("slices may start at an index that is known only as they run") {

@@ -44,7 +44,10 @@ TEST_CASE_FIXTURE(Workspace, "bench") {
   CHECK(report.get<int>("runs") >= 1);
   CHECK(report.get<double>("min_ms") <= report.get<double>("median_ms"));
   checkFails("bench m.keras", 2, "--input-shape");
-  checkFails("bench m.keras --input-shape a=2 --device cuda", 2, "no back end for the device cuda");
+  for (const char* message : {"the device cuda", "never been run on a GPU"}) {
+    CHECK_MENTIONS(run("bench m.keras --input-shape a=2 --device cuda", "CUDA_VISIBLE_DEVICES=").err, message);
+  }
+  CHECK(run("bench m.keras --input-shape a=2 --device cuda", "CUDA_VISIBLE_DEVICES=").status == 2);
 
   const Symbol x = Input({3});
   saveModel(Model(x, Dense(5, {.name = "head"})(x)), *this / "dense.keras");

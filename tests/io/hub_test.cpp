@@ -54,6 +54,8 @@ void checkHubModel(const Config& row) {
   CHECK_CLOSE(model.predict(inputs), expected, 5e-5);
   CHECK_CLOSE(model.predict(inputs, {.batchSize = 1}), expected, 5e-5);
   CHECK_CLOSE(model.forward(inputs), expected, 5e-5);
+  const TestGpu gpu;
+  CHECK_CLOSE(model.predict(inputs, {.device = DeviceType::Cuda}), expected, 5e-5);
 
   Model clone = cloneModel(model);
   clone.setWeights(model.weights());
@@ -68,8 +70,6 @@ void checkHubModel(const Config& row) {
   }
   saveModel(model, scratch / "again.h5");
   CHECK_CLOSE(loadModel(scratch / "again.h5").predict(inputs), expected, 5e-5);
-  const TestGpu gpu;
-  CHECK_CLOSE(model.predict(inputs, {.device = DeviceType::Cuda}), expected, 5e-5);
 }
 
 TEST_CASE("KerasHub's models give its numbers, also after cloning and saving") {

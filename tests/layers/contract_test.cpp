@@ -49,12 +49,7 @@ void checkContract(const Config& row) {
   CHECK_CLOSE(layer.forward(inputs), expected);
 
   const TestGpu gpu;
-  const auto isText = [](const Tensor& tensor) { return tensor.dtype() == DType::String; };
-  if (std::ranges::any_of(inputs, isText) || std::ranges::any_of(expected, isText)) {
-    CHECK_REFUSES(ValueError, "cannot hold text", model.predict(inputs, {.device = DeviceType::Cuda}));
-  } else {
-    CHECK_CLOSE(model.predict(inputs, {.device = DeviceType::Cuda}), expected);
-  }
+  CHECK_CLOSE(model.predict(inputs, {.device = DeviceType::Cuda}), expected);
 
   const std::string json = modelToJson(model);
   Model rebuilt = modelFromJson(json);

@@ -13,13 +13,48 @@ Model smallNetwork(int inputs, int outputs) {
   return model;
 }
 
-TEST_CASE("a device that the build lacks is refused by name") {
+TEST_CASE("a device that the build or the machine lacks is refused by name" * doctest::skip(TestGpu::isReal())) {
   Model model = smallNetwork(2, 1);
   model.compile({.loss = "mse"});
   const Tensor x = noise({1, 2});
-  CHECK_REFUSES(ValueError, "no back end for the device cuda", model.predict(x, {.device = DeviceType::Cuda}));
+  CHECK_REFUSES(ValueError, "the device cuda", model.predict(x, {.device = DeviceType::Cuda}));
   CHECK_REFUSES(ValueError, "cuda", Session(model, {.device = DeviceType::Cuda}));
   CHECK_REFUSES(ValueError, "cuda", model.fit(x, noise({1, 1}), {.verbose = false, .device = DeviceType::Cuda}));
+}
+
+TEST_CASE("a Session on a GPU records one graph, and replays it on new inputs, also after a bad one") {
+  const TestGpu gpu;
+  const Symbol ids = Input({1}, {.dtype = DType::Int32});
+  const Model model(ids, Rescaling(2)(Embedding(3, 1, {.name = "table"})(ids)));
+  model.layer("table").setWeight("embeddings", ramp({3, 1}));
+  Session session(model, {.device = onGpu});
+  for (const int id : {0, 1, 2, 3, 0}) {
+    session.input<std::int32_t>(0)[0] = id;
+    if (id == 3) {
+      CHECK_REFUSES(ValueError, "'table' (Embedding): the index 3 is out of range", session.run());
+    } else {
+      session.run();
+      CHECK(session.output(0)[0] == static_cast<float>(2 * (id + 1)));
+    }
+  }
+  if (TestGpu::isReal()) return;
+  CHECK(gpu.recordings() == 1);
+  CHECK(gpu.replays() == 4);
+}
+
+TEST_CASE("a Session on a GPU takes and gives text") {
+  const TestGpu gpu;
+  const Tensor words =
+      Tensor::of<std::string>({3}, {"one", "two", "a word that is too long for a string's own buffer"});
+  const Symbol text = Input({2}, {.dtype = DType::String});
+  const Symbol next = StringLookup({.vocabulary = words.toVector<std::string>()})(text) + 1;
+  Session session(Model(text, StringLookup({.vocabulary = words.toVector<std::string>(), .invert = true})(next)),
+                  {.device = onGpu});
+  for (int run = 0; run < 3; ++run) {
+    session.setInput(0, Tensor::of<std::string>({1, 2}, {"one", "two"}));
+    session.run();
+    CHECK(std::ranges::equal(session.output<std::string>(0), words.values<std::string>().subspan(1)));
+  }
 }
 
 TEST_CASE("each of many lengths is compiled once") {

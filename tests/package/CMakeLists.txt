@@ -14,7 +14,8 @@ if(LAMINA_CHECKOUT)
   find_package(doctest REQUIRED)
   find_package(fmt REQUIRED)
   file(GLOB thread_tests CONFIGURE_DEPENDS ../threads/*.cpp)
-  add_executable(test_threads ${thread_tests} ../support/main.cpp ../support/support.cpp)
+  add_executable(test_threads ${thread_tests} ../support/main.cpp ../support/support.cpp
+    ../support/simulated_driver.cpp ../support/test_gpu.cpp $<TARGET_OBJECTS:lamina_gpu>)
   target_include_directories(test_threads PRIVATE .. ../../core/src)
   target_compile_definitions(test_threads PRIVATE LAMINA_SANITIZED=1 LAMINA_EMULATED=0
     LAMINA_SOURCE_DIR="${LAMINA_CHECKOUT}")

@@ -1,6 +1,7 @@
 #include "support/support.hpp"
 
 #include "core/fail.hpp"
+#include "core/system.hpp"
 #include "core/tensor_access.hpp"
 #include "io/json.hpp"
 
@@ -70,7 +71,8 @@ std::string difference(const Tensors& got, const Tensors& expected, double toler
 }
 
 std::filesystem::path sourcePath(const std::string& relative) {
-  return std::filesystem::path(LAMINA_SOURCE_DIR) / relative;
+  const std::string moved = detail::environmentVariable("LAMINA_TEST_SOURCES");  // for another machine
+  return std::filesystem::path(moved.empty() ? LAMINA_SOURCE_DIR : moved) / relative;
 }
 
 std::string readFile(const std::filesystem::path& path) {

@@ -83,6 +83,9 @@ class Graph {
   std::shared_ptr<const std::string> origin_;
 };
 
+/// One op on the graph's inputs, whose results are its outputs.
+Graph graphOf(const Op& op, std::span<const TensorType> operands, std::span<const TensorType> results);
+
 /// How often each node is read by an output, or by a node that an output needs.
 std::vector<int> countUses(const Graph& graph);
 

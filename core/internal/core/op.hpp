@@ -249,6 +249,7 @@ struct Conv {
   Window window;
   bool isGradient = false;
   Narrowing narrowing{};
+  bool usesCudnn = true;  ///< On a GPU
 };
 
 /// Operands: the input, and a kernel of shape (sizes..., filters, channels). The window's padding is cut off the
@@ -257,6 +258,7 @@ struct ConvTranspose {
   static constexpr std::string_view name = "transposed conv";
   Window window;
   Narrowing narrowing{};
+  bool usesCudnn = true;
 };
 
 /// Operands: the input of a convolution, and its result's cotangent. Gives the gradient of its kernel.
@@ -264,6 +266,7 @@ struct KernelGradient {
   static constexpr std::string_view name = "kernel gradient";
   Window window;
   std::int64_t groupChannels = 1;
+  bool usesCudnn = true;
 };
 
 /// Padding takes no part in the maximum or the average.
@@ -295,6 +298,7 @@ struct WindowGradient {
   static constexpr std::string_view name = "window gradient";
   Window window;
   Shape input;
+  bool usesCudnn = true;
 };
 
 /// The gradient of the input of a Resize, whose axis has `inputSize` elements.

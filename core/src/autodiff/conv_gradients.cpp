@@ -74,8 +74,9 @@ Tensor conv2dBackpropInput(const Shape& inputShape, const Tensor& filter, const 
   if (!outputGradient.shape().isKnown()) return TensorAccess::abstract({inputShape});
   if (!inputShape.isKnown()) fail<ShapeError>("the input's shape must be known, but got {}", inputShape);
   const Tensor cotangent = toChannelsLast(toFloat(outputGradient), options.dataFormat);
-  return fromChannelsLast(convInputGradient(geometry.input, toFloat(filter), cotangent, geometry.window),
-                          options.dataFormat);
+  return fromChannelsLast(
+      convInputGradient(geometry.input, toFloat(filter), cotangent, geometry.window, options.useCudnnOnGpu),
+      options.dataFormat);
 }
 
 Tensor conv2dBackpropFilter(const Tensor& input, const Shape& filterShape, const Tensor& outputGradient,
@@ -83,7 +84,8 @@ Tensor conv2dBackpropFilter(const Tensor& input, const Shape& filterShape, const
   const Geometry geometry = geometryOf(input.shape(), filterShape, outputGradient.shape(), options);
   if (!input.shape().isKnown() || !outputGradient.shape().isKnown()) return TensorAccess::abstract({filterShape});
   return convKernelGradient(toChannelsLast(toFloat(input), options.dataFormat), filterShape,
-                            toChannelsLast(toFloat(outputGradient), options.dataFormat), geometry.window);
+                            toChannelsLast(toFloat(outputGradient), options.dataFormat), geometry.window,
+                            options.useCudnnOnGpu);
 }
 
 }  // namespace lamina::ops

@@ -32,14 +32,15 @@ Tensor withoutNegativePadding(const Tensor& x, op::Window& window) {
   return crop(spatialPadding(x, margins), cuts);
 }
 
-Tensor convolve(const Tensor& x, const Tensor& kernel, op::Window window) {
+Tensor convolve(const Tensor& x, const Tensor& kernel, op::Window window, bool usesCudnn = true) {
   const Tensor input = withoutNegativePadding(x, window);
   const Shape shape = windowedShape(input.shape(), window).with(-1, kernel.shape().back());
-  return apply(op::Conv{.window = window, .isGradient = true}, {input, kernel}, {shape});
+  return apply(op::Conv{.window = window, .isGradient = true, .usesCudnn = usesCudnn}, {input, kernel}, {shape});
 }
 
 /// Inserts the stride's zeros, and convolves with the mirrored kernel.
-Tensor mirroredInputGradient(const Shape& input, const Tensor& kernel, Tensor cotangent, op::Window window) {
+Tensor mirroredInputGradient(const Shape& input, const Tensor& kernel, Tensor cotangent, op::Window window,
+                             bool usesCudnn) {
   const Shape sizes = kernel.shape().slice(0, -2);
   const Dim groups = input.back() / kernel.shape()[-2];
   const Dim groupFilters = kernel.shape().back() / groups;
@@ -51,46 +52,49 @@ Tensor mirroredInputGradient(const Shape& input, const Tensor& kernel, Tensor co
     along.padding = {paddingAmount(along.extent() - 1 - along.padding.before),
                      paddingAmount(input[axis].value() + along.padding.before - length)};
   }
-  return convolve(cotangent, reshape(transpose(taps, {0, 3, 2, 1}), sizes + Shape{groupFilters, input.back()}), window);
+  return convolve(cotangent, reshape(transpose(taps, {0, 3, 2, 1}), sizes + Shape{groupFilters, input.back()}), window,
+                  usesCudnn);
 }
 
 }  // namespace
 
 Tensors define(const op::WindowGradient& op, const Tensors& operands) {
   const Shape& input = op.input;
-  if (operands.size() > 1) return {mirroredInputGradient(input, operands[1], operands[0], op.window)};
+  if (operands.size() > 1) return {mirroredInputGradient(input, operands[1], operands[0], op.window, op.usesCudnn)};
   Shape sizes;
   for (const op::WindowAxis& along : op.window) sizes.append(along.size);
   const Tensor populations =
       convolve(Tensor::full(input.with(0, 1).with(-1, 1), 1), Tensor::full(sizes + Shape{1, 1}, 1), op.window);
   return {mirroredInputGradient(input, Tensor::full(sizes + Shape{1, input.back()}, 1), operands[0] / populations,
-                                op.window)};
+                                op.window, op.usesCudnn)};
 }
 
-Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor& cotangent, op::Window window) {
+Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor& cotangent, op::Window window,
+                         bool usesCudnn) {
   // A stride's zeros are not worth inserting, and a depthwise convolution has no transposed form.
   const bool isDepthwise = kernel.shape()[-2] == 1 && kernel.shape().back() == input.back() && input.back() != 1;
   if (isDepthwise && std::ranges::any_of(window, [](const op::WindowAxis& along) { return along.stride > 1; })) {
-    return applyComposite(op::WindowGradient{std::move(window), input}, {cotangent, kernel})[0];
+    return applyComposite(op::WindowGradient{std::move(window), input, usesCudnn}, {cotangent, kernel})[0];
   }
   // The transposed convolution has neither groups nor Winograd's method, which repays the mirroring on many pixels.
   const auto suitsWinograd = [](const op::WindowAxis& along) { return along.size == 3 && along.stride == 1; };
   const bool isLarge = input.slice(0, -1).product().valueOr(0) >= 1024;
   if (input.back() != kernel.shape()[-2] || (isLarge && std::ranges::all_of(window, suitsWinograd))) {
-    return mirroredInputGradient(input, kernel, cotangent, std::move(window));
+    return mirroredInputGradient(input, kernel, cotangent, std::move(window), usesCudnn);
   }
   for (int axis = 1; axis <= std::ssize(window); ++axis) {
     op::WindowAxis& along = window[axis - 1];
     const Dim full = (cotangent.shape()[axis] - 1) * along.stride + along.extent();
     along.padding.after = paddingAmount((full - along.padding.before - input[axis]).value());
   }
-  return apply(op::ConvTranspose{window}, {cotangent, kernel}, {input});
+  return apply(op::ConvTranspose{.window = window, .usesCudnn = usesCudnn}, {cotangent, kernel}, {input});
 }
 
-Tensor convKernelGradient(const Tensor& input, const Shape& kernel, const Tensor& cotangent, op::Window window) {
+Tensor convKernelGradient(const Tensor& input, const Shape& kernel, const Tensor& cotangent, op::Window window,
+                          bool usesCudnn) {
   if (cotangent.shape().product() == 0) return Tensor::zeros(kernel);
   const Tensor cropped = withoutNegativePadding(input, window);
-  return apply(op::KernelGradient{window, kernel[-2].value()}, {cropped, cotangent}, {kernel});
+  return apply(op::KernelGradient{window, kernel[-2].value(), usesCudnn}, {cropped, cotangent}, {kernel});
 }
 
 Gradients differentiate(const op::MatMul&, const Backward& node) {

@@ -64,7 +64,9 @@ Tensor spread(const Tensor& x, int axis, std::int64_t size, std::int64_t start, 
 Tensor crop(const Tensor& x, const std::vector<Margin>& margins);
 
 // The two halves of a convolution's gradient, with channels last.
-Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor& cotangent, op::Window window);
-Tensor convKernelGradient(const Tensor& input, const Shape& kernel, const Tensor& cotangent, op::Window window);
+Tensor convInputGradient(const Shape& input, const Tensor& kernel, const Tensor& cotangent, op::Window window,
+                         bool usesCudnn = true);
+Tensor convKernelGradient(const Tensor& input, const Shape& kernel, const Tensor& cotangent, op::Window window,
+                          bool usesCudnn = true);
 
 }  // namespace lamina::detail

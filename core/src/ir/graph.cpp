@@ -68,6 +68,17 @@ const Tensor* Graph::constant(NodeId id) const {
   return constant != nullptr ? &constant->value : nullptr;
 }
 
+Graph graphOf(const Op& op, std::span<const TensorType> operands, std::span<const TensorType> results) {
+  Graph graph;
+  for (const TensorType& type : operands) graph.add({op::Input{}, {}, type});
+  std::vector outputs{graph.add({op, graph.inputs(), results[0], nullptr, {results.begin() + 1, results.end()}})};
+  for (std::size_t later = 1; later < results.size(); ++later) {
+    outputs.push_back(graph.add({op::Result{later}, {outputs[0]}, results[later]}));
+  }
+  graph.setOutputs(std::move(outputs));
+  return graph;
+}
+
 std::vector<int> countUses(const Graph& graph) {
   std::vector<int> uses(graph.size());
   for (const NodeId output : graph.outputs()) ++uses[output];

@@ -8,21 +8,30 @@
 #include <limits>
 #include <type_traits>
 
+#ifdef __CUDACC__
+#define LAMINA_ON_ANY_DEVICE __host__ __device__
+#else
+#define LAMINA_ON_ANY_DEVICE
+#endif
+
 namespace lamina::detail {
 
 template <class T>
-bool isNan(T value) {
-  if constexpr (std::floating_point<T>) return std::isnan(value);
-  return false;
+LAMINA_ON_ANY_DEVICE bool isNan(T value) {
+  if constexpr (std::floating_point<T>) {
+    return std::isnan(value);
+  } else {
+    return false;
+  }
 }
 
 /// Floats saturate as they become integers, and NaN becomes 0.
 template <class To, class From>
-To convert(From value);
+LAMINA_ON_ANY_DEVICE To convert(From value);
 
 /// The remainder with the sign of the divisor.
 template <class T>
-T flooredRemainder(T left, T right) {
+LAMINA_ON_ANY_DEVICE T flooredRemainder(T left, T right) {
   T rest{};
   if constexpr (std::floating_point<T>) {
     rest = std::fmod(left, right);
@@ -33,7 +42,7 @@ T flooredRemainder(T left, T right) {
 }
 
 template <class T>
-T flooredQuotient(T left, T right) {
+LAMINA_ON_ANY_DEVICE T flooredQuotient(T left, T right) {
   if constexpr (std::floating_point<T>) {
     return std::floor(left / right);
   } else {
@@ -46,7 +55,7 @@ T flooredQuotient(T left, T right) {
 
 /// Integers wrap around.
 template <class T>
-[[gnu::always_inline]] inline T combine(op::Binary::Kind kind, T left, T right) {
+[[gnu::always_inline]] LAMINA_ON_ANY_DEVICE inline T combine(op::Binary::Kind kind, T left, T right) {
   using Wide = std::conditional_t<std::integral<T>, std::uint64_t, T>;
   using Signed = std::conditional_t<std::integral<T>, std::int64_t, T>;
   const auto a = static_cast<Wide>(left);
@@ -67,7 +76,7 @@ template <class T>
 }
 
 template <class To, class From>
-To convert(From value) {
+LAMINA_ON_ANY_DEVICE To convert(From value) {
   if constexpr (std::same_as<To, bool>) {
     return value != From{};
   } else {
@@ -84,7 +93,7 @@ To convert(From value) {
 inline constexpr std::int64_t outside = -1;
 
 /// The element of an axis of `size` that padding puts at any `index`, or `outside`.
-inline std::int64_t paddedSource(std::int64_t index, std::int64_t size, PadMode mode) {
+LAMINA_ON_ANY_DEVICE inline std::int64_t paddedSource(std::int64_t index, std::int64_t size, PadMode mode) {
   if (index >= 0 && index < size) return index;
   const auto wrap = [index](std::int64_t period) { return (index % period + period) % period; };
   switch (mode) {

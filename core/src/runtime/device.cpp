@@ -1,6 +1,6 @@
 #include "runtime/device.hpp"
 
-#include "core/fail.hpp"
+#include <lamina/core/error.hpp>
 
 #include <atomic>
 
@@ -20,10 +20,16 @@ std::atomic<Device*>& installedGpu() {
 
 void installGpu(Device* device) { installedGpu() = device; }
 
+#ifndef LAMINA_CUDA
+Device& nvidiaGpu() {
+  throw ValueError("this build of lamina has no back end for the device cuda: configure it with -DLAMINA_CUDA=ON");
+}
+#endif
+
 Device& deviceOf(DeviceType type) {
-  Device* const device = type == DeviceType::Cpu ? &hostDevice() : installedGpu().load();
-  if (device == nullptr) fail<ValueError>("this build of lamina has no back end for the device {}", toString(type));
-  return *device;
+  if (type == DeviceType::Cpu) return hostDevice();
+  Device* const installed = installedGpu();
+  return installed != nullptr ? *installed : nvidiaGpu();
 }
 
 }  // namespace detail

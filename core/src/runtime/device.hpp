@@ -37,6 +37,9 @@ class Device {
 /// The CPU, which runs the ops on tensors that hold values. Its back end defines this.
 Device& hostDevice();
 
+/// The CUDA back end defines this, in a build that has it. Throws ValueError if there is no GPU.
+Device& nvidiaGpu();
+
 /// Makes it what `deviceOf` gives for the GPU, until it is replaced by another or by null.
 void installGpu(Device* device);
 

@@ -16,7 +16,7 @@ struct Conv2dBackpropInputOptions {
   std::vector<int> explicitPaddings{};  ///< A before and an after for each of the four axes
   DataFormat dataFormat = DataFormat::ChannelsLast;
   std::vector<int> dilations{1, 1, 1, 1};
-  bool useCudnnOnGpu = true;  ///< No effect on the CPU
+  bool useCudnnOnGpu = true;  ///< Otherwise lamina's own kernel runs there, which is slower
 };
 
 using Conv2dBackpropFilterOptions = Conv2dBackpropInputOptions;
