@@ -20,7 +20,7 @@ using Function = std::function<Tensors(const Tensors&)>;
 
 /// The operands after the first `inputs` are constants of the graph.
 Tensors runCompiled(const Function& function, const Tensors& operands, std::size_t inputs, const detail::Passes& passes,
-                    int threads, DeviceType device = DeviceType::Cpu);
+                    int threads, DeviceType type = DeviceType::Cpu);
 
 /// The graph of `function`, with each composite replaced by its definition.
 detail::Graph definitionOf(const Function& function, const Tensors& operands, std::size_t inputs);

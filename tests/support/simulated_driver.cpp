@@ -127,9 +127,10 @@ class SimulatedRoutine final : public Routine {
 
 std::shared_ptr<void> SimulatedDriver::allocate(std::int64_t bytes) {
   if (bytes > memoryBytes) return nullptr;
-  const std::shared_ptr<void> memory = detail::allocate(bytes, "a simulated GPU");
+  std::shared_ptr<void> memory = detail::allocate(bytes, "a simulated GPU");
   std::fill_n(static_cast<std::byte*>(memory.get()), bytes, partOfNan);
-  return {memory, overTheWall(memory.get())};
+  void* const name = overTheWall(memory.get());
+  return {std::move(memory), name};
 }
 
 std::unique_ptr<Stream> SimulatedDriver::makeStream() { return std::make_unique<SimulatedStream>(*this); }

@@ -57,7 +57,7 @@ Buffer viewOn(Device& device, const Tensor& tensor) {
   const std::int64_t bytes = byteCount(tensor.type());
   const std::shared_ptr<const void> elements = kernelView(tensor);
   if (device.sharesHostMemory()) return {std::const_pointer_cast<void>(elements), bytes};
-  const Buffer buffer = device.allocate(bytes, "a tensor");
+  Buffer buffer = device.allocate(bytes, "a tensor");
   device.upload(elements.get(), buffer);
   if (tensor.dtype() != DType::String) return buffer;
   // The device has only the addresses of the texts.
