@@ -27,7 +27,8 @@ add_library(lamina_nvidia_kernels OBJECT src/backends/cuda/nvidia/launch.cu)
 target_compile_options(lamina_nvidia_kernels PRIVATE -std=c++20 --expt-relaxed-constexpr --ftz=true
   $<$<BOOL:${LAMINA_WERROR}>:--Werror=all-warnings>)
 
-foreach(target IN ITEMS lamina_gpu lamina_nvidia lamina_nvidia_kernels)
+lamina_add_objects(core lamina_gpu)
+foreach(target IN ITEMS lamina_nvidia lamina_nvidia_kernels)
   target_link_libraries(${target} PRIVATE lamina_core_build)
   lamina_add_objects(core ${target})
 endforeach()

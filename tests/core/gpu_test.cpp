@@ -191,6 +191,16 @@ TEST_CASE("a cluster's sum leaves the GPU, and comes back") {
   CHECK(runOnGpu(function, {ramp({2})})[0].toVector() == std::vector<float>{5, 7});
 }
 
+TEST_CASE("a GPU's program counts the tables that its steps hold, also inside a loop") {
+  const TestGpu gpu;
+  constexpr std::int64_t length = 1000;
+  const auto step = [](const ScanValues& before) { return ScanValues{{}, {ops::resize(before.items[0], {length})}}; };
+  Trace trace;
+  const Tensors resized = ops::scan(step, {{}, {trace.input({{2, 1, 3, 1}})}}).items;
+  // Each position has at least one source and its weight.
+  CHECK(compile(deviceOf(DeviceType::Cuda), trace, resized)->ownBytes() >= length * (8 + 4));
+}
+
 TEST_CASE("a GPU runs one op at once") {
   const TestGpu gpu;
   const TensorTypes types{{{2, 1}}};

@@ -6,6 +6,7 @@
 namespace lamina::detail {
 
 /// False where a cast to integers would make up an id of 0: for a NaN, and between -1 and 0.
+constexpr bool mayBeId(double value) { return value >= 0 || value <= -1; }
 Tensor mayBeIds(const Tensor& x);
 
 /// As `ops::cast`, but a cast to integers throws ValueError, as it runs, unless all of x may be ids.

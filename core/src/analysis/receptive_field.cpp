@@ -2,6 +2,8 @@
 // into a stretch of the input.
 #include "analysis/receptive_field.hpp"
 
+#include "ir/scalar.hpp"
+
 #include <algorithm>
 
 namespace lamina::detail {
@@ -24,10 +26,6 @@ struct Stretch {
   friend bool operator==(const Stretch&, const Stretch&) = default;
 };
 
-std::int64_t divideRoundingDown(std::int64_t value, std::int64_t divisor) {
-  return value / divisor - (value % divisor < 0 ? 1 : 0);
-}
-
 /// Position p of a result reads its operand from (scale p + low) / divisor to (scale p + high) / divisor.
 struct Reading {
   std::int64_t scale = 1;
@@ -37,7 +35,7 @@ struct Reading {
 
   Stretch of(const Stretch& result) const {
     const auto [least, most] = std::minmax({scale * result.first, scale * result.last});
-    return {divideRoundingDown(least + low, divisor), divideRoundingDown(most + high, divisor)};
+    return {flooredQuotient(least + low, divisor), flooredQuotient(most + high, divisor)};
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include "core/op.hpp"
 
+#include <algorithm>
+
 namespace lamina::detail {
 
 Strides contiguousStrides(const Shape& shape) {
@@ -24,6 +26,23 @@ bool View::isContiguous() const {
     if (shape[axis] != 1 && strides[axis] != dense[axis]) return false;
   }
   return true;
+}
+
+std::vector<JointAxis> jointAxes(const std::vector<View>& views) {
+  std::vector<JointAxis> axes;
+  const auto goesOn = [&](std::int64_t stride, std::int64_t inner) { return stride == inner * axes.back().size; };
+  const Shape& shape = views[0].shape;
+  for (int index = shape.rank() - 1; index >= 0; --index) {
+    JointAxis axis{shape[index].value()};
+    if (axis.size == 1) continue;
+    for (const View& view : views) axis.strides.push_back(view.strides[index]);
+    if (!axes.empty() && std::ranges::equal(axis.strides, axes.back().strides, goesOn)) {
+      axes.back().size *= axis.size;
+    } else {
+      axes.push_back(std::move(axis));
+    }
+  }
+  return axes;
 }
 
 View viewOf(const op::Transpose& op, const Shape& operand) {

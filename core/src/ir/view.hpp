@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 namespace lamina::detail {
 
@@ -27,6 +28,15 @@ struct View {
 
   friend bool operator==(const View&, const View&) = default;
 };
+
+/// An axis along which several views are walked together.
+struct JointAxis {
+  std::int64_t size = 1;
+  std::vector<std::int64_t> strides{};  ///< One for each view
+};
+
+/// The fewest axes that walk views of one shape, from the innermost on. None of them has a size of 1.
+std::vector<JointAxis> jointAxes(const std::vector<View>& views);
 
 namespace op {
 struct Transpose;

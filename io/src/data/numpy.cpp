@@ -1,6 +1,7 @@
 #include <lamina/core/ops/layout.hpp>
 #include <lamina/io/npy.hpp>
 
+#include "core/ids.hpp"
 #include "core/memory.hpp"
 #include "core/tensor_access.hpp"
 #include "data/npy_format.hpp"
@@ -143,7 +144,7 @@ Tensor decodeStrings(const Array& array) {
 
 /// As `toIds` does it.
 std::int64_t truncated(double value) {
-  if (!(value >= 0 || value <= -1)) fail<FormatError>("expected whole numbers, but got {}", value);
+  if (!mayBeId(value)) fail<FormatError>("expected whole numbers, but got {}", value);
   return static_cast<std::int64_t>(std::clamp(value, -0x1p63, std::nextafter(0x1p63, 0)));
 }
 

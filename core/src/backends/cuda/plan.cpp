@@ -41,6 +41,7 @@ Plan::Plan(Gpu& gpu, Graph graph, const ProgramOptions& options) {
 std::int64_t Plan::ownBytes() const {
   std::int64_t bytes = 0;
   for (const auto& [node, constant] : constants_) bytes += constant.memory.use_count() == 1 ? constant.bytes : 0;
+  for (const Entry& entry : entries_) bytes += entry.step.ownBytes;
   return bytes;
 }
 

@@ -1,6 +1,6 @@
 #include "backends/cuda/transfers.hpp"
 
-#include "core/fail.hpp"
+#include "runtime/faults.hpp"
 
 #include <algorithm>
 
@@ -32,11 +32,10 @@ void finishAndCheck(Stream& stream, const Fault* fault) {
   Fault found;
   copyToHost(stream, reinterpret_cast<const std::byte*>(fault), &found, sizeof found);
   if (found.kind == Fault::None) return;
-  ValueError error(found.kind == Fault::NotWhole
-                       ? fmt::format("expected whole numbers, but got {}", found.value)
-                       : fmt::format("the index {} is out of range for a size of {}", found.index, found.size));
-  if (found.origin != nullptr) error.addContext(*found.origin);
-  throw ValueError(error);
+  const auto report = [&] {
+    found.kind == Fault::NotWhole ? failAsNotAnId(found.value) : failAsOutOfRange(found.index, found.size);
+  };
+  found.origin != nullptr ? withContext(*found.origin, report) : report();
 }
 
 }  // namespace lamina::detail::cuda

@@ -1,8 +1,9 @@
 #include "backends/cpu/kernels/formula.hpp"
 #include "backends/cpu/kernels/strided_loop.hpp"
-#include "core/fail.hpp"
+#include "core/ids.hpp"
 #include "core/tensor_access.hpp"
 #include "ir/scalar.hpp"
+#include "runtime/faults.hpp"
 
 #include <algorithm>
 #include <array>
@@ -102,7 +103,7 @@ Kernel prepare(const op::Cast& op, const Signature& signature) {
   if (!op.givesIds) return cast;
   return {[run = std::move(cast.run), count = signature.operands[0].shape.elementCount()](const Launch& launch) {
     for (const float value : std::span(launch.operand(0), count)) {
-      if (!(value >= 0 || value <= -1)) fail<ValueError>("expected whole numbers, but got {}", value);
+      if (!mayBeId(value)) failAsNotAnId(value);
     }
     run(launch);
   }};

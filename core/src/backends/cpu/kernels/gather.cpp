@@ -2,8 +2,8 @@
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/kernels/short_copy.hpp"
 #include "core/compact.hpp"
-#include "core/fail.hpp"
 #include "core/memory.hpp"
+#include "runtime/faults.hpp"
 
 #include <algorithm>
 #include <span>
@@ -17,8 +17,7 @@ class Indices {
   Indices(const Launch& launch, std::int64_t count, std::int64_t size, bool countsFromEnd)
       : indices_(launch.operand<std::int64_t>(1), count), size_(size) {
     for (const std::int64_t index : indices_) {
-      if (index < (countsFromEnd ? -size : 0) || index >= size)
-        fail<ValueError>("the index {} is out of range for a size of {}", index, size);
+      if (index < (countsFromEnd ? -size : 0) || index >= size) failAsOutOfRange(index, size);
     }
   }
 

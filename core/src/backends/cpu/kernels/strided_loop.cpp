@@ -6,20 +6,9 @@ StridedLoop::StridedLoop(const std::vector<View>& views, std::int64_t tileElemen
                          Order order)
     : viewCount_(views.size()) {
   for (std::size_t view = 0; view < viewCount_; ++view) starts_.at(view) = views[view].start;
-  const Shape& shape = views[0].shape;
-  for (int index = shape.rank() - 1; index >= 0; --index) {
-    Axis axis{shape[index].value()};
-    if (axis.size == 1) continue;
-    bool continuesInner = !axes_.empty();
-    for (std::size_t view = 0; view < viewCount_; ++view) {
-      axis.step[view] = views[view].strides[index];
-      continuesInner = continuesInner && axis.step[view] == axes_.back().step[view] * axes_.back().size;
-    }
-    if (continuesInner) {
-      axes_.back().size *= axis.size;
-    } else {
-      axes_.push_back(axis);
-    }
+  for (const auto& [size, strides] : jointAxes(views)) {
+    axes_.push_back({size});
+    std::ranges::copy(strides, axes_.back().step.begin());
   }
   axes_.resize(std::max<std::size_t>(axes_.size(), 2));
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cuda/kernels/memory.hpp"
+#include "core/ids.hpp"
 #include "core/random.hpp"
 #include "ir/formula.hpp"
 
@@ -124,7 +125,7 @@ struct CheckIds {
 
   LAMINA_ON_ANY_DEVICE void operator()(std::int64_t element, const Memory& memory) const {
     const float value = memory.operand(0)[element];
-    if (!(value >= 0 || value <= -1)) memory.fault->note({.kind = Fault::NotWhole, .value = value, .origin = origin});
+    if (!mayBeId(value)) memory.fault->note({.kind = Fault::NotWhole, .value = value, .origin = origin});
   }
 };
 

@@ -1,7 +1,6 @@
 #include "backends/cuda/steps/step.hpp"
 #include "core/arithmetic.hpp"
 #include "core/memory.hpp"
-#include "core/tensor_access.hpp"
 #include "ir/resize_table.hpp"
 
 namespace lamina::detail::cuda {
@@ -18,7 +17,7 @@ op::Binary::Kind combinerOf(op::Reduce::Kind kind) {
 
 /// Each stage reads what the one before gave, from the node's operand to its result.
 Step inStages(const std::vector<std::pair<Kernel, std::int64_t>>& stages, DType dtype) {
-  visitNumeric(dtype, [](auto) {});  // which refuses text
+  requireNumbers(dtype);
   Step step;
   std::vector<std::int64_t> offsets;
   // No result is larger than the one before, so two places serve them all.
@@ -80,7 +79,7 @@ Step prepare(const op::CumSum& /*op*/, const Site& site) {
 }
 
 Step prepare(const op::Sort& op, const Site& site) {
-  visitNumeric(site.operand(0).dtype, [](auto) {});  // which refuses text
+  requireNumbers(site.operand(0).dtype);
   Step step;
   const Sorting sorting(site.operand(0), step);
   step.enqueue = [op, sorting, type = site.node.type](const Call& call) {
@@ -98,10 +97,12 @@ Step prepare(const op::Resize& op, const Site& site) {
   const Shape entries{std::ssize(table.sources)};
   const kernels::Resize kernel{input[op.axis].value(), op.size.value(), input.slice(op.axis + 1).elementCount(),
                                table.taps};
-  return {[kernel, count = site.elementCount(), sources = viewOn(site.gpu, Tensor::of(entries, table.sources)),
-           weights = viewOn(site.gpu, Tensor(entries, table.weights))](const Call& call) {
+  const Buffer sources = viewOn(site.gpu, Tensor::of(entries, table.sources));
+  const Buffer weights = viewOn(site.gpu, Tensor(entries, table.weights));
+  const auto enqueue = [=, count = site.elementCount()](const Call& call) {
     call.launch(kernel, count, call.results[0], {call.operands[0], addressOf(sources), addressOf(weights)});
-  }};
+  };
+  return {.enqueue = enqueue, .ownBytes = sources.bytes + weights.bytes};
 }
 
 }  // namespace lamina::detail::cuda

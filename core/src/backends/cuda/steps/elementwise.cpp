@@ -1,5 +1,4 @@
 #include "backends/cuda/steps/step.hpp"
-#include "core/tensor_access.hpp"
 
 #include <algorithm>
 
@@ -16,7 +15,7 @@ Function functionOf(const op::Select& /*op*/) { return {Function::Kind::Select};
 Step loneOp(const Function& function, const Site& site) {
   std::vector<View> views;
   for (const TensorType& type : site.graph.typesOf(site.node.operands)) {
-    visitNumeric(type.dtype, [](auto) {});  // which refuses text
+    requireNumbers(type.dtype);
     views.push_back(View::whole(type.shape).broadcastTo(site.shape()));
   }
   const Walk walk(views);

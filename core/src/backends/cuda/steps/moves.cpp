@@ -1,5 +1,4 @@
 #include "backends/cuda/steps/step.hpp"
-#include "core/tensor_access.hpp"
 
 namespace lamina::detail::cuda {
 namespace {
@@ -48,7 +47,7 @@ Step prepare(const op::Concat& op, const Site& site) {
 }
 
 Step prepare(const op::Pad& op, const Site& site) {
-  visitNumeric(site.node.type.dtype, [](auto) {});  // which refuses text
+  requireNumbers(site.node.type.dtype);
   return oneLaunch(padding(site.operand(0), op), site);
 }
 

@@ -36,6 +36,7 @@ class Loop {
     for (std::size_t index = op.carries; index < op.carries + op.sequences; ++index)
       read_.emplace_back(inputs[index], step);
     for (std::size_t index = op.carries; index < outputs.size(); ++index) made_.emplace_back(outputs[index], step);
+    step.ownBytes = plan_->ownBytes();
     step.traits = plan_->traits();
     step.traits.steps = (Dim(step.traits.steps + std::ssize(read_) + std::ssize(made_)) * turns_).value();
   }

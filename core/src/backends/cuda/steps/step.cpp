@@ -1,6 +1,7 @@
 #include "backends/cuda/steps/step.hpp"
 
 #include "core/memory.hpp"
+#include "core/tensor_access.hpp"
 #include "ops/composites.hpp"
 
 #include <algorithm>
@@ -40,12 +41,17 @@ void Call::launch(const Kernel& kernel, std::int64_t threads, std::byte* target,
 }
 
 void Call::copy(const TensorType& type, std::byte* source, std::byte* target) const {
+  if (source == target) return;
   const View all = View::whole(type.shape);
-  if (source != target) launch(moving(type.dtype, all, all), type.shape.elementCount(), target, {source});
+  launch(moving(type.dtype, all, all), type.shape.elementCount(), target, {source});
 }
 
 std::int64_t Step::reserve(std::int64_t bytes) {
   return std::exchange(scratchBytes, scratchBytes + alignedSize(bytes));
+}
+
+void requireNumbers(DType dtype) {
+  visitNumeric(dtype, [](auto) {});
 }
 
 Step oneLaunch(const Kernel& kernel, const Site& site) {
@@ -56,20 +62,9 @@ Step oneLaunch(const Kernel& kernel, const Site& site) {
 
 Walk::Walk(const std::vector<View>& views) {
   for (const View& view : views) layouts.push_back({view.start});
-  const Shape& shape = views[0].shape;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    if (shape[axis] == 1) continue;
-    const int latest = extent.rank - 1;
-    const auto goesOn = [&](const View& view, const Layout& layout) {
-      return view.strides[axis] == layout.strides[latest] * extent.sizes[latest];
-    };
-    if (latest >= 0 && std::ranges::equal(views, layouts, goesOn)) {
-      extent.sizes[latest] *= shape[axis].value();
-      continue;
-    }
-    for (std::size_t index = 0; index < views.size(); ++index)
-      layouts[index].strides[extent.rank] = views[index].strides[axis];
-    extent.sizes[extent.rank++] = shape[axis].value();
+  for (const auto& [size, strides] : jointAxes(views)) {
+    for (std::size_t view = 0; view < views.size(); ++view) layouts[view].strides[extent.rank] = strides[view];
+    extent.sizes[extent.rank++] = size;
   }
 }
 

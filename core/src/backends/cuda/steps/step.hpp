@@ -44,11 +44,15 @@ struct Step {
   std::int64_t scratchBytes = 0;
   std::vector<int> overwritableOperands{};  ///< The first result may take the place of one of these
   Traits traits{};
-  std::string_view name{};  ///< For profiles
+  std::int64_t ownBytes = 0;  ///< Of the GPU's memory that only it holds
+  std::string_view name{};    ///< For profiles
 
   /// Gives the offset of so much more scratch memory.
   std::int64_t reserve(std::int64_t bytes);
 };
+
+/// Throws the CPU's error for text.
+void requireNumbers(DType dtype);
 
 /// One launch from the node's operands to its result, with a thread for each element.
 Step oneLaunch(const Kernel& kernel, const Site& site);
