@@ -1,3 +1,5 @@
+#include <lamina/core/error.hpp>
+
 #include "backends/cuda/steps/step.hpp"
 #include "core/arithmetic.hpp"
 #include "core/memory.hpp"
